@@ -1,0 +1,113 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// AgentSpec is an agent's configuration: what a version freezes.
+type AgentSpec struct {
+	Name                     string          `json:"name"`
+	Description              string          `json:"description,omitempty"`
+	Model                    string          `json:"model"`
+	FallbackModels           []string        `json:"fallback_models,omitempty" doc:"Tried in order when the model stays unavailable."`
+	Harness                  string          `json:"harness,omitempty" doc:"cadre (the default) or isolate. Fixed at creation."`
+	Window                   Window          `json:"window,omitempty"`
+	System                   string          `json:"system,omitempty"`
+	Thinking                 string          `json:"thinking,omitempty" doc:"off, minimal, low, medium, high, xhigh or max. Omitted: the model's default."`
+	MaxOutputTokens          int64           `json:"max_output_tokens,omitempty"`
+	Budget                   Budget          `json:"budget"`
+	Handoffs                 Handoffs        `json:"handoffs" required:"false"`
+	Multiagent               Multiagent      `json:"multiagent" required:"false"`
+	Tools                    *Tools          `json:"tools,omitempty"`
+	OutputSchema             json.RawMessage `json:"output_schema,omitempty" doc:"A JSON Schema of type object."`
+	StructuredOutputRequired bool            `json:"structured_output_required,omitempty"`
+	Metadata                 map[string]any  `json:"metadata,omitempty"`
+}
+
+// Agent is an agent at its current version.
+type Agent struct {
+	ID     string `json:"id"`
+	Object string `json:"object"`
+	AgentSpec
+	CurrentVersion int       `json:"current_version"`
+	Version        int       `json:"version" doc:"The same as current_version."`
+	CreatedAt      time.Time `json:"created_at"`
+	UpdatedAt      time.Time `json:"updated_at"`
+}
+
+// AgentVersion is one immutable configuration of an agent.
+type AgentVersion struct {
+	AgentID string `json:"agent_id"`
+	Object  string `json:"object"`
+	Version int    `json:"version"`
+	AgentSpec
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// AgentUpdate changes the fields that are set and keeps the rest. Budget is
+// merged field by field; every other value is replaced whole. An empty value
+// (or null, on the wire) restores a field's default.
+type AgentUpdate struct {
+	ExpectedVersion          *int            `json:"expected_version,omitempty"`
+	Name                     *string         `json:"name,omitempty"`
+	Description              *string         `json:"description,omitempty"`
+	Model                    *string         `json:"model,omitempty"`
+	FallbackModels           []string        `json:"fallback_models,omitzero" required:"false"`
+	Harness                  *string         `json:"harness,omitempty"`
+	Window                   *Window         `json:"window,omitempty"`
+	System                   *string         `json:"system,omitempty"`
+	Thinking                 *string         `json:"thinking,omitempty"`
+	MaxOutputTokens          *int64          `json:"max_output_tokens,omitempty"`
+	Budget                   *Budget         `json:"budget,omitempty"`
+	Handoffs                 *Handoffs       `json:"handoffs,omitempty"`
+	Multiagent               *Multiagent     `json:"multiagent,omitempty"`
+	Tools                    *Tools          `json:"tools,omitempty"`
+	OutputSchema             json.RawMessage `json:"output_schema,omitempty"`
+	StructuredOutputRequired *bool           `json:"structured_output_required,omitempty"`
+	Metadata                 map[string]any  `json:"metadata,omitzero" required:"false"`
+}
+
+// Rollback asks for a new version with an earlier one's configuration.
+type Rollback struct {
+	ToVersion int `json:"to_version"`
+}
+
+// Window trades latency for price, on models that offer the choice.
+type Window string
+
+// The windows. WindowImmediate is the default, and every model has it.
+const (
+	WindowImmediate Window = "immediate"
+	WindowPriority  Window = "priority"
+	WindowLoose     Window = "loose"
+)
+
+// Apply upserts agents by name, all or nothing. Here alone, a roster entry's
+// id may also be `name` or `name@version`.
+type Apply struct {
+	Agents []AgentSpec `json:"agents"`
+	DryRun bool        `json:"dry_run,omitempty"`
+}
+
+// ApplyResult lists what an Apply did or would do, in the order given.
+type ApplyResult struct {
+	DryRun bool           `json:"dry_run"`
+	Agents []AppliedAgent `json:"agents"`
+}
+
+// AppliedAgent is the outcome of an Apply for one agent.
+type AppliedAgent struct {
+	ID      string        `json:"id,omitempty" doc:"Absent for an agent that a dry run would create."`
+	Name    string        `json:"name"`
+	Version int           `json:"version"`
+	Action  string        `json:"action" enum:"created,updated,unchanged"`
+	Changes []FieldChange `json:"changes,omitempty"`
+}
+
+// FieldChange is one top-level field that differs between two configurations.
+type FieldChange struct {
+	Field string          `json:"field"`
+	From  json.RawMessage `json:"from,omitempty"`
+	To    json.RawMessage `json:"to,omitempty"`
+}

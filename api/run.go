@@ -1,0 +1,46 @@
+package api
+
+import "time"
+
+// RunStatus says whether a run is at work.
+type RunStatus string
+
+// The statuses of a run.
+const (
+	RunRunning   RunStatus = "running"
+	RunIdle      RunStatus = "idle"
+	RunPaused    RunStatus = "paused"
+	RunCancelled RunStatus = "cancelled"
+)
+
+// Run is one request and every session that it caused.
+type Run struct {
+	ID               string       `json:"id"`
+	Object           string       `json:"object"`
+	SessionID        string       `json:"session_id" doc:"The session that the request started."`
+	Status           RunStatus    `json:"status"`
+	Quiet            bool         `json:"quiet" doc:"Nothing is running, queued or about to start."`
+	StopReason       StopReason   `json:"stop_reason" doc:"Once quiet: end_turn, or why a top-level session fell short of that."`
+	Error            string       `json:"error,omitempty" doc:"The cause of that stop, and its fix."`
+	BudgetMicroUSD   *int64       `json:"budget_micro_usd"`
+	ConsumedMicroUSD int64        `json:"consumed_micro_usd"`
+	HeldMicroUSD     int64        `json:"held_micro_usd"`
+	Sessions         []RunSession `json:"sessions" doc:"Oldest first."`
+	CreatedAt        time.Time    `json:"created_at"`
+}
+
+// RunSession is the progress of one session of a run.
+type RunSession struct {
+	ID               string        `json:"id"`
+	AgentName        string        `json:"agent_name"`
+	ParentSessionID  string        `json:"parent_session_id,omitempty" doc:"A thread's owner."`
+	HandoffFrom      string        `json:"handoff_from,omitempty" doc:"The session that handed this one its work."`
+	Title            string        `json:"title" doc:"The documents that it was given, or else the start of its brief."`
+	Model            string        `json:"model"`
+	Status           SessionStatus `json:"status"`
+	StopReason       StopReason    `json:"stop_reason"`
+	Error            string        `json:"error,omitempty" doc:"The cause of its stop, or of the retry that it waits for."`
+	ModelCalls       int64         `json:"model_calls"`
+	TokenUsage       TokenUsage    `json:"token_usage"`
+	ConsumedMicroUSD int64         `json:"consumed_micro_usd"`
+}

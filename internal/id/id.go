@@ -1,0 +1,30 @@
+// Package id makes identifiers: a prefix and a ULID, so that they sort by age.
+package id
+
+import (
+	"strings"
+
+	"github.com/oklog/ulid/v2"
+)
+
+// Kind is the prefix that says what an identifier names.
+type Kind string
+
+// The kinds.
+const (
+	Agent   Kind = "agt_"
+	Session Kind = "ses_"
+	Run     Kind = "run_"
+	Event   Kind = "evt_"
+	File    Kind = "fil_"
+	Key     Kind = "key_"
+	Ledger  Kind = "led_"
+	Request Kind = "req_"
+	Call    Kind = "call_"
+)
+
+// New returns a fresh identifier of this kind.
+func (k Kind) New() string { return string(k) + ulid.Make().String() }
+
+// Names reports whether text starts like an identifier of this kind.
+func (k Kind) Names(text string) bool { return strings.HasPrefix(text, string(k)) }

@@ -1,0 +1,109 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cadre/cadre/api"
+)
+
+// Protocol speaks to one provider. It never retries, and is safe for
+// concurrent use.
+type Protocol interface {
+	// Encode returns the body of a streaming request. It is deterministic, and
+	// appending to Messages never shortens it: the gate quotes from its length.
+	Encode(req Request) ([]byte, error)
+
+	// Send posts a body that Encode made and reads the reply to its end, passing
+	// each piece of visible text to onText as it arrives. Its error is always an
+	// *Error, and the Reply beside one holds what had arrived by then.
+	Send(ctx context.Context, body []byte, onText func(string)) (Reply, error)
+
+	// CountTokens asks the provider, free of charge, for the size of a request's
+	// input. It returns ErrNoCounter where the protocol has no such route.
+	CountTokens(ctx context.Context, req Request) (int64, error)
+}
+
+// ErrNoCounter means that a provider cannot count tokens ahead of a call.
+var ErrNoCounter = errors.New("the provider has no token counter")
+
+// Endpoint is where a Protocol sends its requests.
+type Endpoint struct {
+	Provider
+	Key string
+	// IdleTimeout ends a call during which no byte arrives for that long.
+	IdleTimeout time.Duration
+}
+
+// Request is one call to a model.
+type Request struct {
+	Model    string // the provider's name for it
+	System   string
+	Messages []Message
+	Tools    []Tool
+	// ForceTool names a tool that the reply must call, where the provider
+	// allows that; elsewhere it is left out of the request.
+	ForceTool string
+	// MaxOutputTokens bounds all that is billed as output, reasoning included.
+	MaxOutputTokens int64
+	Thinking        string // empty, off, minimal, low, medium, high, xhigh or max
+	ServiceTier     string
+}
+
+// Reply is a model's answer.
+type Reply struct {
+	Message Message
+	// Truncated is set when the output limit ended the reply.
+	Truncated bool
+	// Usage is what the provider reported, even part-way, and UsageFinal says
+	// that the report covers the whole call.
+	Usage      api.TokenUsage
+	UsageFinal bool
+	// OutputBytes counts the text, reasoning and arguments received, from which
+	// a call without final usage is estimated.
+	OutputBytes int64
+}
+
+// Failure is the kind of a failed call, and the stop code of a session that
+// ends on it.
+type Failure string
+
+// The kinds of failure.
+const (
+	Unreachable     Failure = "provider_unreachable" // no connection was made
+	RateLimited     Failure = "rate_limited"         // 429
+	ServerFault     Failure = "provider_error"       // 408, 409, 5xx, an error inside a stream, an empty reply
+	StreamCut       Failure = "stream_cut"           // the reply ended early or could not be parsed
+	StreamIdle      Failure = "stream_idle"          // Endpoint.IdleTimeout passed
+	Denied          Failure = "provider_denied"      // a wrong key, no access or no credit
+	UnknownModel    Failure = "model_not_found"      // 404
+	ContextOverflow Failure = "context_overflow"     // the input does not fit the window
+	BadRequest      Failure = "provider_rejected"    // any other 4xx
+	Filtered        Failure = "content_filtered"     // the provider withheld the reply
+	Aborted         Failure = "aborted"              // the caller's context ended
+)
+
+// Transient reports whether the same request may succeed later.
+func (f Failure) Transient() bool {
+	switch f {
+	case Unreachable, RateLimited, ServerFault, StreamCut, StreamIdle:
+		return true
+	default:
+		return false
+	}
+}
+
+// Error is a failed call.
+type Error struct {
+	Kind Failure
+	// Message names the provider, the cause and the fix. It never holds the key.
+	Message string
+	// Billable is false when the provider certainly did no work: the request
+	// never left, or was answered with an error status.
+	Billable bool
+	// RetryAfter is the wait that the provider asked for, or 0.
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string { return e.Message }
