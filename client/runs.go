@@ -1,0 +1,34 @@
+package client
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/cadre/cadre/api"
+)
+
+// Run returns a run. Here and in the other methods on runs, id may also be that
+// of any of its sessions.
+func (c *Client) Run(ctx context.Context, id string) (api.Run, error) {
+	return get[api.Run](ctx, c, route("runs", id), nil)
+}
+
+// UpdateRunBudget changes a run's cap, and resumes what it paused.
+func (c *Client) UpdateRunBudget(ctx context.Context, id string, update api.BudgetUpdate) (api.Run, error) {
+	return write[api.Run](ctx, c, http.MethodPatch, route("runs", id, "budget"), update)
+}
+
+// PauseRun stops a run's spending until [Client.ResumeRun].
+func (c *Client) PauseRun(ctx context.Context, id string) (api.Run, error) {
+	return write[api.Run](ctx, c, http.MethodPost, route("runs", id, "pause"), nil)
+}
+
+// ResumeRun continues a run where it stopped.
+func (c *Client) ResumeRun(ctx context.Context, id string) (api.Run, error) {
+	return write[api.Run](ctx, c, http.MethodPost, route("runs", id, "resume"), nil)
+}
+
+// CancelRun ends every session of a run for good.
+func (c *Client) CancelRun(ctx context.Context, id string) (api.Run, error) {
+	return write[api.Run](ctx, c, http.MethodPost, route("runs", id, "cancel"), nil)
+}
