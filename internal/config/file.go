@@ -1,0 +1,78 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/cadre/cadre/api"
+)
+
+// file is cadre.yaml as it is written. A nil pointer is a setting left out.
+type file struct {
+	Providers map[string]providerEntry `json:"providers"`
+	Models    map[string]modelEntry    `json:"models"`
+	Limits    struct {
+		TeamConcurrency   *int `json:"team_concurrency"`
+		RunningSessions   *int `json:"running_sessions"`
+		RequestsPerMinute *int `json:"requests_per_minute"`
+		MaxSteps          *int `json:"max_steps"`
+	} `json:"limits"`
+	Retries struct {
+		Attempts    *int     `json:"attempts"`
+		FirstDelay  duration `json:"first_delay"`
+		IdleTimeout duration `json:"idle_timeout"`
+	} `json:"retries"`
+	Prices struct {
+		ToolCall      *api.USD `json:"tool_call_usd"`
+		StoragePerGiB *api.USD `json:"storage_usd_per_gib"`
+	} `json:"prices"`
+	Board struct {
+		Tick duration `json:"tick"`
+	} `json:"board"`
+
+	Machine    json.RawMessage `json:"machine"`
+	MCPServers json.RawMessage `json:"mcp_servers"`
+}
+
+type providerEntry struct {
+	API     string  `json:"api"`
+	BaseURL *string `json:"base_url"`
+	KeyEnv  *string `json:"api_key_env"`
+}
+
+type modelEntry struct {
+	Provider string `json:"provider"`
+	Name     string `json:"name"`
+	rateEntries
+	ContextWindow   *int64                 `json:"context_window"`
+	MaxOutputTokens *int64                 `json:"max_output_tokens"`
+	Tools           *bool                  `json:"tools"`
+	Windows         map[string]windowEntry `json:"windows"`
+}
+
+type windowEntry struct {
+	ServiceTier *string `json:"service_tier"`
+	rateEntries
+}
+
+type rateEntries struct {
+	Input      *api.USD `json:"input_usd_per_mtok"`
+	Output     *api.USD `json:"output_usd_per_mtok"`
+	CacheRead  *api.USD `json:"cache_read_usd_per_mtok"`
+	CacheWrite *api.USD `json:"cache_write_usd_per_mtok"`
+}
+
+// duration is above zero, unless it was left out.
+type duration time.Duration
+
+func (d *duration) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		if length, err := time.ParseDuration(text); err == nil && length > 0 {
+			*d = duration(length)
+			return nil
+		}
+	}
+	return errors.New("want a duration above zero with its unit, such as 500ms, 2s or 5m")
+}

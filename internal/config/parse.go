@@ -1,0 +1,212 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/money"
+	"github.com/cadre/cadre/internal/spelling"
+	"github.com/cadre/cadre/internal/yamlfile"
+)
+
+// maxCount bounds every count, so that arithmetic on one cannot overflow.
+const maxCount = 1_000_000_000
+
+var (
+	apis    = []string{string(model.OpenAIChat), string(model.OpenAIResponses), string(model.Anthropic)}
+	windows = []string{string(api.WindowImmediate), string(api.WindowPriority), string(api.WindowLoose)}
+
+	variableName = regexp.MustCompile(`^([A-Za-z_]\w*)?$`)
+)
+
+// Parse reads the content of the file called name. Each line of its error has
+// the form "name:line: field: cause and fix".
+func Parse(name string, data []byte) (*Config, error) {
+	docs, err := yamlfile.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	cfg := Default()
+	cfg.Path = name
+	if len(docs) == 0 {
+		return cfg, nil
+	}
+	if len(docs) > 1 {
+		return nil, docs[1].Errorf("", "a second document starts here; remove the --- above it")
+	}
+	cfg.source = docs[0]
+
+	p := parser{cfg: cfg}
+	if p.refuseKeys("", cfg.source.Root); len(p.faults) > 0 {
+		return nil, errors.Join(p.faults...)
+	}
+	fillBareEntries(cfg.source.Root)
+	var f file
+	if err := cfg.source.Decode(&f); err != nil {
+		return nil, err
+	}
+	if p.apply(f); len(p.faults) > 0 {
+		return nil, errors.Join(p.faults...)
+	}
+	return cfg, nil
+}
+
+// parser checks values as it copies them into cfg, and collects the faults.
+type parser struct {
+	cfg    *Config
+	faults []error
+}
+
+func (p *parser) fail(path, format string, args ...any) {
+	p.faults = append(p.faults, p.cfg.Errorf(path, format, args...))
+}
+
+// refuseKeys finds API keys written into the file, and does not repeat them.
+func (p *parser) refuseKeys(prefix string, n *yamlfile.Node) {
+	for _, child := range n.Children {
+		switch path := prefix + child.Key; {
+		case path == "machine" || path == "mcp_servers":
+		case strings.EqualFold(strings.NewReplacer("_", "", "-", "").Replace(child.Key), "apikey"):
+			p.fail(path, "keys do not belong in this file; put the key in an environment variable, and name that in the provider's api_key_env")
+		case child.Kind == yamlfile.Object:
+			p.refuseKeys(path+".", child)
+		}
+	}
+}
+
+// fillBareEntries makes a name with nothing after it, such as "loose:", declare
+// that entry with its defaults. As a null it would count as left out.
+func fillBareEntries(root *yamlfile.Node) {
+	fill := func(section *yamlfile.Node) []*yamlfile.Node {
+		if section == nil {
+			return nil
+		}
+		for _, entry := range section.Children {
+			if entry.Kind == yamlfile.Null {
+				entry.Kind = yamlfile.Object
+			}
+		}
+		return section.Children
+	}
+	fill(root.Get("providers"))
+	for _, entry := range fill(root.Get("models")) {
+		fill(entry.Get("windows"))
+	}
+}
+
+func (p *parser) apply(f file) {
+	cfg := p.cfg
+	for _, name := range slices.Sorted(maps.Keys(f.Providers)) {
+		cfg.Providers[name] = p.provider("providers."+name, f.Providers[name])
+	}
+	for _, id := range slices.Sorted(maps.Keys(f.Models)) {
+		cfg.Models[id] = p.model("models."+id, f.Models[id])
+	}
+
+	setCount(p, "limits.team_concurrency", &cfg.Limits.TeamConcurrency, f.Limits.TeamConcurrency)
+	setCount(p, "limits.running_sessions", &cfg.Limits.RunningSessions, f.Limits.RunningSessions)
+	setCount(p, "limits.requests_per_minute", &cfg.Limits.RequestsPerMinute, f.Limits.RequestsPerMinute)
+	setCount(p, "limits.max_steps", &cfg.Limits.MaxSteps, f.Limits.MaxSteps)
+	setCount(p, "retries.attempts", &cfg.Retries.Attempts, f.Retries.Attempts)
+	cfg.Retries.FirstDelay = cmp.Or(time.Duration(f.Retries.FirstDelay), cfg.Retries.FirstDelay)
+	cfg.Retries.IdleTimeout = cmp.Or(time.Duration(f.Retries.IdleTimeout), cfg.Retries.IdleTimeout)
+	cfg.Board.Tick = cmp.Or(time.Duration(f.Board.Tick), cfg.Board.Tick)
+
+	if price := p.amount("prices.tool_call_usd", f.Prices.ToolCall); price != nil {
+		cfg.Prices.ToolCall = *price
+	}
+	if price := p.amount("prices.storage_usd_per_gib", f.Prices.StoragePerGiB); price != nil {
+		cfg.Prices.StoragePerGiB = *price
+	}
+	for _, key := range []string{"machine", "mcp_servers"} {
+		if cfg.source.Root.Get(key) != nil {
+			cfg.Warnings = append(cfg.Warnings, cfg.Errorf(key, "this version does not serve it, so it has no effect").Error())
+		}
+	}
+}
+
+func (p *parser) provider(path string, entry providerEntry) Provider {
+	provider := Provider{API: model.API(entry.API), KeyEnv: entry.KeyEnv}
+	if entry.API != "" && !slices.Contains(apis, entry.API) {
+		p.fail(path+".api", "unknown protocol %q; %s", entry.API, spelling.Hint(entry.API, apis))
+	}
+	if entry.BaseURL != nil {
+		var err error
+		if provider.BaseURL, err = CleanURL(*entry.BaseURL); err != nil {
+			p.fail(path+".base_url", "%v", err)
+		}
+	}
+	if entry.KeyEnv != nil && !variableName.MatchString(*entry.KeyEnv) {
+		p.fail(path+".api_key_env", "want the name of an environment variable, such as LAB_KEY: not the key itself, and without $")
+	}
+	return provider
+}
+
+func (p *parser) model(path string, entry modelEntry) Model {
+	m := Model{Provider: entry.Provider, Name: entry.Name, Tools: entry.Tools, Rates: p.rates(path, entry.rateEntries)}
+	setCount(p, path+".context_window", &m.ContextWindow, entry.ContextWindow)
+	setCount(p, path+".max_output_tokens", &m.MaxOutputTokens, entry.MaxOutputTokens)
+	if len(entry.Windows) > 0 {
+		m.Windows = map[api.Window]Window{}
+	}
+	for _, name := range slices.Sorted(maps.Keys(entry.Windows)) {
+		path, window := path+".windows."+name, entry.Windows[name]
+		if !slices.Contains(windows, name) {
+			p.fail(path, "unknown window; %s", spelling.Hint(name, windows))
+		}
+		m.Windows[api.Window(name)] = Window{ServiceTier: window.ServiceTier, Rates: p.rates(path, window.rateEntries)}
+	}
+	return m
+}
+
+func (p *parser) rates(path string, entries rateEntries) Rates {
+	return Rates{
+		Input:      p.amount(path+".input_usd_per_mtok", entries.Input),
+		Output:     p.amount(path+".output_usd_per_mtok", entries.Output),
+		CacheRead:  p.amount(path+".cache_read_usd_per_mtok", entries.CacheRead),
+		CacheWrite: p.amount(path+".cache_write_usd_per_mtok", entries.CacheWrite),
+	}
+}
+
+func (p *parser) amount(path string, dollars *api.USD) *int64 {
+	if dollars == nil {
+		return nil
+	}
+	micro, err := money.Parse(string(*dollars))
+	if err != nil {
+		p.fail(path, "%v", err)
+	}
+	return &micro
+}
+
+func setCount[N int | int64](p *parser, path string, setting, stated *N) {
+	switch {
+	case stated == nil:
+	case *stated < 1 || *stated > maxCount:
+		p.fail(path, "want a number from 1 to %d, got %d", maxCount, *stated)
+	default:
+		*setting = *stated
+	}
+}
+
+// CleanURL checks a provider's base URL and drops any final slash. Its error
+// does not repeat the URL, which may hold a secret.
+func CleanURL(text string) (string, error) {
+	text = strings.TrimSpace(text)
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+		return "", errors.New("want a URL that starts with http:// or https://, such as http://127.0.0.1:8080/v1")
+	case u.User != nil || strings.ContainsAny(text, "?#"):
+		return "", errors.New("want a URL without a password, ? or #; a key goes in the variable that api_key_env names")
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}
