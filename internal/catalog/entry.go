@@ -1,0 +1,100 @@
+package catalog
+
+import (
+	"cmp"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/model"
+)
+
+const (
+	defaultContextWindow = 128_000
+	defaultOutputTokens  = 8192
+	// listedOutputTokens keeps the hold of a call small on built-in models,
+	// which may allow replies many times as long.
+	listedOutputTokens = 16_384
+)
+
+// openAITiers are the service tiers that serve each window on OpenAI's protocols.
+var openAITiers = map[api.Window]string{api.WindowLoose: "flex", api.WindowPriority: "priority"}
+
+// entry is what is known of a model, before defaults fill the gaps.
+type entry struct {
+	config.Model
+	listedOutput int64 // the built-in output limit, or 0
+}
+
+// override lays what a configuration states over e, field by field.
+func (e entry) override(stated config.Model) entry {
+	stated.Name = cmp.Or(stated.Name, e.Name)
+	stated.ContextWindow = cmp.Or(stated.ContextWindow, e.ContextWindow)
+	stated.Rates = inherit(stated.Rates, e.Rates)
+	e.Model = stated
+	return e
+}
+
+// complete fills in the defaults. The input and output prices must be known.
+func (e entry) complete(id string, provider model.Provider) model.Model {
+	m := model.Model{
+		ID:            id,
+		Name:          cmp.Or(e.Name, id),
+		Provider:      provider,
+		ContextWindow: cmp.Or(e.ContextWindow, defaultContextWindow),
+		Tools:         e.Tools == nil || *e.Tools,
+		Windows:       map[api.Window]model.Tier{api.WindowImmediate: {Prices: prices(e.Rates, provider.API)}},
+	}
+	m.MaxOutputTokens, m.DefaultOutputTokens = e.outputLimits(m.ContextWindow)
+	for window, stated := range e.Windows {
+		tier := model.Tier{Prices: prices(inherit(stated.Rates, e.Rates), provider.API)}
+		if stated.ServiceTier != nil {
+			tier.ServiceTier = *stated.ServiceTier
+		} else if provider.API != model.Anthropic {
+			tier.ServiceTier = openAITiers[window]
+		}
+		m.Windows[window] = tier
+	}
+	return m
+}
+
+// outputLimits returns the most that an agent may ask for, and what it gets if
+// it does not ask. The latter always leaves room in the window for input.
+func (e entry) outputLimits(window int64) (most, usual int64) {
+	share := max(window/4, 1)
+	switch {
+	case e.MaxOutputTokens > 0:
+		most, usual = e.MaxOutputTokens, e.MaxOutputTokens
+	case e.listedOutput > 0:
+		most, usual = e.listedOutput, min(e.listedOutput, listedOutputTokens)
+	default:
+		most, usual = defaultOutputTokens, min(defaultOutputTokens, share)
+	}
+	if usual >= window {
+		usual = share
+	}
+	return min(most, window), usual
+}
+
+func inherit(stated, base config.Rates) config.Rates {
+	return config.Rates{
+		Input:      cmp.Or(stated.Input, base.Input),
+		CacheWrite: cmp.Or(stated.CacheWrite, base.CacheWrite),
+		CacheRead:  cmp.Or(stated.CacheRead, base.CacheRead),
+		Output:     cmp.Or(stated.Output, base.Output),
+	}
+}
+
+// prices fills in unknown cache prices so that spend is never under-counted:
+// no discount for a read, and Anthropic's surcharge of a quarter for a write.
+func prices(rates config.Rates, protocol model.API) api.Prices {
+	write := *rates.Input
+	if protocol == model.Anthropic {
+		write += (write + 3) / 4
+	}
+	return api.Prices{
+		Input:      *rates.Input,
+		CacheWrite: *cmp.Or(rates.CacheWrite, &write),
+		CacheRead:  *cmp.Or(rates.CacheRead, rates.Input),
+		Output:     *rates.Output,
+	}
+}
