@@ -70,7 +70,7 @@ func (c *Client) Stream(ctx context.Context, path string, body []byte, draft *Dr
 	reply := draft.Reply()
 	if native := decoder.Native(); native != nil {
 		if data, err := Marshal(native); err == nil {
-			reply.Message.Native = &model.Native{API: decoder.API(), Model: modelOf(body), Data: data}
+			reply.Message.Native = &model.Native{API: decoder.API(), Model: ModelOf(body), Data: data}
 		}
 	}
 	if p != nil {
@@ -162,9 +162,9 @@ func (c *Client) post(ctx context.Context, path string, body []byte) (*http.Resp
 	return resp, err
 }
 
-// modelOf returns the model that a request body names. Encoders put that field
+// ModelOf returns the model that a request body names. Encoders put that field
 // first, so a long conversation is not parsed again.
-func modelOf(body []byte) string {
+func ModelOf(body []byte) string {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	if _, err := decoder.Token(); err != nil {
 		return ""

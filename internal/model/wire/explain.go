@@ -81,7 +81,11 @@ func (c *Client) address(path string) string {
 		return "its base URL"
 	}
 	base.User, base.RawQuery = nil, ""
-	return hideKey(base.JoinPath(path).String(), c.endpoint.Key)
+	address := base.JoinPath(path).String()
+	if len(c.endpoint.Key) < keyFragment {
+		return address // a local server's placeholder key is often its host name
+	}
+	return hideKey(address, c.endpoint.Key)
 }
 
 // presentable makes a provider's words one short line that is safe to store and
