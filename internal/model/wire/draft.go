@@ -97,6 +97,9 @@ func (d *Draft) Report(usage Usage) {
 	if !sound && tokens == (api.TokenUsage{}) {
 		return // a placeholder must not erase a real report
 	}
+	if !d.stopped && tokens.Output == 0 {
+		sound = false // an opening report, of the input alone
+	}
 	d.usage, d.usageSound, d.usageFinal = tokens, sound, sound && d.stopped
 }
 

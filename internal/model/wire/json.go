@@ -45,7 +45,7 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 	case data[0] == '"':
 		return json.Unmarshal(data, (*string)(t))
 	}
-	*t = Text(strings.ToValidUTF8(string(data), "\uFFFD"))
+	*t = Text(data)
 	return nil
 }
 

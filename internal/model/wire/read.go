@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"strings"
@@ -80,7 +81,7 @@ func readWhole(r io.Reader, draft *Draft, decoder Decoder) error {
 	case data[0] == '[': // Gemini wraps its errors in a list
 		return ParseProblem(data)
 	}
-	if err := decoder.Whole(data); err != nil {
+	if err := decoder.Whole(bytes.ToValidUTF8(data, []byte("\uFFFD"))); err != nil {
 		return err
 	}
 	draft.end()
@@ -116,7 +117,7 @@ func readEvents(r io.Reader, draft *Draft, decoder Decoder) error {
 }
 
 func readEvent(event sse.Event, decoder Decoder) error {
-	data := strings.TrimSpace(event.Data)
+	data := strings.ToValidUTF8(strings.TrimSpace(event.Data), "\uFFFD")
 	switch {
 	case event.Type == "error":
 		return ParseProblem([]byte(data))

@@ -1,0 +1,32 @@
+package wire
+
+import (
+	"io"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// slowReader takes that long, on the test's clock, to return a byte.
+type slowReader time.Duration
+
+func (r slowReader) Read([]byte) (int, error) {
+	time.Sleep(time.Duration(r))
+	return 1, nil
+}
+
+func TestWatchdogTimesOnlyTheWaitForOneByte(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		dog := newWatchdog(time.Minute, func() {})
+		_, _ = io.CopyN(io.Discard, dog.watch(slowReader(59*time.Second)), 10)
+		time.Sleep(time.Hour)
+		if dog.fired() {
+			t.Fatal("it fired on a slow stream or a slow consumer")
+		}
+		_, _ = io.CopyN(io.Discard, dog.watch(slowReader(61*time.Second)), 1)
+		if !dog.fired() {
+			t.Fatal("it did not fire on silence")
+		}
+	})
+}
