@@ -116,7 +116,7 @@ func (d *decoder) Event(name string, data []byte) error {
 	return nil
 }
 
-func (d *decoder) open(index wire.Count, c content) *openBlock {
+func (d *decoder) open(index wire.Count, c content) {
 	b := &openBlock{index: index, kind: c.Type, data: c.Data}
 	d.draft.AddPart()
 	d.blocks = append(d.blocks, b)
@@ -127,7 +127,6 @@ func (d *decoder) open(index wire.Count, c content) *openBlock {
 		}
 	}
 	d.write(b, c)
-	return b
 }
 
 func (d *decoder) extend(index wire.Count, delta content) error {

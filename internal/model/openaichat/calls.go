@@ -46,14 +46,14 @@ func (a *assembler) add(f fragment) {
 	case c == nil || startsAnother(c, id, name):
 		c = a.open(f.Index, id, name)
 	case strings.HasPrefix(strings.TrimSpace(args), "{") && c.complete():
-		// A second object is a second call, unless the first only held the
+		// A second object is a second call, unless one of the two only holds the
 		// place or the server is repeating itself.
-		sameCall := name == "" || id != ""
-		if sameCall && (c.Args() == "{}" || c.Args() == args) {
+		switch sameCall := name == "" || id != ""; {
+		case sameCall && (c.Args() == "{}" || c.Args() == args):
 			a.draft.SetArgs(c.Call, "")
-		} else if sameCall && args == "{}" {
+		case sameCall && args == "{}":
 			args = ""
-		} else {
+		default:
 			c = a.open(f.Index, id, cmp.Or(name, c.Name))
 		}
 	case strings.HasPrefix(name, c.Name):

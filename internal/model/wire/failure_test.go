@@ -83,7 +83,8 @@ func TestErrorsAreToldApartByTheirWords(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			conform(t, func(t *testing.T, adapter wiretest.Adapter) {
-				wiretest.Fail(t, adapter(wiretest.Serve(t, answer(tt.status, tt.body))), tt.want)
+				_, err := wiretest.Fail(t, adapter(wiretest.Serve(t, answer(tt.status, tt.body))), tt.want)
+				wantEqual(t, "billable", err.Billable, tt.status == http.StatusOK)
 			})
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -73,7 +74,7 @@ func Continue(t testing.TB, req model.Request, reply model.Reply) model.Request 
 	if err := errors.Join(err, json.Unmarshal(stored, &loaded)); err != nil {
 		t.Fatalf("store the reply: %v", err)
 	}
-	req.Messages = append(req.Messages[:len(req.Messages):len(req.Messages)], loaded)
+	req.Messages = append(slices.Clip(req.Messages), loaded)
 	for _, call := range loaded.Calls {
 		req.Messages = append(req.Messages, model.Message{Role: model.ToolRole, CallID: call.ID, Text: "result of " + call.Name})
 	}
