@@ -1,0 +1,176 @@
+// Package attach turns the paths, folders and globs of --file into documents
+// with unique, readable names.
+package attach
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// The server's limits, checked here so that nothing is sent if one is passed.
+const (
+	maxDocuments = 1000
+	maxSize      = 100 << 20
+)
+
+// Document is something to attach to a run. Its content is read on demand, so
+// that a large set is never in memory at once.
+type Document struct {
+	Name string
+	Read func() ([]byte, error)
+}
+
+// Collect returns the files that patterns name, each once, having checked that
+// all can be read. Folders and wildcards leave out hidden files.
+func Collect(patterns []string) ([]Document, error) {
+	var paths []string
+	seen := map[string]bool{}
+	for _, pattern := range patterns {
+		matches, err := expand(pattern)
+		if err != nil {
+			return nil, fmt.Errorf("--file %s: %w", pattern, err)
+		}
+		for _, match := range matches {
+			path, err := filepath.Abs(match)
+			if err != nil {
+				return nil, err
+			}
+			if seen[path] {
+				continue
+			}
+			if err := check(match); err != nil {
+				return nil, fmt.Errorf("--file %s: %w", pattern, err)
+			}
+			seen[path] = true
+			paths = append(paths, path)
+		}
+	}
+	if len(paths) > maxDocuments {
+		return nil, fmt.Errorf("--file names %d files, and a run takes %d: narrow it, or split the work", len(paths), maxDocuments)
+	}
+	documents := make([]Document, len(paths))
+	for i, name := range shortestNames(paths) {
+		if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+			return nil, fmt.Errorf("--file: the name %q is not plain text: rename the file", name)
+		}
+		documents[i] = Document{Name: name, Read: func() ([]byte, error) { return os.ReadFile(paths[i]) }}
+	}
+	return documents, nil
+}
+
+// expand takes pattern as a path if there is one, and as a glob otherwise.
+func expand(pattern string) ([]string, error) {
+	roots := []string{pattern}
+	if _, err := os.Stat(pattern); err != nil {
+		if !strings.ContainsAny(pattern, "*?[{") {
+			return nil, fmt.Errorf("%w: check the path", errors.Unwrap(err))
+		}
+		roots, err = doublestar.FilepathGlob(pattern, doublestar.WithNoHidden(), doublestar.WithNoFollow())
+		if err != nil {
+			return nil, fmt.Errorf("%w: close each [ and {", err)
+		}
+	}
+	var files []string
+	for _, root := range roots {
+		if info, err := os.Stat(root); err != nil || !info.IsDir() {
+			files = append(files, root)
+			continue
+		}
+		within, err := visibleFiles(root)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, within...)
+	}
+	if len(files) == 0 {
+		return nil, errors.New("no file matches: check the path, and name hidden files one by one")
+	}
+	return files, nil
+}
+
+// visibleFiles walks dir. It follows links to files but not to folders.
+func visibleFiles(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		switch {
+		case strings.HasPrefix(entry.Name(), "."):
+		case entry.IsDir():
+			within, err := visibleFiles(path)
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, within...)
+		default:
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				files = append(files, path)
+			}
+		}
+	}
+	return files, nil
+}
+
+func check(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file: save its content to one", path)
+	case info.Size() > maxSize:
+		return fmt.Errorf("%s is over %d MiB: split it, or leave it out", path, maxSize>>20)
+	}
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w: make it readable, or leave it out", err)
+	} else if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// shortestNames names each of the distinct, absolute paths by its base name,
+// with as many of its folders as it takes to tell it from the others.
+func shortestNames(paths []string) []string {
+	suffixes := make([][]string, len(paths))
+	uses := map[string]int{}
+	for i, path := range paths {
+		parts := strings.Split(filepath.ToSlash(path), "/")
+		for start := len(parts) - 1; start >= 0; start-- {
+			suffix := strings.Join(parts[start:], "/")
+			suffixes[i] = append(suffixes[i], suffix)
+			uses[suffix]++
+		}
+	}
+	names := make([]string, len(paths))
+	for i := range paths {
+		for _, names[i] = range suffixes[i] {
+			if uses[names[i]] == 1 {
+				break
+			}
+		}
+	}
+	return names
+}
+
+// FromFS returns the files at the top of fsys.
+func FromFS(fsys fs.FS) ([]Document, error) {
+	names, err := fs.Glob(fsys, "*")
+	documents := make([]Document, len(names))
+	for i, name := range names {
+		documents[i] = Document{Name: name, Read: func() ([]byte, error) { return fs.ReadFile(fsys, name) }}
+	}
+	return documents, err
+}

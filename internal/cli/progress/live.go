@@ -1,0 +1,160 @@
+package progress
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/money"
+)
+
+const (
+	frameInterval = 100 * time.Millisecond
+	// roomForTokens is the width below which the token column gives way.
+	roomForTokens = 72
+)
+
+var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+
+// live redraws a table in place. It leaves the terminal's mode and cursor
+// alone, so Ctrl-C stays a signal and a killed process leaves nothing to reset.
+type live struct {
+	screen  *display.Screen
+	updates chan api.Run
+	closed  chan struct{}
+	drawn   []string
+}
+
+func newLive(screen *display.Screen) *live {
+	l := &live{screen: screen, updates: make(chan api.Run), closed: make(chan struct{})}
+	go l.animate()
+	return l
+}
+
+func (l *live) Update(run api.Run) { l.updates <- run }
+
+func (l *live) Close() {
+	close(l.updates)
+	<-l.closed
+}
+
+func (l *live) animate() {
+	defer close(l.closed)
+	started := time.Now()
+	ticker := time.NewTicker(frameInterval)
+	defer ticker.Stop()
+	run, open := <-l.updates
+	for open {
+		width, height := l.screen.Size()
+		l.draw(frame(l.screen, run, time.Since(started), width, height), width)
+		select {
+		case <-ticker.C:
+		case run, open = <-l.updates:
+		}
+	}
+}
+
+// draw replaces the last frame with lines.
+func (l *live) draw(lines []string, width int) {
+	rows := 0
+	for _, line := range l.drawn {
+		// A terminal that has narrowed since has wrapped the line.
+		rows += max(1, (ansi.StringWidth(line)+width-1)/width)
+	}
+	var out strings.Builder
+	out.WriteString("\r")
+	if rows > 0 {
+		out.WriteString(ansi.CursorUp(rows))
+	}
+	for _, line := range lines {
+		out.WriteString(line + ansi.EraseLineRight + "\n")
+	}
+	l.screen.Raw(out.String() + ansi.EraseScreenBelow)
+	l.drawn = lines
+}
+
+// frame lays out a run within width and height. It stays clear of the last
+// column and row, where writing would wrap or scroll.
+func frame(screen *display.Screen, run api.Run, elapsed time.Duration, width, height int) []string {
+	shown := mostTelling(run.Sessions, max(height-4, 1))
+	table := display.Table{Columns: []display.Column{{}, {Shrinks: true}, {Shrinks: true}, {}, {Right: true}, {Right: true}}}
+	for _, s := range shown {
+		table.Rows = append(table.Rows, row(s, elapsed, width >= roomForTokens))
+	}
+	lines := screen.Layout(table, max(width-1, 1))
+	if hidden := len(run.Sessions) - len(shown); hidden > 0 {
+		lines = append(lines, screen.Paint(display.Faint, fmt.Sprintf("   … and %d more", hidden)))
+	}
+	lines = append(lines, screen.Paint(display.Faint, "   "+tally(run, elapsed)))
+	for i, line := range lines {
+		lines[i] = ansi.Truncate(line, max(width-1, 1), "…")
+	}
+	return lines
+}
+
+func row(s api.RunSession, elapsed time.Duration, withTokens bool) []display.Cell {
+	now, word := state(s)
+	mark := map[phase]display.Cell{
+		troubled: {Text: "!", Style: display.Yellow},
+		working:  {Text: string(spinner[int(elapsed/frameInterval)%len(spinner)]), Style: display.Cyan},
+		waiting:  {Text: "·", Style: display.Faint},
+		done:     {Text: "✓", Style: display.Green},
+	}[now]
+	name := display.Cell{Text: s.AgentName, Style: display.Bold}
+	switch {
+	case s.ParentSessionID != "":
+		name = display.Cell{Text: "└ " + s.AgentName}
+	case s.HandoffFrom != "":
+		name.Text = "→ " + s.AgentName
+	}
+	tokens := display.Cell{Style: display.Faint}
+	if withTokens {
+		tokens.Text = display.Count(display.Tokens(s.TokenUsage), "token")
+	}
+	return []display.Cell{
+		mark, name, {Text: cmp.Or(s.Error, s.Title)}, {Text: word, Style: mark.Style}, tokens, {Text: display.Cost(s.ConsumedMicroUSD)},
+	}
+}
+
+// mostTelling returns at most limit sessions in their own order: the first,
+// which leads the run, and then those most worth watching.
+func mostTelling(sessions []api.RunSession, limit int) []api.RunSession {
+	if len(sessions) <= limit {
+		return sessions
+	}
+	order := make([]int, len(sessions))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order[1:], func(a, b int) int {
+		phaseA, _ := state(sessions[a])
+		phaseB, _ := state(sessions[b])
+		return cmp.Compare(phaseA, phaseB)
+	})
+	slices.Sort(order[:limit])
+	shown := make([]api.RunSession, limit)
+	for i := range shown {
+		shown[i] = sessions[order[i]]
+	}
+	return shown
+}
+
+func tally(run api.Run, elapsed time.Duration) string {
+	finished := 0
+	for _, s := range run.Sessions {
+		if phase, _ := state(s); phase == done {
+			finished++
+		}
+	}
+	spent := display.Cost(run.ConsumedMicroUSD)
+	if run.BudgetMicroUSD != nil {
+		spent += " of " + money.Format(*run.BudgetMicroUSD)
+	}
+	return fmt.Sprintf("%d of %d done · %s · %s", finished, len(run.Sessions), spent, elapsed.Round(time.Second))
+}

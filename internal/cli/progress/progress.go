@@ -1,0 +1,92 @@
+// Package progress shows a run while it works: as a live table on a terminal,
+// and as a line per change anywhere else.
+package progress
+
+import (
+	"strings"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/cli/display"
+)
+
+// View shows successive states of one run. Nothing else may write to its screen
+// until it is closed.
+type View interface {
+	Update(run api.Run)
+	// Close leaves the last state on the screen.
+	Close()
+}
+
+// New returns the view that suits screen.
+func New(screen *display.Screen) View {
+	if screen.CanRedraw() {
+		return newLive(screen)
+	}
+	return &log{screen: screen, shown: map[string]string{}}
+}
+
+// phase groups the states of a session, in order of their claim to a line on a
+// screen that is too short for all.
+type phase int
+
+const (
+	troubled phase = iota
+	working
+	waiting
+	done
+)
+
+// state says what a session is doing, in a word or two.
+func state(s api.RunSession) (phase, string) {
+	switch s.Status {
+	case api.StatusRunning, api.StatusQueued:
+		switch {
+		case s.Error != "":
+			return working, "retrying"
+		case s.Status == api.StatusQueued:
+			return waiting, "queued"
+		default:
+			return working, "working"
+		}
+	case api.StatusCancelled, api.StatusFailed:
+		return troubled, string(s.Status)
+	}
+	switch s.StopReason {
+	case api.StopEndTurn:
+		return done, "done"
+	case api.StopAwaitingDelegation:
+		return waiting, "waiting"
+	case api.StopBudgetPaused:
+		return troubled, "at a cap"
+	case api.StopError:
+		return troubled, "failed"
+	default:
+		return troubled, strings.ReplaceAll(string(s.StopReason), "_", " ")
+	}
+}
+
+// log writes a line whenever a session changes state.
+type log struct {
+	screen *display.Screen
+	shown  map[string]string // by session id
+}
+
+func (l *log) Update(run api.Run) {
+	for _, s := range run.Sessions {
+		phase, word := state(s)
+		if word == "queued" || word == l.shown[s.ID] {
+			continue
+		}
+		l.shown[s.ID] = word
+		line := s.AgentName + " [" + s.Title + "]: " + word
+		if phase == done || phase == troubled {
+			line += ", " + display.Count(display.Tokens(s.TokenUsage), "token") + ", " + display.Cost(s.ConsumedMicroUSD)
+		}
+		if s.Error != "" {
+			line += ": " + s.Error
+		}
+		l.screen.Line(display.Plain, display.OneLine(line))
+	}
+}
+
+func (*log) Close() {}
