@@ -99,8 +99,8 @@ func (c *converter) object(pairs []*ast.MappingValueNode, line, depth int) (*Nod
 		if err != nil {
 			return nil, err
 		}
-		if key.Kind != String {
-			key.Text = pair.Key.GetToken().Value // as written: null, 1.10, True
+		if key.Kind == Null {
+			key.Text = "null"
 		}
 		switch first, repeated := lines[key.Text]; {
 		case pair.Key.IsMergeKey() && child.Kind == List:
@@ -109,6 +109,8 @@ func (c *converter) object(pairs []*ast.MappingValueNode, line, depth int) (*Nod
 			merged = append(merged, child)
 		case key.Kind == List || key.Kind == Object:
 			return nil, errorAt(c.name, key.Line, "a key must be text; put text that starts with { or [ in quotes")
+		case pair.Key.GetToken().Type == token.StringType && strings.HasPrefix(key.Text, noBreakSpace):
+			return nil, errorAt(c.name, key.Line, noBreakAdvice)
 		case repeated:
 			return nil, errorAt(c.name, key.Line, "%s: given twice, first on line %d; keep one, or put --- between two documents",
 				spelling.Clip(key.Text, maxNameBytes), first)
@@ -181,11 +183,23 @@ func scalar(t *token.Token) *Node {
 	case token.BoolType:
 		node.Kind, node.Text = Bool, strings.ToLower(t.Value)
 	default:
-		if parts := numberPattern.FindStringSubmatch(t.Value); parts != nil && parts[2]+parts[3] != "" {
+		if written := strings.Trim(t.Origin, " \t\n"); strings.Contains(written, "\t") {
+			node.Text = unwrap(written) // the lexer drops tabs from t.Value
+		} else if parts := numberPattern.FindStringSubmatch(t.Value); parts != nil && parts[2]+parts[3] != "" {
 			sign, whole, fraction, exponent := parts[1], parts[2], parts[3], parts[4]
 			digits := cmp.Or(strings.ReplaceAll(whole, "_", ""), "0") + strings.TrimSuffix("."+fraction, ".")
 			node.Kind, node.Text = Number, sign+digits+exponent
 		}
 	}
 	return node
+}
+
+var lineBreaks = regexp.MustCompile(`[ \t]*\n[ \t\n]*`)
+
+// unwrap joins the lines of unquoted text: one break is a space, and each
+// further one a newline.
+func unwrap(written string) string {
+	return lineBreaks.ReplaceAllStringFunc(written, func(gap string) string {
+		return cmp.Or(strings.Repeat("\n", strings.Count(gap, "\n")-1), " ")
+	})
 }

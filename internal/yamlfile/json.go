@@ -38,13 +38,14 @@ type jsonReader struct {
 	name   string
 	text   string
 	tokens *json.Decoder
-	line   int // of the last token
+	offset int64 // the end of the last token
+	line   int   // of that offset
 }
 
 func (r *jsonReader) next() (json.Token, error) {
-	start := r.tokens.InputOffset()
 	token, err := r.tokens.Token()
-	r.line += strings.Count(r.text[start:r.tokens.InputOffset()], "\n")
+	end := r.tokens.InputOffset()
+	r.offset, r.line = end, r.line+strings.Count(r.text[r.offset:end], "\n")
 	return token, err
 }
 

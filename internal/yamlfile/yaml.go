@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -12,10 +13,17 @@ import (
 	"github.com/cadre/cadre/internal/strictjson"
 )
 
+// Text copied from a web page often has no-break spaces, which look like spaces
+// but do not separate or indent.
+const (
+	noBreakSpace  = "\u00a0"
+	noBreakAdvice = "this line has a no-break space (U+00A0); retype it as a plain space"
+)
+
 func parseYAML(name, text string) ([]*Node, error) {
-	tokens := lexer.Tokenize(text)
-	if line, ok := excessiveNesting(tokens); ok {
-		return nil, tooDeep(name, line)
+	tokens := withoutEmptyDocuments(lexer.Tokenize(text))
+	if err := screen(name, tokens); err != nil {
+		return nil, err
 	}
 	// The converter reports repeated keys itself, in plainer words.
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
@@ -34,10 +42,20 @@ func parseYAML(name, text string) ([]*Node, error) {
 	return roots, nil
 }
 
-// excessiveNesting finds runs such as [[[[ and - - - - before the parser does,
-// whose memory grows with the square of their length.
-func excessiveNesting(tokens token.Tokens) (line int, found bool) {
-	brackets, markers := 0, 0
+// withoutEmptyDocuments drops comments, and each --- that follows another. At
+// an empty document the parser would silently ignore the rest of the file.
+func withoutEmptyDocuments(tokens token.Tokens) token.Tokens {
+	tokens = slices.DeleteFunc(tokens, func(t *token.Token) bool { return t.Type == token.CommentType })
+	return slices.CompactFunc(tokens, func(a, b *token.Token) bool {
+		return a.Type == token.DocumentHeaderType && b.Type == token.DocumentHeaderType
+	})
+}
+
+// screen refuses what the library would read wrongly or at great cost. Its
+// parser's memory grows with the square of a run such as [[[[ or - - - -, and
+// its lexer skips a character after double quotes for each tab inside them.
+func screen(name string, tokens token.Tokens) error {
+	line, brackets, markers := 0, 0, 0
 	for _, t := range tokens {
 		if t.Position.Line != line {
 			line, markers = t.Position.Line, 0
@@ -49,13 +67,17 @@ func excessiveNesting(tokens token.Tokens) (line int, found bool) {
 			brackets = max(brackets-1, 0)
 		case token.SequenceEntryType, token.MappingKeyType:
 			markers++
+		case token.DoubleQuoteType:
+			if strings.Contains(strings.TrimSpace(t.Origin), "\t") {
+				return errorAt(name, line, `a tab inside double quotes is not supported; write \t`)
+			}
 		default:
 		}
 		if brackets+markers > strictjson.MaxDepth {
-			return line, true
+			return tooDeep(name, line)
 		}
 	}
-	return 0, false
+	return nil
 }
 
 func syntaxError(name, text string, err error) error {
@@ -66,10 +88,14 @@ func syntaxError(name, text string, err error) error {
 	lines := strings.Split(text, "\n")
 	number := min(max(syntax.GetToken().Position.Line, 1), len(lines))
 	line := lines[number-1]
-	indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
-	if strings.Contains(indent, "\t") {
-		return errorAt(name, number, "invalid YAML: a tab indents this line; indent with spaces")
+	cause := syntax.GetMessage() + `; check the indentation, and put quotes around text that has ": " or starts with a symbol`
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		cause = "a tab indents this line; indent with spaces"
+	case strings.Contains(line, noBreakSpace):
+		cause = noBreakAdvice
+	case strings.HasPrefix(line, "```"):
+		cause = "this line is a Markdown fence; remove it"
 	}
-	return errorAt(name, number, `invalid YAML: %s; check the indentation, and put quotes around text that has ": " or starts with a symbol`,
-		syntax.GetMessage())
+	return errorAt(name, number, "invalid YAML: %s", cause)
 }
