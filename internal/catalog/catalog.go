@@ -30,7 +30,7 @@ func New(cfg *config.Config, getenv func(string) string) (*Catalog, error) {
 	c := &Catalog{
 		providers: builtinProviders(getenv),
 		declared:  map[string]config.Model{},
-		file:      cmp.Or(cfg.Path, "cadre.yaml (and start the server with --config cadre.yaml)"),
+		file:      cmp.Or(cfg.Path, "cadre.yaml"),
 	}
 	var faults []error
 	for _, name := range sortedKeys(cfg.Providers) {

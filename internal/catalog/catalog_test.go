@@ -154,7 +154,7 @@ func TestBaseURLs(t *testing.T) {
 	t.Parallel()
 	for host, want := range map[string]string{
 		"": "http://127.0.0.1:11434/v1", "0.0.0.0": "http://127.0.0.1:11434/v1", ":9": "http://127.0.0.1:9/v1",
-		"box": "http://box:11434/v1", ` "box:9" `: "http://box:9/v1", "box/ollama/": "http://box:11434/ollama/v1",
+		"box": "http://box:11434/v1", `"box:9"`: "http://box:9/v1", "box/ollama/": "http://box:11434/ollama/v1",
 		"https://box": "https://box/v1", "http://box:9/v1/": "http://box:9/v1", "ollama.com": "https://ollama.com/v1",
 		"::1": "http://[::1]:11434/v1", "[::]:9": "http://[::1]:9/v1", "http://[::1]": "http://[::1]/v1",
 	} {

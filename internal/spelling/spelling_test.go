@@ -12,8 +12,8 @@ func TestNearest(t *testing.T) {
 	t.Parallel()
 	valid := []string{"id", "name", "model", "system", "system_file", "max_output_tokens", "cap_usd", "openai/gpt-5", "openai/gpt-5-mini"}
 	for word, want := range map[string]string{
-		"modle":           "model",
-		"nmae":            "name",
+		"mdoel":           "model",
+		"anme":            "name",
 		"models":          "model",
 		"NAME":            "name",
 		"maxOutputTokens": "max_output_tokens",

@@ -82,7 +82,7 @@ func TestRefusals(t *testing.T) {
 		{"{\"name\": \"caf\xe9\"}", "", "not UTF-8"},
 		{`[]`, "", "want an object, got a list"},
 		{`{"Name": "a"}`, "Name", `unknown field; did you mean "name"?`},
-		{`{"nmae": null}`, "nmae", `did you mean "name"?`},
+		{`{"anme": null}`, "anme", `did you mean "name"?`},
 		{`{"name": "a", "n\u0061me": "b"}`, "name", "given twice"},
 		{`{"name": 5}`, "name", "want text, got a number; put it in quotes"},
 		{`{"version": "5"}`, "version", "want a whole number, got text"},
