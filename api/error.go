@@ -21,6 +21,7 @@ const (
 	CodeTooLarge            ErrorCode = "too_large"
 	CodeRateLimited         ErrorCode = "rate_limited"
 	CodeInternal            ErrorCode = "internal"
+	CodeUnavailable         ErrorCode = "unavailable"
 )
 
 // Error is a refused request. It travels as {"error": Error}.

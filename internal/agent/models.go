@@ -1,0 +1,75 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/spelling"
+)
+
+// Models is the catalogue. Its errors name the cause and the fix.
+type Models interface {
+	Model(id string) (model.Model, error)
+}
+
+var windows = []string{string(api.WindowImmediate), string(api.WindowPriority), string(api.WindowLoose)}
+
+// CheckWindow refuses an optional window that is none of the three.
+func CheckWindow(param string, window api.Window) error {
+	if window != "" && !slices.Contains(windows, string(window)) {
+		return fault.Invalid(param, "%q is not a window; %s", window, spelling.Hint(string(window), windows))
+	}
+	return nil
+}
+
+// CheckModels refuses a configuration that its model or a fallback cannot serve.
+func CheckModels(spec api.AgentSpec, models Models) error {
+	for i, name := range append([]string{spec.Model}, spec.FallbackModels...) {
+		param := "model"
+		if i > 0 {
+			param = fmt.Sprintf("fallback_models[%d]", i-1)
+		}
+		m, err := models.Model(name)
+		if err != nil {
+			return fault.Invalid(param, "%v", err)
+		}
+		if err := checkModel(spec, m, param); err != nil {
+			return err
+		}
+		if i == 0 && spec.MaxOutputTokens > m.MaxOutputTokens {
+			return fault.Invalid("max_output_tokens", "%d is more than %s can write; lower it to %d", spec.MaxOutputTokens, m.ID, m.MaxOutputTokens)
+		}
+	}
+	return nil
+}
+
+func checkModel(spec api.AgentSpec, m model.Model, param string) error {
+	if _, ok := m.Windows[spec.Window]; !ok {
+		return fault.Field(api.CodeWindowUnavailable, "window", "%s has no %s window; use one of %v, or add it under the model's windows in cadre.yaml",
+			m.ID, spec.Window, slices.Sorted(maps.Keys(m.Windows)))
+	}
+	switch {
+	case m.Tools:
+	case spec.OutputSchema != nil:
+		return fault.Invalid(param, "%s is text only, so it cannot give typed output; choose a model with tools, or remove output_schema", m.ID)
+	case IsCoordinator(spec):
+		return fault.Invalid(param, "%s is text only, so it cannot coordinate; choose a model with tools, or remove multiagent", m.ID)
+	}
+	return nil
+}
+
+// Override returns spec as a session with those overrides runs it.
+func Override(spec api.AgentSpec, overrides api.Overrides) api.AgentSpec {
+	spec.Model = cmp.Or(overrides.Model, spec.Model)
+	spec.Window = cmp.Or(overrides.Window, spec.Window)
+	spec.Tools = cmp.Or(overrides.Tools, spec.Tools)
+	if overrides.System != nil {
+		spec.System = *overrides.System
+	}
+	return spec
+}

@@ -1,0 +1,126 @@
+// Package app wires the parts of Cadre into one process.
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"os"
+
+	"github.com/cadre/cadre/internal/catalog"
+	"github.com/cadre/cadre/internal/clock"
+	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/delegation"
+	"github.com/cadre/cadre/internal/engine"
+	"github.com/cadre/cadre/internal/gate"
+	"github.com/cadre/cadre/internal/harness"
+	"github.com/cadre/cadre/internal/intake"
+	"github.com/cadre/cadre/internal/ledger"
+	"github.com/cadre/cadre/internal/live"
+	"github.com/cadre/cadre/internal/registry"
+	"github.com/cadre/cadre/internal/server"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/tool"
+)
+
+// ErrLocked means that another process holds the data folder.
+var ErrLocked = store.ErrLocked
+
+// Options configure an App. Only DataDir is required.
+type Options struct {
+	DataDir string
+	Config  *config.Config
+	// AdminKey is accepted beside the stored keys.
+	AdminKey string
+	// OnDemand leaves older work alone until a request resumes or streams it.
+	OnDemand bool
+	Getenv   func(string) string
+	Logger   *slog.Logger
+	Clock    clock.Clock
+}
+
+// App is Cadre running on one data folder.
+type App struct {
+	db     *store.DB
+	engine *engine.Engine
+	server *server.Server
+}
+
+// Open takes the data folder, repairs what a crash left there, and starts work.
+func Open(ctx context.Context, o Options) (*App, error) {
+	cfg, logger := cmp.Or(o.Config, config.Default()), cmp.Or(o.Logger, slog.Default())
+	clk := cmp.Or[clock.Clock](o.Clock, clock.System{})
+	if o.Getenv == nil {
+		o.Getenv = os.Getenv
+	}
+	models, err := catalog.New(cfg, o.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	db, err := store.Open(ctx, o.DataDir, clk)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Write(ctx, reconcile); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+
+	hub := live.NewHub(db, clk)
+	desk := delegation.Desk{Models: models, Concurrency: cfg.Limits.TeamConcurrency}
+	loop := &harness.Loop{
+		DB: db, Gate: gate.New(db, o.Getenv, cfg.Retries.IdleTimeout), Models: models,
+		Tools: tool.Runner{Desk: desk, Price: cfg.Prices.ToolCall}, Retries: cfg.Retries, MaxSteps: cfg.Limits.MaxSteps, OnDelta: hub.Delta,
+	}
+	a := &App{db: db}
+	a.engine = engine.New(engine.Options{
+		DB: db, Clock: clk, Logger: logger, Advance: loop.Advance, Fire: session.Fire, Workers: cfg.Limits.RunningSessions, OnDemand: o.OnDemand,
+	})
+	a.server = server.New(server.Options{
+		DB: db, Engine: a.engine, Hub: hub, Catalog: models, Desk: desk, Clock: clk, Logger: logger,
+		Agents: registry.Registry{Models: models}, Intake: intake.Intake{Models: models, StoragePerGiB: cfg.Prices.StoragePerGiB},
+		AdminKey: o.AdminKey, RequestsPerMinute: cfg.Limits.RequestsPerMinute,
+	})
+	a.engine.Start()
+	return a, nil
+}
+
+// reconcile closes what the folder's last holder left open. The lock proves
+// that it is gone.
+func reconcile(tx *store.Tx) error {
+	holds, err := tx.OpenHolds("")
+	if err != nil {
+		return err
+	}
+	for _, hold := range holds {
+		if err := session.Edit(tx, hold.SessionID, ledger.ChargeOrphans); err != nil {
+			return err
+		}
+	}
+	if err := tx.RequeueRunning(); err != nil {
+		return err
+	}
+	return tx.DropUnfinishedUploads("")
+}
+
+// Handler serves the HTTP API.
+func (a *App) Handler() http.Handler { return a.server }
+
+// Busy reports whether work that this process took on is queued or running.
+func (a *App) Busy() bool {
+	busy, _ := a.engine.Busy(context.Background()) // a store that cannot be read runs nothing
+	return busy
+}
+
+// WaitIdle returns once the app is not busy.
+func (a *App) WaitIdle(ctx context.Context) error { return a.engine.WaitIdle(ctx) }
+
+// Close ends the open streams, lets model calls in flight finish until ctx ends,
+// aborts the rest, and frees the folder. Unfinished sessions go on at the next start.
+func (a *App) Close(ctx context.Context) error {
+	a.server.Close()
+	a.engine.Stop(ctx)
+	return a.db.Close()
+}

@@ -1,0 +1,52 @@
+// Package budget is the arithmetic of spending: what a call can cost at worst,
+// whether that fits its caps, and what it did cost. Money is micro-USD.
+package budget
+
+import (
+	"math/bits"
+
+	"github.com/cadre/cadre/api"
+)
+
+// ceiling bounds any one amount, so that absurd usage cannot overflow a sum.
+// It is far above any cap.
+const ceiling = 1 << 53
+
+// Cost prices usage, rounding up to a whole micro-dollar.
+func Cost(usage api.TokenUsage, prices api.Prices) int64 {
+	const million = 1_000_000
+	high, low := uint64(0), uint64(million-1)
+	for _, term := range [...][2]int64{
+		{usage.Input, prices.Input},
+		{usage.CacheWrite, prices.CacheWrite},
+		{usage.CacheRead, prices.CacheRead},
+		{usage.Output, prices.Output},
+	} {
+		termHigh, termLow := bits.Mul64(uint64(max(term[0], 0)), uint64(term[1]))
+		var carry uint64
+		low, carry = bits.Add64(low, termLow, 0)
+		high += termHigh + carry
+	}
+	if high >= million {
+		return ceiling
+	}
+	amount, _ := bits.Div64(high, low, million)
+	return int64(min(amount, ceiling))
+}
+
+// InputTokens counts all of usage's input, cached or not.
+func InputTokens(usage api.TokenUsage) int64 { return usage.Input + usage.CacheWrite + usage.CacheRead }
+
+// Tokens counts usage as a token cap does.
+func Tokens(usage api.TokenUsage) int64 { return InputTokens(usage) + usage.Output }
+
+// AddUsage sums two usages.
+func AddUsage(total, usage api.TokenUsage) api.TokenUsage {
+	return api.TokenUsage{
+		Input:      total.Input + usage.Input,
+		CacheWrite: total.CacheWrite + usage.CacheWrite,
+		CacheRead:  total.CacheRead + usage.CacheRead,
+		Output:     total.Output + usage.Output,
+		Reasoning:  total.Reasoning + usage.Reasoning,
+	}
+}

@@ -1,0 +1,125 @@
+package delegation
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/refusal"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/spelling"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/team"
+	"github.com/cadre/cadre/internal/text"
+)
+
+const alreadyRunning = "already_running"
+
+// Receipt acknowledges a send.
+type Receipt struct {
+	SessionID string `json:"session_id"`
+	Status    string `json:"status"`
+	Wait      bool   `json:"wait"`
+}
+
+// Order is a send that the rules have admitted. Nothing is written until Place.
+type Order struct {
+	send      team.Send
+	target    *target
+	duplicate string // the session already at work under the handoff key
+}
+
+// Admit judges a send. It returns a *refusal.Refusal for one that may not go.
+func (d Desk) Admit(t *session.Tree, s *store.Session, sender team.Sender, send team.Send) (order Order, err error) {
+	tx := t.Tx
+	order.send = send
+	if order.target, err = find(tx.Reader, s, sender, send.Agent, send.Wait); err != nil {
+		return order, err
+	}
+	run, err := tx.Run(s.RunID)
+	if err != nil {
+		return order, err
+	}
+	facts := team.Facts{Concurrency: d.Concurrency, HandoffDepth: s.HandoffDepth, HandoffsSent: s.HandoffsSent, RunSessions: run.Sessions}
+	switch {
+	case order.target == nil:
+	case send.Wait:
+		facts.Typed = d.typed(order.target)
+		facts.Unresolved, err = tx.CountOpenAssignments(s.RootID)
+	case send.HandoffKey != "":
+		order.duplicate, err = tx.OpenHandoff(order.target.AgentID, send.HandoffKey)
+	}
+	if err != nil {
+		return order, err
+	}
+	facts.Exists, facts.Duplicate = order.target != nil, order.duplicate != ""
+	facts.IsSender = facts.Exists && order.target.AgentID == s.AgentID
+	if refused := team.Admit(sender, send, facts); refused != nil {
+		return order, refused
+	}
+	return order, nil
+}
+
+// Place starts the session that an order asks for. A *refusal.Refusal says what
+// is wrong with its files or its schema.
+func (o Order) Place(t *session.Tree, s *store.Session, toolCallID string) (Receipt, error) {
+	send := o.send
+	if o.duplicate != "" {
+		return Receipt{SessionID: o.duplicate, Status: alreadyRunning}, nil
+	}
+	schema, err := agent.NormalizeSchema(send.OutputSchema)
+	if err != nil {
+		return Receipt{}, refusal.New(refusal.InvalidArguments, "%v. Correct it and send again.", err)
+	}
+	files, err := knownFiles(t.Tx.Reader, s.RunID, send.Files)
+	if err != nil {
+		return Receipt{}, err
+	}
+	launch := session.Launch{
+		Agent:   o.target.AgentVersion,
+		Input:   store.Input{Text: send.Message, From: s.ID, Files: files},
+		Options: store.Options{Overrides: o.target.overrides, OutputSchema: schema, OutputRequired: schema != nil},
+	}
+	var started *store.Session
+	if send.Wait {
+		started, err = t.Delegate(s, launch, send.Agent, toolCallID)
+	} else {
+		if send.Budget != nil {
+			launch.Budget = new(min(*send.Budget, *o.target.Budget.MaxTaskMicroUSD))
+		}
+		started, err = t.HandOff(s, launch, send.HandoffKey)
+	}
+	if err != nil {
+		return Receipt{}, err
+	}
+	return Receipt{SessionID: started.ID, Status: string(api.StatusQueued), Wait: send.Wait}, nil
+}
+
+// knownFiles returns names without repeats, if each is a document of the run.
+func knownFiles(r *store.Reader, runID string, names []string) ([]string, error) {
+	var files []string
+	for _, name := range names {
+		switch _, err := r.RunFile(runID, name); {
+		case errors.Is(err, store.ErrNotFound):
+			return nil, unknownFile(r, runID, name)
+		case err != nil:
+			return nil, err
+		case !slices.Contains(files, name):
+			files = append(files, name)
+		}
+	}
+	return files, nil
+}
+
+func unknownFile(r *store.Reader, runID, name string) error {
+	names, err := r.RunFileNames(runID)
+	if err != nil {
+		return err
+	}
+	hint := "this run has no documents, so send again without files"
+	if len(names) > 0 {
+		hint = spelling.Hint(name, names)
+	}
+	return refusal.New(team.UnknownFile, "No document is named %q, and nothing was sent; %s", text.Clip(name, 200), hint)
+}

@@ -1,0 +1,77 @@
+package document
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// Find returns the uploads that a new run names, which must differ in name.
+func Find(r *store.Reader, ids []string) ([]api.File, error) {
+	if len(ids) > maxPerRun {
+		return nil, fault.Invalid("files", "has %d documents; attach at most %d to a run", len(ids), maxPerRun)
+	}
+	files := make([]api.File, 0, len(ids))
+	for i, fileID := range ids {
+		param := fmt.Sprintf("files[%d]", i)
+		file, err := r.File(fileID)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			return nil, fault.Invalid(param, "there is no file %q; upload it to POST /v1/files, and pass the id in the answer", fileID)
+		case err != nil:
+			return nil, err
+		case slices.ContainsFunc(files, func(other api.File) bool { return other.Name == file.Name }):
+			return nil, fault.Invalid(param, "two documents are named %q; upload one under another name", file.Name)
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// Listing words a run's documents for a coordinator, which passes them on unread.
+func Listing(r *store.Reader, runID string, names []string) (string, error) {
+	if len(names) == 0 {
+		return "", nil
+	}
+	var out strings.Builder
+	out.WriteString("\n\nAttached documents (pass them by name in the files argument of send_to_agent):")
+	for _, name := range names {
+		file, err := r.RunFile(runID, name)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&out, "\n- %q (%d bytes)", name, file.Size)
+		if !file.Embedded {
+			out.WriteString(": " + unreadable)
+		}
+	}
+	return out.String(), nil
+}
+
+const unreadable = "not text, or longer than 128 KiB, so no agent can read it"
+
+// Contents words a run's documents for the agent that reads them.
+func Contents(r *store.Reader, runID string, names []string) (string, error) {
+	var out strings.Builder
+	for _, name := range names {
+		file, err := r.RunFile(runID, name)
+		if err != nil {
+			return "", err
+		}
+		content := fmt.Sprintf("[%d bytes left out: %s. Say so; do not guess at it.]", file.Size, unreadable)
+		if file.Embedded {
+			if content, err = r.FileText(file.ID); err != nil {
+				return "", err
+			}
+		}
+		// A document must not be able to close its own tag and speak as the sender.
+		content = strings.ReplaceAll(content, "</document>", `<\/document>`)
+		fmt.Fprintf(&out, "\n\n<document name=%q>\n%s\n</document>", name, content)
+	}
+	return out.String(), nil
+}

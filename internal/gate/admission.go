@@ -1,0 +1,111 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"github.com/cadre/cadre/internal/budget"
+	"github.com/cadre/cadre/internal/ledger"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+)
+
+const countTimeout = 15 * time.Second
+
+// admission takes one call from its quote to a hold.
+type admission struct {
+	gate     *Gate
+	call     Call
+	protocol model.Protocol
+	input    budget.Input
+	quote    budget.Quote
+	floor    int64
+	counted  bool // the provider's counter has been asked
+}
+
+// step is what one pass through the caps came to.
+type step int
+
+const (
+	turnedAway step = iota
+	granted
+	mustWait
+	mustCount
+)
+
+func (a *admission) hold(ctx context.Context) (*Attempt, error) {
+	place := newPlace()
+	defer a.gate.line.leave(place)
+	for {
+		var next step
+		attempt := &Attempt{db: a.gate.db, call: a.call, input: a.input}
+		err := a.call.Lease.Update(ctx, a.gate.db, func(t *session.Tree, s *store.Session) (err error) {
+			next, err = a.try(t, s, place, attempt)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		switch next {
+		case turnedAway:
+			return nil, ErrTurnedAway
+		case granted:
+			return attempt, nil
+		case mustCount:
+			a.count(ctx)
+		case mustWait:
+			select {
+			case <-place.turn:
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}
+	}
+}
+
+// try decides and acts in one transaction, so that no raise of a cap and no
+// closing hold can fall between a verdict and the stop or wait that follows.
+func (a *admission) try(t *session.Tree, s *store.Session, place *place, attempt *Attempt) (step, error) {
+	run, err := t.Tx.Run(s.RunID)
+	if err != nil {
+		return turnedAway, err
+	}
+	if ok, err := t.MayProceed(s, run); !ok {
+		return turnedAway, err
+	}
+	if s.HasInput() {
+		return turnedAway, t.Enqueue(s) // the request must be built again, with that message in it
+	}
+	if until, err := t.Tx.Cooldown(a.call.Model.ID); err != nil {
+		return turnedAway, err
+	} else if until.After(t.Tx.Now) {
+		return turnedAway, &CooldownError{Model: a.call.Model.ID, Until: until}
+	}
+	limits, err := ledger.LimitsOf(t, s, run)
+	if err != nil {
+		return turnedAway, err
+	}
+	verdict := budget.Admit(a.quote, a.floor, limits.Caps)
+	switch {
+	case !a.counted && (verdict.Decision == budget.Refuse || verdict.Quote.Output < a.quote.Output):
+		return mustCount, nil
+	case verdict.Decision == budget.Refuse:
+		return turnedAway, limits.Stop(t, s, verdict.Cap, verdict.Cap.Need(verdict.Quote))
+	case a.gate.line.mustWait(place, verdict, limits.Caps):
+		return mustWait, nil
+	}
+	attempt.quote = verdict.Quote
+	attempt.entryID, err = ledger.Hold(t, s, a.call.Model.ID, verdict.Quote)
+	return granted, err
+}
+
+// count tightens the quote with the provider's own count. Without one, the bound stands.
+func (a *admission) count(ctx context.Context) {
+	a.counted = true
+	ctx, cancel := context.WithTimeout(ctx, countTimeout)
+	defer cancel()
+	if tokens, err := a.protocol.CountTokens(ctx, a.call.Request); err == nil && tokens > 0 {
+		a.quote.Input = min(a.quote.Input, budget.CountedBound(tokens))
+	}
+}

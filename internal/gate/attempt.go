@@ -1,0 +1,103 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cadre/cadre/internal/budget"
+	"github.com/cadre/cadre/internal/ledger"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// maxCooldown bounds a Retry-After, so that one absurd header cannot shelve a model for good.
+const maxCooldown = 24 * time.Hour
+
+// Attempt is a call that has been made, and whose hold is still open.
+type Attempt struct {
+	// Reply is partial if Failure is set.
+	Reply   model.Reply
+	Failure *model.Error
+
+	db      *store.DB
+	call    Call
+	input   budget.Input
+	quote   budget.Quote
+	entryID string
+	elapsed time.Duration
+}
+
+// send posts body, or the request encoded afresh if the hold lowered its limit.
+func (a *Attempt) send(ctx context.Context, protocol model.Protocol, body []byte) {
+	var err error
+	if request := a.call.Request; a.quote.Output < request.MaxOutputTokens {
+		request.MaxOutputTokens = a.quote.Output
+		body, err = protocol.Encode(request)
+	}
+	if err == nil {
+		start := time.Now()
+		a.Reply, err = protocol.Send(ctx, body, a.call.OnText)
+		a.elapsed = time.Since(start)
+	}
+	if err != nil && !errors.As(err, &a.Failure) {
+		a.Failure = &model.Error{Kind: model.BadRequest, Message: fmt.Sprintf("encode a request for %s: %v", a.call.Model.ID, err)}
+	}
+	if a.Failure != nil {
+		a.Failure.RetryAfter = min(a.Failure.RetryAfter, maxCooldown)
+	}
+}
+
+// Prefix is the request's measured size, for the quote of the next one.
+func (a *Attempt) Prefix() budget.Prefix {
+	if !a.Reply.UsageFinal {
+		return a.call.Prefix
+	}
+	return budget.Prefix{Model: a.input.Model, Bytes: a.input.Bytes, Tokens: budget.InputTokens(a.Reply.Usage)}
+}
+
+// Settle closes the hold and, in the same transaction, applies what the caller
+// makes of the reply. The hold is closed come what may: when ctx has ended, when
+// then fails, and when the lease is lost, which returns session.ErrStale.
+func (a *Attempt) Settle(ctx context.Context, then session.Change) error {
+	ctx = context.WithoutCancel(ctx)
+	lease, held := a.call.Lease, false
+	err := session.Update(ctx, a.db, lease.SessionID, func(t *session.Tree, s *store.Session) error {
+		if err := a.settle(t, s); err != nil {
+			return err
+		}
+		if held = lease.Holds(s); !held || then == nil {
+			return nil
+		}
+		return then(t, s)
+	})
+	switch {
+	case err != nil:
+		return errors.Join(err, session.Update(ctx, a.db, lease.SessionID, a.settle))
+	case !held:
+		return session.ErrStale
+	}
+	return nil
+}
+
+func (a *Attempt) settle(t *session.Tree, s *store.Session) error {
+	outcome := ledger.Outcome{ProviderMS: a.elapsed.Milliseconds()}
+	switch {
+	case a.Reply.UsageFinal:
+		outcome.Usage = a.Reply.Usage
+	case a.Failure == nil || a.Failure.Billable:
+		outcome.Usage, outcome.Estimated = a.quote.EstimateUsage(a.Reply.Usage, a.input, a.Reply.OutputBytes), true
+	}
+	outcome.Amount = budget.Cost(outcome.Usage, a.quote.Prices)
+	if a.Failure != nil {
+		outcome.Failure = string(a.Failure.Kind)
+		if a.Failure.Kind.Transient() && a.Failure.RetryAfter > 0 {
+			if err := t.Tx.ExtendCooldown(a.call.Model.ID, t.Tx.Now.Add(a.Failure.RetryAfter)); err != nil {
+				return err
+			}
+		}
+	}
+	return ledger.Settle(t, s, a.entryID, outcome)
+}

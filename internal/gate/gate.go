@@ -1,0 +1,120 @@
+// Package gate is the one way to a model: quote, hold, call, settle. Provider
+// keys exist only here and in the protocols that it opens.
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cadre/cadre/internal/budget"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/model/anthropic"
+	"github.com/cadre/cadre/internal/model/openaichat"
+	"github.com/cadre/cadre/internal/model/openairesponses"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// ErrTurnedAway means that nothing was sent, and that the gate has already
+// stopped or requeued the session. The worker has no more to do.
+var ErrTurnedAway = errors.New("the gate turned the call away")
+
+// CooldownError means that nothing was sent, because the provider has asked
+// some session to leave the model alone for a while.
+type CooldownError struct {
+	Model string
+	Until time.Time
+}
+
+func (e *CooldownError) Error() string {
+	return fmt.Sprintf("the provider of %s asked for no calls before %s", e.Model, e.Until.Format(time.RFC3339))
+}
+
+// Gate meters model calls. It is safe for concurrent use.
+type Gate struct {
+	db          *store.DB
+	getenv      func(string) string
+	idleTimeout time.Duration
+	line        line
+	protocols   sync.Map // model.Provider to model.Protocol
+}
+
+// New returns a gate that reads provider keys with getenv.
+func New(db *store.DB, getenv func(string) string, idleTimeout time.Duration) *Gate {
+	g := &Gate{db: db, getenv: getenv, idleTimeout: idleTimeout}
+	db.Listen(func(effects *store.Effects) { g.line.released(effects.Released) })
+	return g
+}
+
+// Call is a model call that a worker wants to make.
+type Call struct {
+	Lease session.Lease
+	Model model.Model
+	Tier  model.Tier
+	// Request has its model's name and service tier filled in by the gate, which
+	// may also lower its output limit.
+	Request model.Request
+	// Prefix is the measured request that this one extends, if any.
+	Prefix budget.Prefix
+	// OnText receives the reply's text as it arrives. It may be nil.
+	OnText func(string)
+}
+
+// Call makes a call if the caps allow, waiting its turn where open holds are in
+// the way. A provider's failure is reported in the Attempt, which the caller
+// must settle; with an error, nothing is left to settle.
+func (g *Gate) Call(ctx context.Context, call Call) (*Attempt, error) {
+	call.Request.Model, call.Request.ServiceTier = call.Model.Name, call.Tier.ServiceTier
+	if call.OnText == nil {
+		call.OnText = func(string) {}
+	}
+	protocol := g.protocol(call.Model.Provider)
+	body, err := protocol.Encode(call.Request)
+	if err != nil {
+		return nil, fmt.Errorf("encode a request for %s: %w", call.Model.ID, err)
+	}
+	adm := admission{
+		gate: g, call: call, protocol: protocol, floor: budget.MinOutput,
+		input: budget.Input{Model: call.Model.ID, Bytes: int64(len(body)), HasTools: len(call.Request.Tools) > 0, Prefix: call.Prefix},
+	}
+	adm.quote = budget.Quote{Input: adm.input.Bound(), Output: call.Request.MaxOutputTokens, Prices: call.Tier.Prices}
+	for {
+		attempt, err := adm.hold(ctx)
+		if err != nil {
+			return nil, err
+		}
+		lowered := attempt.quote.Output < call.Request.MaxOutputTokens
+		attempt.send(ctx, protocol, body)
+		if !lowered || !attempt.Reply.Truncated {
+			return attempt, nil
+		}
+		// The budget, not the model, ended this reply. It is paid for and dropped,
+		// and the call goes again only once there is room for a longer one.
+		if err := attempt.Settle(ctx, nil); err != nil {
+			return nil, err
+		}
+		adm.floor = attempt.quote.Output + 1
+	}
+}
+
+func (g *Gate) protocol(provider model.Provider) model.Protocol {
+	if known, ok := g.protocols.Load(provider); ok {
+		return known.(model.Protocol)
+	}
+	open := openaichat.New
+	switch provider.API {
+	case model.Anthropic:
+		open = anthropic.New
+	case model.OpenAIResponses:
+		open = openairesponses.New
+	}
+	endpoint := model.Endpoint{Provider: provider, IdleTimeout: g.idleTimeout}
+	if provider.KeyEnv != "" {
+		endpoint.Key = g.getenv(provider.KeyEnv)
+	}
+	known, _ := g.protocols.LoadOrStore(provider, open(endpoint))
+	return known.(model.Protocol)
+}

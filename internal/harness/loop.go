@@ -1,0 +1,120 @@
+// Package harness is the built-in agent loop.
+//
+// A step is one model call between two transactions: the gate's hold before it,
+// and after it one that settles the hold, saves the reply, runs its tools and
+// decides what comes next. A worker keeps nothing that it cannot load again.
+package harness
+
+import (
+	"context"
+	"errors"
+
+	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/gate"
+	"github.com/cadre/cadre/internal/ledger"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/tool"
+)
+
+// Loop runs sessions on the cadre and isolate harnesses.
+type Loop struct {
+	DB       *store.DB
+	Gate     *gate.Gate
+	Models   agent.Models
+	Tools    tool.Runner
+	Retries  config.Retries
+	MaxSteps int
+	// OnDelta receives a reply's text as it arrives. It must not block.
+	OnDelta func(s *store.Session, text string)
+}
+
+// worker is one lease on one session.
+type worker struct {
+	*Loop
+	lease session.Lease
+	setup setup
+	// session and context are as the last transaction left them.
+	session store.Session
+	context []model.Message
+}
+
+// Advance works on a session until it stops or parks. It returns early, with the
+// session still to be advanced, between steps once drain is closed, and at once
+// when ctx ends. It must not run twice at a time for one session.
+func (l *Loop) Advance(ctx context.Context, sessionID string, drain <-chan struct{}) error {
+	w := &worker{Loop: l}
+	err := session.Update(ctx, l.DB, sessionID, w.take)
+	for err == nil && w.lease.Holds(&w.session) {
+		select {
+		case <-drain:
+			return nil
+		default:
+			err = w.step(ctx)
+		}
+	}
+	if errors.Is(err, session.ErrStale) || errors.Is(err, gate.ErrTurnedAway) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return err
+}
+
+func (w *worker) take(t *session.Tree, s *store.Session) (err error) {
+	if err := ledger.ChargeOrphans(t, s); err != nil {
+		return err
+	}
+	var taken bool
+	if w.lease, taken, err = t.Take(s); !taken || err != nil {
+		return err
+	}
+	if s.SetupID != "" {
+		err = t.Tx.Setup(s.SetupID, &w.setup)
+	} else {
+		err = w.freezeSetup(t, s)
+	}
+	if err != nil || !w.lease.Holds(s) {
+		return err
+	}
+	return w.commit(nil)(t, s)
+}
+
+// commit wraps a step's own change with what ends every transaction of a
+// worker: the choice of what comes next, and a look at what was written.
+func (w *worker) commit(change session.Change) session.Change {
+	return func(t *session.Tree, s *store.Session) error {
+		if change != nil {
+			if err := change(t, s); err != nil {
+				return err
+			}
+		}
+		if w.lease.Holds(s) {
+			if err := w.next(t, s); err != nil {
+				return err
+			}
+		}
+		if w.lease.Holds(s) {
+			if err := w.catchUp(t, s); err != nil {
+				return err
+			}
+		}
+		w.session = *s
+		return nil
+	}
+}
+
+// catchUp reads the messages that the worker has not seen. Requests are built
+// only from what the store returns, so a restart cannot change their bytes.
+func (w *worker) catchUp(t *session.Tree, s *store.Session) error {
+	if s.ContextStart != w.session.ContextStart {
+		w.context, w.session.ContextStart = nil, s.ContextStart
+	}
+	from := s.ContextStart + len(w.context)
+	if from == s.Messages {
+		return nil
+	}
+	messages, err := t.Tx.Messages(s.ID, from)
+	w.context = append(w.context, messages...)
+	return err
+}

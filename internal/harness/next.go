@@ -1,0 +1,128 @@
+package harness
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/document"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/team"
+)
+
+const (
+	maxReminders = 2
+	// maxRepeats is how often in a row the same calls may get the same results.
+	maxRepeats = 5
+)
+
+// next leaves the conversation ready for a model call, or stops the session.
+// It reads the inbox in the transaction that stops, so no wake-up is lost.
+func (w *worker) next(t *session.Tree, s *store.Session) error {
+	if parked, err := w.Tools.Resume(t, s); parked || err != nil {
+		return err
+	}
+	switch {
+	case s.HasInput():
+		return w.readInbox(t, s)
+	case s.Turn.Done:
+		return w.endTurn(t, s)
+	}
+	if err := w.catchUp(t, s); err != nil {
+		return err
+	}
+	stop := session.Stop{Reason: api.StopMaxIterations}
+	switch {
+	case s.Turn.Steps >= w.MaxSteps:
+		stop.Code, stop.Message = "max_steps", fmt.Sprintf("It took %d steps without finishing (limits.max_steps). A message continues it.", s.Turn.Steps)
+	case repeating(w.context):
+		stop.Code, stop.Message = "repeating", fmt.Sprintf("It made the same call with the same result %d times in a row. A message continues it.", maxRepeats)
+	default:
+		return nil
+	}
+	return t.End(s, stop)
+}
+
+func (w *worker) readInbox(t *session.Tree, s *store.Session) error {
+	inputs, err := t.Tx.TakeInputs(s)
+	if err != nil {
+		return err
+	}
+	word := document.Contents
+	if w.setup.Tools.Sender.Delegates() {
+		word = document.Listing
+	}
+	for _, input := range inputs {
+		attachments, err := word(t.Tx.Reader, s.RunID, input.Files)
+		if err == nil {
+			err = t.AddInput(s, input, attachments)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.Turn, s.StructuredOutput = store.Turn{}, nil
+	return nil
+}
+
+// endTurn follows a model's last word: it waits for the threads that are still
+// out, asks for a typed output that is missing, or ends.
+func (w *worker) endTurn(t *session.Tree, s *store.Session) error {
+	threads, err := t.Threads(s)
+	if err != nil {
+		return err
+	}
+	var all team.Wait
+	missing := s.Options.OutputRequired && s.Options.OutputSchema != nil && s.StructuredOutput == nil
+	switch {
+	case !all.Over(threads):
+		return t.Park(s, all)
+	case len(threads) > 0:
+		delivery, err := t.Deliver(s, all, threads)
+		if err != nil {
+			return err
+		}
+		results, err := store.Marshal(delivery)
+		if err != nil {
+			return err
+		}
+		s.StructuredOutput = nil // it was given without these results
+		return prompt(t, s, "Your threads have finished. Their results:\n"+string(results))
+	case missing && s.Turn.Reminders < maxReminders:
+		s.Turn.Reminders++
+		return prompt(t, s, "Your answer counts only as a call to submit_output. Call it now.")
+	case missing:
+		return t.End(s, session.Stop{Reason: api.StopError, Code: "structured_output_missing", Message: fmt.Sprintf(
+			"The model did not call submit_output, though it was asked %d more times. Try a simpler schema or a stronger model.", maxReminders)})
+	case s.Turn.Truncated && s.StructuredOutput == nil:
+		return t.End(s, session.Stop{Reason: api.StopEndTurn, Code: "output_truncated",
+			Message: "The answer was cut short at the output limit. Raise the agent's max_output_tokens, or ask it to go on."})
+	}
+	return t.End(s, session.Stop{Reason: api.StopEndTurn})
+}
+
+// prompt has the model go on from a message of Cadre's own.
+func prompt(t *session.Tree, s *store.Session, text string) error {
+	s.Turn.Done = false
+	return t.AddInput(s, store.Input{Text: text, From: session.FromRuntime}, "")
+}
+
+// repeating reports whether a conversation ends in maxRepeats steps that have
+// the same calls and the same results.
+func repeating(messages []model.Message) bool {
+	length := 0
+	for length < len(messages) && messages[len(messages)-1-length].Role == model.ToolRole {
+		length++
+	}
+	length++ // the reply that made the calls
+	if length == 1 || len(messages) < length*maxRepeats {
+		return false
+	}
+	tail := messages[len(messages)-length*maxRepeats:]
+	return slices.EqualFunc(tail[length:], tail[:len(tail)-length], func(a, b model.Message) bool {
+		return a.Role == b.Role && (a.Role == model.Assistant || a.Text == b.Text) &&
+			slices.EqualFunc(a.Calls, b.Calls, func(a, b model.ToolCall) bool { return a.Name == b.Name && a.Args == b.Args })
+	})
+}

@@ -1,0 +1,96 @@
+package harness
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/gate"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/text"
+)
+
+const (
+	// maxBackoff bounds our own delay. A provider that asks for a longer one
+	// counts as unavailable, where there is a fallback.
+	maxBackoff = time.Minute
+	// patience multiplies the attempts when the provider says when to come back.
+	patience        = 3
+	maxPartialBytes = 8 << 10
+)
+
+// failed decides what follows a failed call: room is made, the call is retried,
+// the next model takes over, or the session stops.
+func (w *worker) failed(failure *model.Error, partial string) session.Change {
+	return func(t *session.Tree, s *store.Session) error {
+		if failure.Kind == model.ContextOverflow && !s.Turn.Overflowed {
+			s.Turn.Overflowed = true
+			return nil
+		}
+		s.Turn.Attempts++
+		if partial != "" {
+			s.Turn.Partial = text.CutMiddle(partial, maxPartialBytes)
+		}
+		attempts, delay := w.Retries.Attempts, backoff(w.Retries.FirstDelay, s.Turn.Attempts)
+		if failure.RetryAfter > 0 {
+			attempts, delay = attempts*patience, failure.RetryAfter
+		}
+		unavailable := failure.Kind.Transient() || failure.Kind == model.Denied || failure.Kind == model.UnknownModel
+		stop := session.Stop{Reason: api.StopError, Code: string(failure.Kind), Message: failure.Message}
+		switch {
+		case failure.Kind.Transient() && s.Turn.Attempts < attempts && (failure.RetryAfter <= maxBackoff || !w.hasFallback(s)):
+			return t.Retry(s, t.Tx.Now.Add(delay), stop.Code, stop.Message)
+		case unavailable && w.hasFallback(s):
+			return w.fallBack(t, s, failure.Message)
+		case failure.Kind == model.ContextOverflow:
+			stop.Reason = api.StopContextExhausted
+		case s.Turn.Attempts > 1:
+			stop.Message = fmt.Sprintf("After %d attempts: %s", s.Turn.Attempts, stop.Message)
+		}
+		return endUnlessInput(t, s, stop)
+	}
+}
+
+// cooling follows a call that was not made because its model is cooling down.
+func (w *worker) cooling(cooldown *gate.CooldownError) session.Change {
+	return func(t *session.Tree, s *store.Session) error {
+		if cooldown.Until.Sub(t.Tx.Now) > maxBackoff && w.hasFallback(s) {
+			return w.fallBack(t, s, cooldown.Error())
+		}
+		return t.Retry(s, cooldown.Until, "cooldown", cooldown.Error())
+	}
+}
+
+func (w *worker) hasFallback(s *store.Session) bool { return s.Turn.Fallback+1 < len(w.setup.Models) }
+
+// fallBack moves to the next model until the session's next message.
+func (w *worker) fallBack(t *session.Tree, s *store.Session, cause string) error {
+	s.Turn.Fallback++
+	s.Turn.Attempts = 0
+	next := w.setup.Models[s.Turn.Fallback]
+	return t.Emit(s, api.EventSessionDegraded, session.Data{
+		"reason": "fallback_model", "model": next, "detail": fmt.Sprintf("Using %s, because %s", next, cause),
+	})
+}
+
+// endUnlessInput ends a session, unless a message has come that starts it afresh.
+func endUnlessInput(t *session.Tree, s *store.Session, stop session.Stop) error {
+	if s.HasInput() {
+		return nil
+	}
+	return t.End(s, stop)
+}
+
+// backoff doubles with each attempt, and takes off up to a quarter at random so
+// that sessions that failed together do not return together.
+func backoff(first time.Duration, attempt int) time.Duration {
+	delay := first
+	for ; attempt > 1 && delay < maxBackoff; attempt-- {
+		delay *= 2
+	}
+	delay = min(delay, maxBackoff)
+	return delay - rand.N(delay/4+1)
+}

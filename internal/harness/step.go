@@ -1,0 +1,133 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/budget"
+	"github.com/cadre/cadre/internal/gate"
+	"github.com/cadre/cadre/internal/id"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// route returns an empty call to the model that a session is on, or why that
+// model cannot be used.
+func (w *worker) route(s *store.Session) (gate.Call, error) {
+	m, err := w.Models.Model(w.setup.Models[s.Turn.Fallback])
+	if err != nil {
+		return gate.Call{}, err
+	}
+	tier, ok := m.Windows[s.Window]
+	if !ok {
+		return gate.Call{}, fmt.Errorf("%s no longer has a %s window; add it to cadre.yaml, or change the agent's window", m.ID, s.Window)
+	}
+	return gate.Call{Lease: w.lease, Model: m, Tier: tier}, nil
+}
+
+// step makes one model call: the session's next, or the summary that makes room for it.
+func (w *worker) step(ctx context.Context) error {
+	call, err := w.route(&w.session)
+	if err != nil {
+		return w.update(ctx, w.failed(&model.Error{Kind: model.UnknownModel, Message: err.Error()}, ""))
+	}
+	size := w.measure(call.Model)
+	switch size.advice(w.session.Turn.Overflowed) {
+	case giveUp:
+		return w.update(ctx, w.exhausted(call.Model))
+	case summarise:
+		return w.compact(ctx, call, size)
+	}
+	call.Request, call.Prefix = w.request(call.Model, size), w.session.Prefix
+	speaker := w.session
+	call.OnText = func(text string) { w.OnDelta(&speaker, text) }
+	return w.call(ctx, call, w.replied)
+}
+
+func (w *worker) request(m model.Model, size contextSize) model.Request {
+	request := model.Request{
+		System: w.setup.System, Messages: w.context, Thinking: w.setup.Thinking,
+		// Some servers refuse a request whose input and output limit together pass the window.
+		MaxOutputTokens: min(w.outputLimit(m), max(m.ContextWindow-size.total-size.total/4, budget.MinOutput)),
+	}
+	if m.Tools {
+		request.Tools = w.setup.Tools.Definitions
+		if w.session.Turn.Reminders > 0 && w.session.StructuredOutput == nil {
+			request.ForceTool = agent.ToolSubmitOutput
+		}
+	}
+	return request
+}
+
+func (w *worker) outputLimit(m model.Model) int64 {
+	return min(cmp.Or(w.setup.MaxOutputTokens, m.DefaultOutputTokens), m.MaxOutputTokens)
+}
+
+// call goes through the gate, and commits what onReply makes of a reply, or
+// what the retry policy makes of a failure.
+func (w *worker) call(ctx context.Context, call gate.Call, onReply func(*gate.Attempt) session.Change) error {
+	attempt, err := w.Gate.Call(ctx, call)
+	if cooldown, ok := errors.AsType[*gate.CooldownError](err); ok {
+		return w.update(ctx, w.cooling(cooldown))
+	}
+	switch {
+	case err != nil:
+		return err
+	case attempt.Failure == nil:
+		return attempt.Settle(ctx, w.commit(onReply(attempt)))
+	case ctx.Err() != nil:
+		// An interrupt, a pause or a shutdown is no failure, and spends no attempt.
+		return cmp.Or(attempt.Settle(ctx, nil), ctx.Err())
+	default:
+		return attempt.Settle(ctx, w.commit(w.failed(attempt.Failure, attempt.Reply.Message.Text)))
+	}
+}
+
+func (w *worker) update(ctx context.Context, change session.Change) error {
+	return w.lease.Update(ctx, w.DB, w.commit(change))
+}
+
+// replied saves a reply and runs its tools.
+func (w *worker) replied(attempt *gate.Attempt) session.Change {
+	reply := attempt.Reply
+	reply.Message.Role = model.Assistant
+	w.mintIDs(reply.Message.Calls)
+	calls := w.setup.Tools.Check(reply)
+	return func(t *session.Tree, s *store.Session) error {
+		s.Prefix = attempt.Prefix()
+		s.Turn = store.Turn{
+			Steps: s.Turn.Steps + 1, Done: len(calls) == 0, Truncated: reply.Truncated,
+			Reminders: s.Turn.Reminders, Fallback: s.Turn.Fallback,
+		}
+		if err := t.AddReply(s, reply.Message); err != nil {
+			return err
+		}
+		for _, call := range calls {
+			if err := w.Tools.Run(t, s, w.setup.Tools, call); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// mintIDs replaces the call ids that a provider left empty or used before.
+func (w *worker) mintIDs(calls []model.ToolCall) {
+	if len(calls) == 0 {
+		return
+	}
+	taken := map[string]bool{"": true}
+	for _, message := range w.context {
+		taken[message.CallID] = true
+	}
+	for i := range calls {
+		if taken[calls[i].ID] {
+			calls[i].ID = id.Call.New()
+		}
+		taken[calls[i].ID] = true
+	}
+}

@@ -1,0 +1,111 @@
+// Package intake turns a request into a run.
+package intake
+
+import (
+	"cmp"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/document"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/ledger"
+	"github.com/cadre/cadre/internal/registry"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// Intake starts runs.
+type Intake struct {
+	Models agent.Models
+	// StoragePerGiB is charged once for the documents attached to a run.
+	StoragePerGiB int64
+}
+
+// Start checks a request, and starts its run.
+func (in Intake) Start(tx *store.Tx, req api.SessionCreate) (*store.Session, error) {
+	launch, err := in.plan(tx.Reader, req)
+	if err != nil {
+		return nil, err
+	}
+	files, err := document.Find(tx.Reader, req.Files)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		launch.Input.Files = append(launch.Input.Files, file.Name)
+	}
+	s, err := session.StartRun(tx, launch, req.RunBudgetMicroUSD)
+	if err != nil || len(files) == 0 {
+		return s, err
+	}
+	return s, session.Edit(tx, s.ID, func(t *session.Tree, stored *store.Session) error {
+		defer func() { *s = *stored }()
+		return in.attach(t, stored, files)
+	})
+}
+
+func (in Intake) plan(r *store.Reader, req api.SessionCreate) (launch session.Launch, err error) {
+	if req.AgentID == "" {
+		return launch, fault.Invalid("agent_id", "is required; `cadre agent list` shows the agents")
+	}
+	a, err := registry.Find(r, req.AgentID)
+	if err != nil {
+		return launch, err
+	}
+	if launch.Agent, err = registry.Version(r, a, req.AgentVersion); err != nil {
+		return launch, err
+	}
+	launch.Input.Text, launch.Budget = req.Message, req.BudgetMicroUSD
+	if launch.Options, err = optionsOf(req, launch.Agent.AgentSpec); err != nil {
+		return launch, err
+	}
+	spec := agent.Override(launch.Agent.AgentSpec, launch.Options.Overrides)
+	spec.OutputSchema = launch.Options.OutputSchema
+	spec.MaxOutputTokens = 0 // a session lowers it to what its model can write
+	return launch, cmp.Or(
+		session.CheckMessage(req.Message),
+		agent.CheckModels(spec, in.Models),
+		ledger.CheckSessionCap(r, a.ID, "budget_micro_usd", req.BudgetMicroUSD),
+		agent.CheckAmount("run_budget_micro_usd", req.RunBudgetMicroUSD),
+	)
+}
+
+func optionsOf(req api.SessionCreate, spec api.AgentSpec) (store.Options, error) {
+	options := store.Options{
+		Overrides: req.Overrides, Metadata: req.Metadata,
+		OutputRequired: *cmp.Or(req.StructuredOutputRequired, &spec.StructuredOutputRequired),
+	}
+	overrides := &options.Overrides
+	overrides.Window = cmp.Or(overrides.Window, req.Window)
+	var toolsErr, schemaErr error
+	overrides.Tools, toolsErr = agent.NormalizeTools(overrides.Tools)
+	if options.OutputSchema, schemaErr = agent.NormalizeSchema(req.OutputSchema); options.OutputSchema == nil {
+		options.OutputSchema = spec.OutputSchema
+	}
+	err := cmp.Or(
+		agent.CheckWindow("window", req.Window),
+		agent.CheckWindow("overrides.window", overrides.Window),
+		fault.Under("overrides", cmp.Or(toolsErr, agent.CheckSystem(*cmp.Or(overrides.System, new(string))))),
+		schemaErr,
+		agent.CheckMetadata(req.Metadata),
+	)
+	if err == nil && options.OutputSchema == nil && req.StructuredOutputRequired != nil && options.OutputRequired {
+		err = fault.Invalid("structured_output_required", "needs an output_schema, here or on the agent")
+	}
+	return options, err
+}
+
+func (in Intake) attach(t *session.Tree, s *store.Session, files []api.File) error {
+	const kibPerGiB = 1 << 20
+	var size int64
+	for _, file := range files {
+		size += file.Size
+		if err := t.Tx.AttachFile(s.RunID, file); err != nil {
+			return err
+		}
+	}
+	kib := (size + 1023) / 1024
+	// Split so that no product can overflow.
+	amount := in.StoragePerGiB/kibPerGiB*kib + (in.StoragePerGiB%kibPerGiB*kib+kibPerGiB-1)/kibPerGiB
+	return ledger.Charge(t, s, api.ComponentStorage, "documents", amount)
+}

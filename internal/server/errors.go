@@ -1,0 +1,67 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// errorBody is how an error travels.
+type errorBody struct {
+	Error api.Error `json:"error"`
+}
+
+type class struct {
+	status int
+	name   string
+}
+
+var (
+	invalid  = class{http.StatusBadRequest, "invalid_request_error"}
+	billing  = class{http.StatusPaymentRequired, "billing_error"}
+	conflict = class{http.StatusConflict, "conflict_error"}
+
+	classes = map[api.ErrorCode]class{
+		api.CodeValidationFailed:    invalid,
+		api.CodeWindowUnavailable:   invalid,
+		api.CodeUnauthorized:        {http.StatusUnauthorized, "authentication_error"},
+		api.CodeBudgetExceeded:      billing,
+		api.CodeInsufficientCredits: billing,
+		api.CodeForbidden:           {http.StatusForbidden, "permission_error"},
+		api.CodeNotFound:            {http.StatusNotFound, "not_found_error"},
+		api.CodeVersionConflict:     conflict,
+		api.CodeNameConflict:        conflict,
+		api.CodeIdempotencyConflict: conflict,
+		api.CodeStateConflict:       conflict,
+		api.CodeSessionRunning:      conflict,
+		api.CodeSessionTerminal:     conflict,
+		api.CodeTooLarge:            {http.StatusRequestEntityTooLarge, invalid.name},
+		api.CodeRateLimited:         {http.StatusTooManyRequests, "rate_limit_error"},
+		api.CodeInternal:            {http.StatusInternalServerError, "api_error"},
+		api.CodeUnavailable:         {http.StatusServiceUnavailable, "api_error"},
+	}
+)
+
+var errClosing = &api.Error{Code: api.CodeUnavailable, Message: "the server is shutting down; try again once it is back"}
+
+// writeError answers with a refusal as it is. Any other error is a fault of
+// ours, whose details go only to the log.
+func (s *Server) writeError(w http.ResponseWriter, r *request, err error) {
+	refused, ok := errors.AsType[*api.Error](err)
+	switch {
+	case ok:
+	case errors.Is(err, store.ErrClosed) || r.Context().Err() != nil:
+		refused = errClosing
+	default:
+		s.Logger.Error("a request failed", "request_id", r.id, "route", r.Pattern, "error", err)
+		refused = &api.Error{Code: api.CodeInternal, Message: "the server could not do this, and changed nothing; its log has the cause under " + r.id}
+	}
+	body := errorBody{Error: *refused}
+	body.Error.Type, body.Error.RequestID = classes[refused.Code].name, r.id
+	if refused.Code == api.CodeUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	_ = writeJSON(w, classes[refused.Code].status, body) // its fields are all strings
+}

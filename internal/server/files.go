@@ -1,0 +1,41 @@
+package server
+
+import (
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/document"
+	"github.com/cadre/cadre/internal/store"
+)
+
+const uploadTimeout = 15 * time.Minute
+
+func (s *Server) fileRoutes() {
+	rt := route{
+		pattern: "POST /v1/files", id: "uploadFile", summary: "Upload one document, of up to 100 MiB, as the raw body",
+		scope: api.ScopeSessionsWrite, status: http.StatusCreated, rawIn: true, out: reflect.TypeFor[api.File](),
+		query: []param{{"name", "string", "The name by which agents know it. Required."}},
+	}
+	s.add(rt, func(w http.ResponseWriter, r *request) error {
+		if r.ContentLength > document.MaxBytes {
+			return document.TooLarge()
+		}
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout)) // not every ResponseWriter has deadlines
+		upload, err := document.Receive(r.Context(), s.DB, r.query("name"), r.Body)
+		if err != nil {
+			return err
+		}
+		r.body = upload.Digest
+		committed := false
+		err = s.commit(w, r, rt, func(tx *store.Tx) (any, error) {
+			committed = true
+			return upload.Commit(tx)
+		})
+		if err != nil || !committed {
+			_ = upload.Discard(r.Context(), s.DB) // the next start clears what this cannot
+		}
+		return err
+	})
+}

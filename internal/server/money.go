@@ -1,0 +1,52 @@
+package server
+
+import (
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/ledger"
+	"github.com/cadre/cadre/internal/registry"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+)
+
+func (s *Server) moneyRoutes() {
+	read(s, route{
+		pattern: "GET /v1/agents/{id}/spend", id: "getSpend", summary: "Get what an agent has paid in its current period", scope: api.ScopeAgentsRead,
+		query: []param{{"by", "string", "component (the default), member, model or session."}},
+	}, func(db *store.Reader, r *request) (api.Spend, error) {
+		payer, err := registry.FindHistory(db, r.PathValue("id"))
+		if err != nil {
+			return api.Spend{}, err
+		}
+		return ledger.Spend(db, payer, r.query("by"))
+	})
+	list(s, route{pattern: "GET /v1/ledger", id: "listLedger", summary: "List charges, newest first", scope: api.ScopeSessionsRead, query: []param{
+		{"payer_id", "string", "An agent's id or name."},
+		{"run_id", "string", ""},
+		{"session_id", "string", ""},
+	}}, byID, listLedger)
+	read(s, route{pattern: "GET /v1/balance", id: "getBalance", summary: "Get the organisation's balance", scope: api.ScopeAgentsRead},
+		func(db *store.Reader, _ *request) (api.Balance, error) { return ledger.Balance(db) })
+	write(s, route{pattern: "POST /v1/balance", id: "setBalance", summary: "Set, top up or lift the balance", scope: api.ScopeAdmin},
+		func(tx *store.Tx, _ *request, req api.BalanceUpdate) (api.Balance, error) {
+			if err := ledger.SetBalance(tx, req); err != nil {
+				return api.Balance{}, err
+			}
+			return ledger.Balance(tx.Reader)
+		})
+}
+
+func listLedger(db *store.Reader, r *request, cursor store.Cursor) (_ []api.LedgerEntry, err error) {
+	filter := store.EntryFilter{RunID: r.query("run_id"), SessionID: r.query("session_id")}
+	if filter.PayerID, err = agentFilter(db, r.query("payer_id")); err != nil {
+		return nil, err
+	}
+	if filter.SessionID != "" && filter.RunID == "" {
+		s, err := session.Find(db, filter.SessionID)
+		if err != nil {
+			return nil, err
+		}
+		filter.RunID = s.RunID // which has an index
+	}
+	entries, err := db.Entries(filter, cursor)
+	return viewAll(entries, ledger.View), err
+}

@@ -1,0 +1,101 @@
+// Package server is the HTTP API. A route is declared once, and both its
+// handler and its entry in the OpenAPI document come from that.
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"sync"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/apikey"
+	"github.com/cadre/cadre/internal/catalog"
+	"github.com/cadre/cadre/internal/clock"
+	"github.com/cadre/cadre/internal/delegation"
+	"github.com/cadre/cadre/internal/engine"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/id"
+	"github.com/cadre/cadre/internal/intake"
+	"github.com/cadre/cadre/internal/live"
+	"github.com/cadre/cadre/internal/registry"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/text"
+)
+
+// Options are the parts that a Server serves.
+type Options struct {
+	DB      *store.DB
+	Engine  *engine.Engine
+	Hub     *live.Hub
+	Catalog *catalog.Catalog
+	Agents  registry.Registry
+	Intake  intake.Intake
+	Desk    delegation.Desk
+	Clock   clock.Clock
+	Logger  *slog.Logger
+	// AdminKey is accepted beside the stored keys, unless it is empty.
+	AdminKey          string
+	RequestsPerMinute int
+}
+
+// Server is an http.Handler.
+type Server struct {
+	Options
+	adminHash string
+	mux       *http.ServeMux
+	routes    []route
+	limiters  sync.Map // key id to *rate.Limiter
+	// open ends when the server is closed, and its streams with it.
+	open  context.Context
+	close context.CancelFunc
+}
+
+// New returns the API's handler.
+func New(options Options) *Server {
+	s := &Server{Options: options, adminHash: apikey.Hash(options.AdminKey), mux: http.NewServeMux()}
+	s.open, s.close = context.WithCancel(context.Background())
+	s.agentRoutes()
+	s.sessionRoutes()
+	s.eventRoutes()
+	s.runRoutes()
+	s.fileRoutes()
+	s.moneyRoutes()
+	s.adminRoutes()
+	s.mux.Handle("/", s.handler(route{}, func(_ http.ResponseWriter, r *request) error {
+		return fault.New(api.CodeNotFound, "there is no route %s %s; GET /v1/openapi.json lists them", r.Method, text.Clip(r.URL.Path, 200))
+	}))
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+
+// Close ends the open streams, and reports the server as not ready.
+func (s *Server) Close() { s.close() }
+
+// handler wraps a route's own work with what every request goes through.
+func (s *Server) handler(rt route, serve func(http.ResponseWriter, *request) error) http.Handler {
+	guarded := func(w http.ResponseWriter, r *request) (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		if !rt.public {
+			if err := s.admit(w, r, rt.scope); err != nil {
+				return err
+			}
+		}
+		return serve(w, r)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, httpRequest *http.Request) {
+		r := &request{Request: httpRequest, id: id.Request.New()}
+		w.Header().Set("Request-Id", r.id)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if err := guarded(w, r); err != nil {
+			s.writeError(w, r, err)
+		}
+	})
+}

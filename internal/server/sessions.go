@@ -1,0 +1,122 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/ledger"
+	"github.com/cadre/cadre/internal/registry"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/spelling"
+	"github.com/cadre/cadre/internal/store"
+)
+
+func (s *Server) sessionRoutes() {
+	const reads, writes = api.ScopeSessionsRead, api.ScopeSessionsWrite
+
+	write(s, route{pattern: "POST /v1/sessions", id: "createSession", summary: "Start a session, and with it a run", scope: writes, status: http.StatusCreated},
+		func(tx *store.Tx, _ *request, req api.SessionCreate) (api.Session, error) {
+			started, err := s.Intake.Start(tx, req)
+			if err != nil {
+				return api.Session{}, err
+			}
+			return session.View(tx.Reader, started)
+		})
+	list(s, route{pattern: "GET /v1/sessions", id: "listSessions", summary: "List sessions, newest first", scope: reads, query: []param{
+		{"agent_id", "string", "An agent's id or name."},
+		{"status", "string", ""},
+		{"stop_reason", "string", ""},
+		{"parent_session_id", "string", ""},
+		{"handoff_from", "string", "The session that handed them their work."},
+		{"run_id", "string", ""},
+	}}, byID, listSessions)
+	read(s, route{pattern: "GET /v1/sessions/{id}", id: "getSession", summary: "Get a session", scope: reads},
+		func(db *store.Reader, r *request) (api.Session, error) {
+			found, err := session.Find(db, r.PathValue("id"))
+			if err != nil {
+				return api.Session{}, err
+			}
+			return session.View(db, found)
+		})
+	list(s, route{pattern: "GET /v1/sessions/{id}/threads", id: "listThreads", summary: "List a session's threads, oldest first", scope: reads}, byID,
+		func(db *store.Reader, r *request, cursor store.Cursor) ([]api.Session, error) {
+			owner, err := session.Find(db, r.PathValue("id"))
+			if err != nil {
+				return nil, err
+			}
+			return summaries(db, store.SessionFilter{ParentID: owner.ID, OldestFirst: true}, cursor)
+		})
+
+	edit(s, route{pattern: "POST /v1/sessions/{id}/messages", id: "sendMessage", summary: "Send a session a message"}, (*session.Tree).Send)
+	edit(s, route{pattern: "POST /v1/sessions/{id}/interrupt", id: "interruptSession", summary: "Abort a session's current call"},
+		func(t *session.Tree, target *store.Session, req api.Interrupt) error {
+			return t.Interrupt(target, req.Message)
+		})
+	edit(s, route{pattern: "POST /v1/sessions/{id}/cancel", id: "cancelSession", summary: "End a session and all its threads"},
+		func(t *session.Tree, target *store.Session, _ none) error { return t.Cancel(target) })
+	edit(s, route{pattern: "PATCH /v1/sessions/{id}/budget", id: "setSessionBudget", summary: "Change a session's caps, and resume it"}, ledger.SetSessionCaps)
+
+	write(s, route{pattern: "POST /v1/sessions/{id}/handoffs", id: "createHandoffs", summary: "Hand work off from a session", scope: writes, status: http.StatusCreated},
+		func(tx *store.Tx, r *request, req api.HandoffCreate) (page api.Page[api.Handoff], err error) {
+			err = session.Edit(tx, r.PathValue("id"), func(t *session.Tree, sender *store.Session) (err error) {
+				page.Data, err = s.Desk.HandOff(t, sender, req)
+				return err
+			})
+			return page, err
+		})
+}
+
+// edit adds a route that changes the session in its path, and answers with it.
+func edit[In any](s *Server, rt route, change func(*session.Tree, *store.Session, In) error) {
+	rt.scope = api.ScopeSessionsWrite
+	write(s, rt, func(tx *store.Tx, r *request, in In) (view api.Session, err error) {
+		err = session.Edit(tx, r.PathValue("id"), func(t *session.Tree, target *store.Session) (err error) {
+			if err = change(t, target, in); err == nil {
+				view, err = session.View(tx.Reader, target)
+			}
+			return err
+		})
+		return view, err
+	})
+}
+
+func listSessions(db *store.Reader, r *request, cursor store.Cursor) ([]api.Session, error) {
+	filter := store.SessionFilter{
+		ParentID: r.query("parent_session_id"), HandoffFrom: r.query("handoff_from"), RunID: r.query("run_id"),
+		Status: api.SessionStatus(r.query("status")), StopReason: api.StopReason(r.query("stop_reason")),
+	}
+	var err error
+	filter.AgentID, err = agentFilter(db, r.query("agent_id"))
+	if err := cmp.Or(err, oneOf("status", string(filter.Status), statuses), oneOf("stop_reason", string(filter.StopReason), stopReasons)); err != nil {
+		return nil, err
+	}
+	return summaries(db, filter, cursor)
+}
+
+// agentFilter turns an optional id or name into an id.
+func agentFilter(db *store.Reader, ref string) (string, error) {
+	if ref == "" {
+		return "", nil
+	}
+	a, err := registry.FindHistory(db, ref)
+	return a.ID, err
+}
+
+func oneOf(name, value string, valid []string) error {
+	if value != "" && !slices.Contains(valid, value) {
+		return fault.Invalid(name, "%q is not one of its values; %s", value, spelling.Hint(value, valid))
+	}
+	return nil
+}
+
+func summaries(db *store.Reader, filter store.SessionFilter, cursor store.Cursor) ([]api.Session, error) {
+	sessions, err := db.Sessions(filter, cursor)
+	views := make([]api.Session, len(sessions))
+	for i := 0; i < len(sessions) && err == nil; i++ {
+		views[i], err = session.Summary(db, &sessions[i])
+	}
+	return views, err
+}

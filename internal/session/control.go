@@ -1,0 +1,92 @@
+package session
+
+import (
+	"strings"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/refusal"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// Send gives a session a person's message.
+func (t *Tree) Send(s *store.Session, req api.MessageCreate) error {
+	if err := CheckMessage(req.Message); err != nil {
+		return err
+	}
+	if err := t.CheckOpen(s); err != nil {
+		return err
+	}
+	switch {
+	case s.IsThread() && s.Ended():
+		return fault.New(api.CodeStateConflict, "thread %s has given its one result; send the message to its coordinator, %s", s.ID, s.ParentID)
+	case s.AtWork() && !req.Queue && !req.Interrupt:
+		return fault.New(api.CodeSessionRunning, "session %s is %s; set queue to join its next model request, or interrupt to abort the current one", s.ID, s.Status)
+	}
+	if err := t.Tx.AppendInput(s, store.Input{Text: req.Message}); err != nil {
+		return err
+	}
+	if s.AtWork() && !req.Interrupt {
+		return nil // its worker reads the inbox before each call, and before it stops
+	}
+	t.revoke(s)
+	return t.Enqueue(s)
+}
+
+// CheckMessage refuses a message with nothing in it.
+func CheckMessage(message string) error {
+	if strings.TrimSpace(message) == "" {
+		return fault.Invalid("message", "is empty; say what the agent should do")
+	}
+	return nil
+}
+
+// CheckOpen refuses a session that nothing can restart.
+func (t *Tree) CheckOpen(s *store.Session) error {
+	if s.Terminal() {
+		return fault.New(api.CodeSessionTerminal, "session %s is %s; start a new one", s.ID, s.Status)
+	}
+	run, err := t.Tx.Run(s.RunID)
+	if err == nil && run.Status == api.RunCancelled {
+		err = fault.New(api.CodeSessionTerminal, "the run of session %s was cancelled; start a new one", s.ID)
+	}
+	return err
+}
+
+// Interrupt aborts a session's current call. With a message the session goes
+// on from it. Without, it stops; its threads go on, and their results keep
+// until its next message.
+func (t *Tree) Interrupt(s *store.Session, message string) error {
+	if message != "" {
+		return t.Send(s, api.MessageCreate{Message: message, Interrupt: true})
+	}
+	if err := t.CheckOpen(s); err != nil || s.Ended() {
+		return err
+	}
+	t.revoke(s)
+	return t.End(s, Stop{Reason: api.StopInterrupted, Message: "A person interrupted it."})
+}
+
+// Cancel ends a session and all below it, children first. A thread that has
+// given its result stays as it is.
+func (t *Tree) Cancel(s *store.Session) error {
+	if s.Terminal() || s.IsThread() && s.Ended() {
+		return nil
+	}
+	s.Wait = nil // or its children's ends would wake it
+	if err := t.cancelThreads(s); err != nil {
+		return err
+	}
+	for len(s.Pending) > 0 {
+		cancelled := refusal.New(refusal.Cancelled, "The session was cancelled before this call finished.")
+		if err := t.Answer(s, s.Pending[0], Refused(cancelled)); err != nil {
+			return err
+		}
+	}
+	t.revoke(s)
+	return t.end(s, api.StatusCancelled, Stop{Reason: api.StopInterrupted, Code: CodeCancelled, Message: "It was cancelled."})
+}
+
+func (t *Tree) cancelThreads(owner *store.Session) error {
+	return t.eachOpenThread(owner, t.Cancel)
+}

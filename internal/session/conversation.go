@@ -1,0 +1,91 @@
+package session
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/refusal"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/text"
+)
+
+// maxOutputBytes bounds what one tool call adds to a conversation.
+const maxOutputBytes = 32 << 10
+
+// Output is the result of a tool call.
+type Output struct {
+	// Value is text, or else is given to the model as JSON.
+	Value   any
+	IsError bool
+	// Whole exempts it from the cut on long output.
+	Whole bool
+}
+
+// Refused is the output of a call that was not carried out.
+func Refused(r *refusal.Refusal) Output { return Output{Value: r, IsError: true} }
+
+// AddReply adds a model's reply to the conversation. Its calls are pending until answered.
+func (t *Tree) AddReply(s *store.Session, reply model.Message) error {
+	if err := t.Tx.AppendMessage(s, reply); err != nil {
+		return err
+	}
+	s.Pending = slices.Clone(reply.Calls)
+	if reply.Text != "" {
+		if err := t.Emit(s, api.EventMessageCompleted, Data{"role": model.Assistant, "content": reply.Text}); err != nil {
+			return err
+		}
+	}
+	for _, call := range reply.Calls {
+		var args any = call.Args
+		if json.Valid([]byte(call.Args)) {
+			args = json.RawMessage(call.Args)
+		}
+		if err := t.Emit(s, api.EventToolStarted, Data{"tool_call_id": call.ID, "name": call.Name, "args": args}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Answer gives a pending call its one result.
+func (t *Tree) Answer(s *store.Session, call model.ToolCall, output Output) error {
+	content, isText := output.Value.(string)
+	if !isText {
+		data, err := store.Marshal(output.Value)
+		if err != nil {
+			return err
+		}
+		content, output.Value = string(data), data
+	}
+	if !output.Whole && len(content) > maxOutputBytes {
+		content = text.CutMiddle(content, maxOutputBytes)
+		output.Value = content
+	}
+	s.Pending = slices.DeleteFunc(s.Pending, func(pending model.ToolCall) bool { return pending.ID == call.ID })
+	err := t.Tx.AppendMessage(s, model.Message{Role: model.ToolRole, CallID: call.ID, Text: content, IsError: output.IsError})
+	if err != nil {
+		return err
+	}
+	return t.Emit(s, api.EventToolCompleted, Data{"tool_call_id": call.ID, "name": call.Name, "output": output.Value, "is_error": output.IsError})
+}
+
+// FromRuntime is the sender of a message that Cadre itself wrote.
+const FromRuntime = "cadre"
+
+// AddInput adds a user message to the conversation. The model reads the input's
+// text and then attachments, which the log leaves out for their size.
+func (t *Tree) AddInput(s *store.Session, input store.Input, attachments string) error {
+	if err := t.Tx.AppendMessage(s, model.Message{Role: model.User, Text: input.Text + attachments}); err != nil {
+		return err
+	}
+	data := Data{"role": model.User, "content": input.Text}
+	if input.From != "" {
+		data["from"] = input.From
+	}
+	if len(input.Files) > 0 {
+		data["files"] = input.Files
+	}
+	return t.Emit(s, api.EventMessageCompleted, data)
+}

@@ -1,0 +1,139 @@
+package session
+
+import (
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// The stop codes that this package gives.
+const (
+	CodeCancelled   = "cancelled"
+	CodeRunPaused   = "run_paused"
+	CodeStartFailed = "start_failed"
+)
+
+// Stop says why a session stops.
+type Stop struct {
+	Reason api.StopReason
+	Code   string
+	Param  string // the cap, for api.StopBudgetPaused
+	// Message names the cause and the fix.
+	Message string
+}
+
+func stopOf(s *store.Session) Stop {
+	return Stop{Reason: s.StopReason, Code: s.StopCode, Param: s.StopParam, Message: s.Error}
+}
+
+func setStop(s *store.Session, status api.SessionStatus, stop Stop) {
+	s.Status, s.StopReason, s.StopCode, s.StopParam, s.Error = status, stop.Reason, stop.Code, stop.Param, stop.Message
+}
+
+// Take gives a session that has work to a new worker, and voids every earlier
+// lease. It returns false if the session has nothing to do yet.
+func (t *Tree) Take(s *store.Session) (Lease, bool, error) {
+	if !s.AtWork() {
+		return Lease{}, false, nil
+	}
+	if retryAt, err := t.Tx.WakeAt(s.ID, store.WakeRetry); err != nil || !retryAt.IsZero() {
+		return Lease{}, false, err
+	}
+	s.Epoch++
+	lease := Lease{SessionID: s.ID, Epoch: s.Epoch}
+	if s.Status == api.StatusRunning {
+		return lease, true, nil
+	}
+	setStop(s, api.StatusRunning, Stop{})
+	if s.StartedAt.IsZero() {
+		s.StartedAt = t.Tx.Now
+	}
+	return lease, true, t.Emit(s, api.EventSessionRunning, nil)
+}
+
+// Enqueue puts a session in line for a worker.
+func (t *Tree) Enqueue(s *store.Session) error {
+	wasStopped := !s.AtWork()
+	setStop(s, api.StatusQueued, Stop{})
+	s.EndedAt, s.Wait = time.Time{}, nil
+	t.Tx.Dispatch(s)
+	if err := t.Tx.ClearWake(s, store.WakeRetry); err != nil || !wasStopped {
+		return err
+	}
+	return t.reconsiderOwnerOf(s)
+}
+
+// Retry frees a session's worker, and queues the session again at a later time.
+func (t *Tree) Retry(s *store.Session, at time.Time, code, cause string) error {
+	setStop(s, api.StatusQueued, Stop{Message: cause})
+	if err := t.schedule(s, store.WakeRetry, at); err != nil {
+		return err
+	}
+	return t.Emit(s, api.EventSessionRetrying, Data{
+		"attempt": s.Turn.Attempts, "in_ms": at.Sub(t.Tx.Now).Milliseconds(), "code": code, "message": cause,
+	})
+}
+
+// Suspend stops a session that will go on by itself once what it waits for has
+// come. Its assignment stays open.
+func (t *Tree) Suspend(s *store.Session, stop Stop) error {
+	if err := t.halt(s, api.StatusIdle, stop); err != nil {
+		return err
+	}
+	return t.reconsiderOwnerOf(s)
+}
+
+// End stops a session for good, or until a new message, and resolves its assignment.
+func (t *Tree) End(s *store.Session, stop Stop) error { return t.end(s, api.StatusIdle, stop) }
+
+// Fail ends a session that could not start.
+func (t *Tree) Fail(s *store.Session, cause error) error {
+	return t.end(s, api.StatusFailed, Stop{Reason: api.StopError, Code: CodeStartFailed, Message: cause.Error()})
+}
+
+func (t *Tree) end(s *store.Session, status api.SessionStatus, stop Stop) error {
+	s.EndedAt = t.Tx.Now
+	if err := t.halt(s, status, stop); err != nil || !s.IsThread() {
+		return err
+	}
+	if err := t.resolve(s); err != nil {
+		return err
+	}
+	return t.reconsiderOwnerOf(s)
+}
+
+func (t *Tree) halt(s *store.Session, status api.SessionStatus, stop Stop) error {
+	if s.Status == api.StatusQueued {
+		if err := t.Tx.ClearWake(s, store.WakeRetry); err != nil {
+			return err
+		}
+	}
+	setStop(s, status, stop)
+	if stop.Reason == api.StopBudgetPaused {
+		err := t.Emit(s, api.EventBudgetExceeded, Data{"code": stop.Code, "param": stop.Param, "message": stop.Message})
+		if err != nil {
+			return err
+		}
+	}
+	data := Data{"stop_reason": stop.Reason, "structured_output": s.StructuredOutput}
+	if stop.Code != "" {
+		data["code"] = stop.Code
+	}
+	if stop.Message != "" {
+		data["error"] = stop.Message
+	}
+	return t.Emit(s, api.EventSessionIdle, data)
+}
+
+// revoke takes a session from its worker, and ends the call in flight.
+func (t *Tree) revoke(s *store.Session) {
+	if s.Status == api.StatusRunning {
+		s.Epoch++
+		t.Tx.Abort(s)
+	}
+}
+
+func (t *Tree) schedule(s *store.Session, kind store.WakeKind, at time.Time) error {
+	return t.Tx.ScheduleWake(store.Wake{Ref: store.Ref{SessionID: s.ID, RunID: s.RunID}, Kind: kind, At: at})
+}

@@ -1,0 +1,98 @@
+package session
+
+import (
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/store"
+)
+
+var runPaused = Stop{Reason: api.StopInterrupted, Code: CodeRunPaused, Message: "Its run is paused; `cadre run --resume` continues it."}
+
+// Fire carries out a wake, if it is still set and due.
+func Fire(tx *store.Tx, wake store.Wake) error {
+	return Edit(tx, wake.SessionID, func(t *Tree, s *store.Session) error {
+		at, err := tx.WakeAt(s.ID, wake.Kind)
+		if err != nil || at.IsZero() || at.After(tx.Now) {
+			return err
+		}
+		if err := tx.ClearWake(s, wake.Kind); err != nil {
+			return err
+		}
+		if wake.Kind == store.WakeRetry {
+			tx.Dispatch(s)
+			return nil
+		}
+		return t.Review(s)
+	})
+}
+
+// ReviewAt schedules a review of the tree that holds s.
+func (t *Tree) ReviewAt(s *store.Session, at time.Time) error {
+	return scheduleReviews(t.Tx, []store.Ref{{SessionID: s.RootID, RunID: s.RunID}}, at)
+}
+
+// ReviewShortOfBudget has the sessions that wait for budget try again: those
+// that one agent pays for, or all if payerID is empty.
+func ReviewShortOfBudget(tx *store.Tx, payerID string) error {
+	roots, err := tx.TreesShortOfBudget(payerID)
+	if err != nil {
+		return err
+	}
+	return scheduleReviews(tx, roots, tx.Now)
+}
+
+func scheduleReviews(tx *store.Tx, roots []store.Ref, at time.Time) error {
+	for _, root := range roots {
+		if err := tx.ScheduleWake(store.Wake{Ref: root, Kind: store.WakeReview, At: at}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Review brings s and all below it in line with their run. In a live run, what
+// a cap or a pause had stopped goes back to the gate, which decides afresh.
+func (t *Tree) Review(s *store.Session) error {
+	run, err := t.Tx.Run(s.RunID)
+	if err != nil {
+		return err
+	}
+	return t.review(s, run.Status)
+}
+
+func (t *Tree) review(s *store.Session, run api.RunStatus) error {
+	if run == api.RunCancelled && !s.Ended() {
+		return t.Cancel(s)
+	}
+	if err := t.eachOpenThread(s, func(child *store.Session) error { return t.review(child, run) }); err != nil {
+		return err
+	}
+	switch {
+	case s.Ended():
+	case run == api.RunPaused && s.Status == api.StatusRunning:
+		// Its worker keeps the lease, so a reply that is already complete is saved.
+		t.Tx.Abort(s)
+	case run == api.RunPaused && s.Status == api.StatusQueued:
+		return t.Suspend(s, runPaused)
+	case run == api.RunPaused:
+	case parked(s):
+		return t.reconsider(s)
+	case s.StopReason == api.StopBudgetPaused || s.StopCode == CodeRunPaused:
+		return t.Enqueue(s)
+	}
+	return nil
+}
+
+// MayProceed reports whether a session's run lets it spend. If not, it has
+// stopped the session.
+func (t *Tree) MayProceed(s *store.Session, run store.Run) (bool, error) {
+	switch run.Status {
+	case api.RunPaused:
+		return false, t.Suspend(s, runPaused)
+	case api.RunCancelled:
+		return false, t.Cancel(s)
+	default:
+		return true, nil
+	}
+}

@@ -1,0 +1,86 @@
+package session
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/id"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/text"
+)
+
+const maxTitleChars = 60
+
+// Launch describes a session to start. Its parts have been checked.
+type Launch struct {
+	Agent api.AgentVersion
+	Input store.Input
+	// Options without an output schema take the agent's.
+	Options store.Options
+	// Budget replaces the agent's max_task_micro_usd.
+	Budget *int64
+}
+
+func (l Launch) session(now time.Time) *store.Session {
+	spec := agent.Override(l.Agent.AgentSpec, l.Options.Overrides)
+	s := &store.Session{
+		ID: id.Session.New(), AgentID: l.Agent.AgentID, AgentVersion: l.Agent.Version, AgentName: spec.Name,
+		Title: text.Line(cmp.Or(strings.Join(l.Input.Files, ", "), l.Input.Text), maxTitleChars),
+		Model: spec.Model, Window: spec.Window, Options: l.Options, CreatedAt: now,
+		Status: api.StatusQueued, Budget: *cmp.Or(l.Budget, spec.Budget.MaxTaskMicroUSD),
+	}
+	if tokens := spec.Budget.MaxTaskTokens; tokens != nil {
+		s.TokenBudget = *tokens
+	}
+	if s.Options.OutputSchema == nil {
+		s.Options.OutputSchema, s.Options.OutputRequired = spec.OutputSchema, spec.StructuredOutputRequired
+	}
+	return s
+}
+
+func (l Launch) root(now time.Time, runID string) *store.Session {
+	s := l.session(now)
+	s.RootID, s.RunID, s.PayerID = s.ID, runID, s.AgentID
+	s.Title = text.Line(l.Input.Text, maxTitleChars)
+	if agent.IsCoordinator(l.Agent.AgentSpec) {
+		s.Role = api.RoleCoordinator
+	}
+	return s
+}
+
+// StartRun starts a run with its first session.
+func StartRun(tx *store.Tx, launch Launch, runBudget *int64) (*store.Session, error) {
+	s := launch.root(tx.Now, id.Run.New())
+	err := tx.InsertRun(store.Run{ID: s.RunID, SessionID: s.ID, Status: api.RunRunning, Budget: runBudget, CreatedAt: tx.Now})
+	if err != nil {
+		return nil, err
+	}
+	return s, insert(tx, s, launch.Input)
+}
+
+// HandOff starts a tree of its own, in the sender's run.
+func (t *Tree) HandOff(sender *store.Session, launch Launch, key string) (*store.Session, error) {
+	s := launch.root(t.Tx.Now, sender.RunID)
+	s.HandoffFrom, s.HandoffKey, s.HandoffDepth = sender.ID, key, sender.HandoffDepth+1
+	origin := map[string]any{"from_session": sender.ID, "from_agent": sender.AgentID, "key": nil, "depth": s.HandoffDepth}
+	if key != "" {
+		origin["key"] = key
+	}
+	s.Options.Metadata = map[string]any{"handoff": origin}
+	sender.HandoffsSent++
+	return s, insert(t.Tx, s, launch.Input)
+}
+
+func insert(tx *store.Tx, s *store.Session, input store.Input) error {
+	if err := tx.AppendInput(s, input); err != nil {
+		return err
+	}
+	if err := tx.InsertSession(s); err != nil {
+		return err
+	}
+	tx.Dispatch(s)
+	return tx.CountRunSession(s.RunID)
+}

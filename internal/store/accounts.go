@@ -1,0 +1,68 @@
+package store
+
+import (
+	"time"
+
+	"github.com/cadre/cadre/internal/budget"
+)
+
+// Organisation is the owner of the account that covers everything.
+const Organisation = "org"
+
+// Account names a running total of the ledger.
+type Account struct {
+	Owner string // Organisation, or the id of an agent, a run or a session
+	// Day is set for an agent, whose totals are kept by UTC day. Reading such an
+	// account sums the days from this one on.
+	Day time.Time
+}
+
+func (a Account) day() int64 {
+	if a.Day.IsZero() {
+		return 0
+	}
+	return a.Day.Unix() / (24 * 60 * 60)
+}
+
+// Totals returns what an account has spent and holds.
+func (r *Reader) Totals(account Account) (budget.Totals, error) {
+	fields := func(t *budget.Totals) []any { return []any{&t.Spent, &t.Held, &t.SpentTokens, &t.HeldTokens} }
+	return one(r.conn, fields, `SELECT COALESCE(SUM(spent), 0), COALESCE(SUM(held), 0),
+		COALESCE(SUM(spent_tokens), 0), COALESCE(SUM(held_tokens), 0) FROM accounts WHERE owner = ? AND day >= ?`,
+		account.Owner, account.day())
+}
+
+// AddToAccounts adds change to each account, in the order given.
+func (tx *Tx) AddToAccounts(accounts []Account, change budget.Totals) error {
+	for _, account := range accounts {
+		if change.Held < 0 || change.HeldTokens < 0 {
+			tx.effects.Released = append(tx.effects.Released, account.Owner)
+		}
+		err := tx.conn.exec(`INSERT INTO accounts (owner, day, spent, held, spent_tokens, held_tokens) VALUES (?, ?, ?, ?, ?, ?)
+			ON CONFLICT (owner, day) DO UPDATE SET spent = accounts.spent + excluded.spent, held = accounts.held + excluded.held,
+			spent_tokens = accounts.spent_tokens + excluded.spent_tokens, held_tokens = accounts.held_tokens + excluded.held_tokens`,
+			account.Owner, account.day(), change.Spent, change.Held, change.SpentTokens, change.HeldTokens)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CapRaised tells the calls that wait for room on an account to look again.
+func (tx *Tx) CapRaised(owner string) { tx.effects.Released = append(tx.effects.Released, owner) }
+
+// Ceiling returns the total that the organisation may ever have spent, or nil
+// if it has no limit.
+func (r *Reader) Ceiling() (*int64, error) {
+	return orZero(one(r.conn, scalar[*int64], "SELECT ceiling FROM credit WHERE owner = ?", Organisation))
+}
+
+// SetCeiling sets what Ceiling returns.
+func (tx *Tx) SetCeiling(ceiling *int64) error {
+	if ceiling == nil {
+		return tx.conn.exec("DELETE FROM credit WHERE owner = ?", Organisation)
+	}
+	return tx.conn.exec("INSERT INTO credit (owner, ceiling) VALUES (?, ?) ON CONFLICT (owner) DO UPDATE SET ceiling = excluded.ceiling",
+		Organisation, *ceiling)
+}

@@ -1,0 +1,108 @@
+package store
+
+import (
+	"bytes"
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// scalar and document are the fields of a row that has one column.
+func scalar[T any](value *T) []any   { return []any{value} }
+func document[T any](value *T) []any { return []any{asJSON{value}} }
+
+// asTime stores a time as Unix microseconds, and the zero time as NULL.
+type asTime struct{ t *time.Time }
+
+func (c asTime) Value() (driver.Value, error) {
+	if c.t.IsZero() {
+		return nil, nil
+	}
+	return c.t.UnixMicro(), nil
+}
+
+func (c asTime) Scan(src any) error {
+	switch src := src.(type) {
+	case nil:
+		*c.t = time.Time{}
+	case int64:
+		*c.t = time.UnixMicro(src).UTC()
+	default:
+		return fmt.Errorf("a time column holds %T", src)
+	}
+	return nil
+}
+
+// asJSON stores a value as JSON text. Numbers in untyped values keep every digit.
+type asJSON struct{ v any }
+
+func (c asJSON) Value() (driver.Value, error) {
+	data, err := Marshal(c.v)
+	return string(data), err
+}
+
+func (c asJSON) Scan(src any) error {
+	text, ok := src.(string)
+	if !ok {
+		return fmt.Errorf("a JSON column holds %T", src)
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(c.v)
+}
+
+// Marshal is json.Marshal without the escapes for HTML, which would cost space
+// here and tokens in a prompt.
+func Marshal(v any) (json.RawMessage, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
+// insert returns the statement that adds a row with the listed columns.
+func insert(table, columns string) string {
+	return "INSERT INTO " + table + " (" + columns + ") VALUES (?" + strings.Repeat(", ?", strings.Count(columns, ",")) + ")"
+}
+
+// update returns the statement that sets the listed columns of the row whose id
+// is the last parameter.
+func update(table, columns string) string {
+	return "UPDATE " + table + " SET " + strings.ReplaceAll(columns, ",", " = ?,") + " = ? WHERE id = ?"
+}
+
+// Cursor selects up to Limit rows that follow the id After in a list's order.
+type Cursor struct {
+	After string
+	Limit int
+}
+
+// filter builds the end of a list query.
+type filter struct {
+	conditions []string
+	args       []any
+}
+
+// where adds a condition with one parameter, unless value is empty.
+func (f *filter) where(condition, value string) {
+	if value != "" {
+		f.conditions = append(f.conditions, condition)
+		f.args = append(f.args, value)
+	}
+}
+
+// page returns the clauses and parameters for one page in the order of id.
+func (f *filter) page(cursor Cursor, oldestFirst bool) (string, []any) {
+	order, follows := " ORDER BY id DESC", "id < ?"
+	if oldestFirst {
+		order, follows = " ORDER BY id", "id > ?"
+	}
+	f.where(follows, cursor.After)
+	if len(f.conditions) > 0 {
+		order = " WHERE " + strings.Join(f.conditions, " AND ") + order
+	}
+	return order + " LIMIT ?", append(f.args, cursor.Limit)
+}

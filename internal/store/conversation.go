@@ -1,0 +1,79 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/cadre/cadre/internal/model"
+)
+
+// Messages returns a session's conversation from an ordinal on.
+func (r *Reader) Messages(sessionID string, from int) ([]model.Message, error) {
+	return all(r.conn, document[model.Message],
+		"SELECT body FROM messages WHERE session_id = ? AND ordinal >= ? ORDER BY ordinal", sessionID, from)
+}
+
+// LastReply returns the model's last words in a session, or "".
+func (r *Reader) LastReply(s *Session) (string, error) {
+	if s.LastReply == 0 {
+		return "", nil
+	}
+	message, err := one(r.conn, document[model.Message],
+		"SELECT body FROM messages WHERE session_id = ? AND ordinal = ?", s.ID, s.LastReply)
+	return message.Text, err
+}
+
+// AppendMessage adds to a conversation, and counts the message in s.
+func (tx *Tx) AppendMessage(s *Session, message model.Message) error {
+	if message.Role == model.Assistant && message.Text != "" {
+		s.LastReply = s.Messages
+	}
+	s.Messages++
+	return tx.conn.exec("INSERT INTO messages (session_id, ordinal, body) VALUES (?, ?, ?)", s.ID, s.Messages-1, asJSON{message})
+}
+
+// Input is a message that waits in an inbox. It is stored as JSON.
+type Input struct {
+	Text string `json:"text"`
+	// From is the session that sent it; empty for a person.
+	From string `json:"from,omitempty"`
+	// Files names documents of the run.
+	Files []string `json:"files,omitempty"`
+}
+
+// AppendInput adds to an inbox, and counts the input in s.
+func (tx *Tx) AppendInput(s *Session, input Input) error {
+	s.Inputs++
+	return tx.conn.exec("INSERT INTO inbox (session_id, ordinal, body) VALUES (?, ?, ?)", s.ID, s.Inputs-1, asJSON{input})
+}
+
+// TakeInputs empties an inbox, and returns what it held in the order sent.
+func (tx *Tx) TakeInputs(s *Session) ([]Input, error) {
+	inputs, err := all(tx.conn, document[Input], "SELECT body FROM inbox WHERE session_id = ? ORDER BY ordinal", s.ID)
+	if err != nil {
+		return nil, err
+	}
+	s.InputsRead = s.Inputs
+	return inputs, tx.conn.exec("DELETE FROM inbox WHERE session_id = ?", s.ID)
+}
+
+// PutSetup stores a setup once, however many sessions share it, and returns its id.
+func (tx *Tx) PutSetup(setup any) (string, error) {
+	body, err := Marshal(setup)
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.Sum256(body)
+	id := hex.EncodeToString(sum[:16])
+	return id, tx.conn.exec("INSERT INTO setups (id, body) VALUES (?, ?) ON CONFLICT (id) DO NOTHING", id, string(body))
+}
+
+// Setup decodes what PutSetup stored.
+func (r *Reader) Setup(id string, setup any) error {
+	body, err := one(r.conn, scalar[[]byte], "SELECT body FROM setups WHERE id = ?", id)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(body, setup)
+}

@@ -1,0 +1,95 @@
+package store
+
+import (
+	"time"
+
+	"github.com/cadre/cadre/api"
+)
+
+// Entry is a row of the ledger.
+type Entry struct {
+	api.LedgerEntry
+	HeldTokens int64
+}
+
+const (
+	changingEntryColumns = "state, amount, tokens, estimated"
+	entryColumns         = "id, payer_id, agent_id, session_id, run_id, component, item, held, held_tokens, created_at, " + changingEntryColumns
+	selectEntries        = "SELECT " + entryColumns + " FROM ledger"
+)
+
+var (
+	insertEntry = insert("ledger", entryColumns)
+	updateEntry = update("ledger", changingEntryColumns)
+)
+
+func (e *Entry) fields() []any {
+	return append([]any{
+		&e.ID, &e.PayerID, &e.AgentID, &e.SessionID, &e.RunID, &e.Component, &e.Item, &e.HoldMicroUSD, &e.HeldTokens, asTime{&e.CreatedAt},
+	}, e.changingFields()...)
+}
+
+func (e *Entry) changingFields() []any {
+	return []any{&e.State, &e.AmountMicroUSD, asJSON{&e.TokenUsage}, &e.Estimated}
+}
+
+// InsertEntry adds a row to the ledger.
+func (tx *Tx) InsertEntry(e *Entry) error { return tx.conn.exec(insertEntry, e.fields()...) }
+
+// UpdateEntry saves how a row was settled.
+func (tx *Tx) UpdateEntry(e *Entry) error {
+	return tx.conn.exec(updateEntry, append(e.changingFields(), e.ID)...)
+}
+
+// Entry returns one row of the ledger.
+func (r *Reader) Entry(id string) (Entry, error) {
+	return one(r.conn, (*Entry).fields, selectEntries+" WHERE id = ?", id)
+}
+
+// OpenHolds returns the unsettled rows of one session, or of all if sessionID is empty.
+func (r *Reader) OpenHolds(sessionID string) ([]Entry, error) {
+	if sessionID == "" {
+		return all(r.conn, (*Entry).fields, selectEntries+" WHERE state = 'held'")
+	}
+	return all(r.conn, (*Entry).fields, selectEntries+" WHERE state = 'held' AND session_id = ?", sessionID)
+}
+
+// EntryFilter narrows a list of the ledger. An empty field matches all.
+type EntryFilter struct{ PayerID, RunID, SessionID string }
+
+// Entries lists the ledger, newest first.
+func (r *Reader) Entries(match EntryFilter, cursor Cursor) ([]Entry, error) {
+	var f filter
+	f.where("payer_id = ?", match.PayerID)
+	f.where("run_id = ?", match.RunID)
+	f.where("session_id = ?", match.SessionID)
+	clauses, args := f.page(cursor, false)
+	return all(r.conn, (*Entry).fields, selectEntries+clauses, args...)
+}
+
+// Grouping is a way to break spend down.
+type Grouping struct{ key, condition string }
+
+// The groupings.
+var (
+	ByComponent = Grouping{key: "l.component"}
+	ByMember    = Grouping{key: "a.name"}
+	ByModel     = Grouping{key: "l.item", condition: " AND l.component = 'model'"}
+	BySession   = Grouping{key: "l.session_id"}
+)
+
+// SpendBy sums what an agent has paid since a time.
+func (r *Reader) SpendBy(by Grouping, payerID string, since time.Time) (map[string]int64, error) {
+	type sum struct {
+		key    string
+		amount int64
+	}
+	sums, err := all(r.conn, func(s *sum) []any { return []any{&s.key, &s.amount} },
+		"SELECT "+by.key+", SUM(l.amount) FROM ledger l JOIN agents a ON a.id = l.agent_id"+
+			" WHERE l.payer_id = ? AND l.created_at >= ?"+by.condition+" GROUP BY 1", payerID, asTime{&since})
+	amounts := make(map[string]int64, len(sums))
+	for _, s := range sums {
+		amounts[s.key] = s.amount
+	}
+	return amounts, err
+}

@@ -1,0 +1,57 @@
+package store
+
+import (
+	"time"
+
+	"github.com/cadre/cadre/api"
+)
+
+// Run is a run's row.
+type Run struct {
+	ID        string
+	SessionID string
+	// Status is running, paused or cancelled: whether a running one is idle is
+	// derived from its sessions.
+	Status    api.RunStatus
+	Budget    *int64
+	Sessions  int
+	CreatedAt time.Time
+}
+
+const runColumns = "id, session_id, status, budget, sessions, created_at"
+
+func (run *Run) fields() []any {
+	return []any{&run.ID, &run.SessionID, &run.Status, &run.Budget, &run.Sessions, asTime{&run.CreatedAt}}
+}
+
+// Run returns one run.
+func (r *Reader) Run(id string) (Run, error) {
+	return one(r.conn, (*Run).fields, "SELECT "+runColumns+" FROM runs WHERE id = ?", id)
+}
+
+// InsertRun adds a run.
+func (tx *Tx) InsertRun(run Run) error {
+	return tx.conn.exec(insert("runs", runColumns), run.fields()...)
+}
+
+// UpdateRun saves a run's status and budget.
+func (tx *Tx) UpdateRun(run Run) error {
+	tx.effects.Runs = append(tx.effects.Runs, run.ID)
+	return tx.conn.exec("UPDATE runs SET status = ?, budget = ? WHERE id = ?", run.Status, run.Budget, run.ID)
+}
+
+// CountRunSession notes that a run has started one more session.
+func (tx *Tx) CountRunSession(runID string) error {
+	return tx.conn.exec("UPDATE runs SET sessions = sessions + 1 WHERE id = ?", runID)
+}
+
+// Busy reports whether a session is queued, running or due to wake: in one run,
+// or in any if runID is empty.
+func (r *Reader) Busy(runID string) (bool, error) {
+	if runID == "" {
+		return one(r.conn, scalar[bool], `SELECT EXISTS (SELECT 1 FROM sessions WHERE stop_reason = '')
+			OR EXISTS (SELECT 1 FROM wakes WHERE wake_at <= ?)`, asTime{&r.Now})
+	}
+	return one(r.conn, scalar[bool], `SELECT EXISTS (SELECT 1 FROM sessions WHERE run_id = ? AND stop_reason = '')
+		OR EXISTS (SELECT 1 FROM wakes WHERE run_id = ? AND wake_at <= ?)`, runID, runID, asTime{&r.Now})
+}

@@ -1,0 +1,126 @@
+package store
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/budget"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/team"
+)
+
+// Session is a session's row.
+type Session struct {
+	// Fixed at creation.
+	ID           string
+	AgentID      string
+	AgentVersion int
+	AgentName    string
+	ParentID     string // empty at the top level
+	RootID       string
+	RunID        string
+	PayerID      string // the root's agent
+	Role         api.ThreadRole
+	Title        string
+	Model        string
+	Window       api.Window
+	HandoffFrom  string
+	HandoffKey   string
+	HandoffDepth int
+	Options      Options
+	CreatedAt    time.Time
+
+	Status api.SessionStatus
+	// StopReason is empty exactly while the session is queued or running.
+	StopReason  api.StopReason
+	Epoch       int64
+	Budget      int64
+	TokenBudget int64 // 0: none
+	Consumed    int64
+	LastSeq     int64
+	State
+	StartedAt time.Time
+	// EndedAt is zero while the session has work that it will take up without a
+	// new message.
+	EndedAt time.Time
+}
+
+// Options are what a session was started with. They are stored as JSON.
+type Options struct {
+	Overrides      api.Overrides   `json:"overrides,omitzero"`
+	OutputSchema   json.RawMessage `json:"output_schema,omitempty"`
+	OutputRequired bool            `json:"output_required,omitempty"`
+	Metadata       map[string]any  `json:"metadata,omitempty"`
+}
+
+// State is the part of a session that no query looks into. It is stored as
+// JSON, so a field may be added but never renamed.
+type State struct {
+	SetupID string `json:"setup_id,omitempty"`
+
+	StopCode  string `json:"stop_code,omitempty"`
+	StopParam string `json:"stop_param,omitempty"` // the cap that stopped it
+	Error     string `json:"error,omitempty"`
+
+	Usage      api.TokenUsage `json:"usage,omitzero"`
+	ModelCalls int64          `json:"model_calls,omitempty"`
+
+	// Messages counts the conversation, of which a model sees those from
+	// ContextStart on. LastReply is the ordinal of the last one with the model's
+	// words; ordinal 0 is never the model's.
+	Messages     int `json:"messages,omitempty"`
+	ContextStart int `json:"context_start,omitempty"`
+	LastReply    int `json:"last_reply,omitempty"`
+	// Inputs counts what has entered the inbox, and InputsRead what has left it.
+	Inputs     int `json:"inputs,omitempty"`
+	InputsRead int `json:"inputs_read,omitempty"`
+
+	Assignments  int `json:"assignments,omitempty"`
+	HandoffsSent int `json:"handoffs_sent,omitempty"`
+
+	// Pending holds the calls of the last reply that have no result yet.
+	Pending []model.ToolCall `json:"pending,omitempty"`
+	// Wait is what a parked session waits for.
+	Wait *team.Wait `json:"wait,omitempty"`
+
+	Prefix           budget.Prefix   `json:"prefix,omitzero"`
+	StructuredOutput json.RawMessage `json:"structured_output,omitempty"`
+	Turn             Turn            `json:"turn,omitzero"`
+}
+
+// Turn is the progress that a new message resets.
+type Turn struct {
+	Steps int `json:"steps,omitempty"`
+	// Done is set when the model has said all that it has to say, and Truncated
+	// when the output limit ended that last reply.
+	Done      bool `json:"done,omitempty"`
+	Truncated bool `json:"truncated,omitempty"`
+	// Reminders counts the requests for a missing typed output.
+	Reminders int `json:"reminders,omitempty"`
+
+	// Fallback counts the models given up on, and Attempts the failures in a row
+	// of the current one. Partial is the text of the last such attempt.
+	Fallback int    `json:"fallback,omitempty"`
+	Attempts int    `json:"attempts,omitempty"`
+	Partial  string `json:"partial,omitempty"`
+	// Overflowed is set when the provider has found the context too long.
+	Overflowed bool `json:"overflowed,omitempty"`
+}
+
+// AtWork reports whether the session is queued or running.
+func (s *Session) AtWork() bool { return s.StopReason == "" }
+
+// Ended reports whether only a new message, if anything, can restart the session.
+func (s *Session) Ended() bool { return !s.EndedAt.IsZero() }
+
+// Terminal reports whether nothing can restart the session.
+func (s *Session) Terminal() bool {
+	return s.Status == api.StatusCancelled || s.Status == api.StatusFailed
+}
+
+// IsThread reports whether the session has an owner.
+func (s *Session) IsThread() bool { return s.ParentID != "" }
+
+// HasInput reports whether the inbox holds anything.
+func (s *Session) HasInput() bool { return s.InputsRead < s.Inputs }

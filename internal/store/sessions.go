@@ -1,0 +1,136 @@
+package store
+
+import "github.com/cadre/cadre/api"
+
+const (
+	fixedSessionColumns = `id, agent_id, agent_version, agent_name, parent_id, root_id, run_id, payer_id, role,
+		title, model, service_window, handoff_from, handoff_key, handoff_depth, options, created_at`
+	changingSessionColumns = `status, stop_reason, epoch, budget, token_budget, consumed, last_seq, state,
+		started_at, ended_at`
+	sessionColumns = fixedSessionColumns + ", " + changingSessionColumns
+	selectSessions = "SELECT " + sessionColumns + " FROM sessions"
+)
+
+var (
+	insertSession = insert("sessions", sessionColumns)
+	updateSession = update("sessions", changingSessionColumns)
+)
+
+func (s *Session) fields() []any {
+	return append([]any{
+		&s.ID, &s.AgentID, &s.AgentVersion, &s.AgentName, &s.ParentID, &s.RootID, &s.RunID, &s.PayerID, &s.Role,
+		&s.Title, &s.Model, &s.Window, &s.HandoffFrom, &s.HandoffKey, &s.HandoffDepth, asJSON{&s.Options}, asTime{&s.CreatedAt},
+	}, s.changingFields()...)
+}
+
+func (s *Session) changingFields() []any {
+	return []any{
+		&s.Status, &s.StopReason, &s.Epoch, &s.Budget, &s.TokenBudget, &s.Consumed, &s.LastSeq, asJSON{&s.State},
+		asTime{&s.StartedAt}, asTime{&s.EndedAt},
+	}
+}
+
+// Session returns one session.
+func (r *Reader) Session(id string) (*Session, error) {
+	s, err := one(r.conn, (*Session).fields, selectSessions+" WHERE id = ?", id)
+	return &s, err
+}
+
+// SessionFilter narrows a list of sessions. An empty field matches all.
+type SessionFilter struct {
+	AgentID, ParentID, RunID, HandoffFrom string
+	Status                                api.SessionStatus
+	StopReason                            api.StopReason
+	OldestFirst                           bool
+}
+
+// Sessions lists sessions.
+func (r *Reader) Sessions(match SessionFilter, cursor Cursor) ([]Session, error) {
+	var f filter
+	f.where("agent_id = ?", match.AgentID)
+	f.where("run_id = ?", match.RunID)
+	f.where("status = ?", string(match.Status))
+	f.where("stop_reason = ?", string(match.StopReason))
+	// The second condition of each lets the planner use the partial index.
+	f.where("parent_id = ? AND parent_id <> ''", match.ParentID)
+	f.where("handoff_from = ? AND handoff_from <> ''", match.HandoffFrom)
+	clauses, args := f.page(cursor, match.OldestFirst)
+	return all(r.conn, (*Session).fields, selectSessions+clauses, args...)
+}
+
+// RunSessions returns all the sessions of a run, oldest first.
+func (r *Reader) RunSessions(runID string) ([]Session, error) {
+	return all(r.conn, (*Session).fields, selectSessions+" WHERE run_id = ? ORDER BY id", runID)
+}
+
+// OpenHandoff returns the id of the agent's unfinished session that was started
+// under a handoff key, or "".
+func (r *Reader) OpenHandoff(agentID, key string) (string, error) {
+	return orZero(one(r.conn, scalar[string],
+		"SELECT id FROM sessions WHERE agent_id = ? AND handoff_key = ? AND handoff_key <> '' AND ended_at IS NULL", agentID, key))
+}
+
+func (ref *Ref) fields() []any { return []any{&ref.SessionID, &ref.RunID} }
+
+// SessionsAtWork returns the sessions that are queued or running, oldest first:
+// those of one run, or all if runID is empty.
+func (r *Reader) SessionsAtWork(runID string) ([]Ref, error) {
+	const query = "SELECT id, run_id FROM sessions WHERE stop_reason = ''"
+	if runID == "" {
+		return all(r.conn, (*Ref).fields, "WITH found AS MATERIALIZED ("+query+") SELECT id, run_id FROM found ORDER BY id")
+	}
+	return all(r.conn, (*Ref).fields, query+" AND run_id = ? ORDER BY id", runID)
+}
+
+// TreesShortOfBudget returns the roots of the trees in which a session waits
+// for budget: those that one agent pays for, or all if payerID is empty.
+func (r *Reader) TreesShortOfBudget(payerID string) ([]Ref, error) {
+	const query = "SELECT DISTINCT root_id, run_id FROM sessions WHERE stop_reason = 'budget_paused' AND ended_at IS NULL"
+	if payerID == "" {
+		return all(r.conn, (*Ref).fields, query)
+	}
+	return all(r.conn, (*Ref).fields, query+" AND payer_id = ?", payerID)
+}
+
+// OpenTrees returns the roots of a run's trees that hold an unfinished session.
+func (r *Reader) OpenTrees(runID string) ([]Ref, error) {
+	return all(r.conn, (*Ref).fields, "SELECT DISTINCT root_id, run_id FROM sessions WHERE run_id = ? AND ended_at IS NULL", runID)
+}
+
+// InsertSession adds a session and, if it is a root, its tree.
+func (tx *Tx) InsertSession(s *Session) error {
+	if !s.IsThread() {
+		if err := tx.conn.exec("INSERT INTO trees (root_id, last_seq) VALUES (?, 0)", s.ID); err != nil {
+			return err
+		}
+	}
+	return tx.conn.exec(insertSession, s.fields()...)
+}
+
+// UpdateSession saves the fields of a session that can change.
+func (tx *Tx) UpdateSession(s *Session) error {
+	return tx.conn.exec(updateSession, append(s.changingFields(), s.ID)...)
+}
+
+// RequeueRunning marks as queued the sessions that a dead process left running.
+func (tx *Tx) RequeueRunning() error {
+	return tx.conn.exec("UPDATE sessions SET status = 'queued' WHERE stop_reason = '' AND status = 'running'")
+}
+
+// TreeHead is the row that stands for a whole tree.
+type TreeHead struct {
+	RootID  string
+	LastSeq int64
+}
+
+// LockTree returns the tree that holds a session, and keeps other transactions
+// out of it. SQLite has one writer, so there the read alone does that.
+func (tx *Tx) LockTree(sessionID string) (TreeHead, error) {
+	fields := func(h *TreeHead) []any { return []any{&h.RootID, &h.LastSeq} }
+	return one(tx.conn, fields, "SELECT root_id, last_seq FROM trees WHERE root_id = (SELECT root_id FROM sessions WHERE id = ?)", sessionID)
+}
+
+// UpdateTree saves a tree's counter.
+func (tx *Tx) UpdateTree(head TreeHead) error {
+	return tx.conn.exec("UPDATE trees SET last_seq = ? WHERE root_id = ?", head.LastSeq, head.RootID)
+}

@@ -1,0 +1,96 @@
+package team
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/cadre/cadre/api"
+)
+
+// Thread is an assignment whose result has not been delivered.
+type Thread struct {
+	Ordinal   int
+	SessionID string
+	Member    string // as the owner addressed it
+	AgentName string
+	Resolved  bool
+	// StopReason is the child's. It is empty while the child is at work.
+	StopReason api.StopReason
+}
+
+// Matches reports whether a name or id from a model selects the thread.
+func (t Thread) Matches(selector string) bool {
+	return selector == t.SessionID || selector == t.Member || selector == t.AgentName
+}
+
+// Wait is what a parked owner waits for. The zero value waits for all its
+// threads. It is stored as JSON.
+type Wait struct {
+	Agents []string `json:"agents,omitempty"` // names or thread ids
+	Any    bool     `json:"any,omitempty"`
+}
+
+// Split sorts the threads that the wait covers by whether they have a result.
+func (w Wait) Split(threads []Thread) (resolved, open []Thread) {
+	for _, thread := range threads {
+		switch {
+		case len(w.Agents) > 0 && !slices.ContainsFunc(w.Agents, thread.Matches):
+		case thread.Resolved:
+			resolved = append(resolved, thread)
+		default:
+			open = append(open, thread)
+		}
+	}
+	return resolved, open
+}
+
+// Over reports whether the owner has no reason to stay parked.
+func (w Wait) Over(threads []Thread) bool {
+	resolved, open := w.Split(threads)
+	return len(open) == 0 || w.Any && len(resolved) > 0
+}
+
+// Stalled returns a thread that a shared cap or a pause has stopped, if no
+// thread that the wait covers can move. The owner then reports that stop as its own.
+func (w Wait) Stalled(threads []Thread) (Thread, bool) {
+	_, open := w.Split(threads)
+	moving := slices.ContainsFunc(open, func(t Thread) bool {
+		return t.StopReason == "" || t.StopReason == api.StopAwaitingDelegation
+	})
+	i := slices.IndexFunc(open, func(t Thread) bool {
+		return t.StopReason == api.StopBudgetPaused || t.StopReason == api.StopInterrupted
+	})
+	if moving || i < 0 {
+		return Thread{}, false
+	}
+	return open[i], true
+}
+
+// The statuses of a Result.
+const (
+	Completed = "completed"
+	Failed    = "failed"
+)
+
+// Result is an assignment's outcome, as its owner reads it. It is stored as JSON.
+type Result struct {
+	Agent      string         `json:"agent"`
+	SessionID  string         `json:"session_id"`
+	ToolCallID string         `json:"tool_call_id"`
+	Status     string         `json:"status"`
+	StopReason api.StopReason `json:"stop_reason"`
+	StopCode   string         `json:"stop_code,omitempty"`
+
+	Text             string          `json:"text,omitempty"`
+	StructuredOutput json.RawMessage `json:"structured_output,omitempty"`
+	// Error holds the cause of a failure, and any partial text.
+	Error string `json:"error,omitempty"`
+}
+
+// Delivery is a batch of results.
+type Delivery struct {
+	Results []Result `json:"results"`
+	// Outstanding counts the owner's threads whose results are still to come.
+	Outstanding int    `json:"outstanding"`
+	WokenBy     string `json:"woken_by,omitempty"`
+}

@@ -1,0 +1,44 @@
+// Package text shortens text without splitting a character.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// Clip returns at most limit characters of s, the last an ellipsis if any were cut.
+func Clip(s string, limit int) string {
+	if utf8.RuneCountInString(s) <= limit {
+		return s
+	}
+	end := 0
+	for range limit - 1 {
+		_, size := utf8.DecodeRuneInString(s[end:])
+		end += size
+	}
+	return s[:end] + "…"
+}
+
+// Line is Clip on one line, with each run of white space as one space.
+func Line(s string, limit int) string {
+	return Clip(strings.Join(strings.Fields(Clip(s, 4*limit)), " "), limit)
+}
+
+// CutMiddle returns at most limit bytes: the start and the end of s, and
+// between them a note of how much is missing.
+func CutMiddle(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	const noteSize = 64
+	keep := max(limit-noteSize, 0) / 2
+	head, tail := keep, len(s)-keep
+	for head > 0 && !utf8.RuneStart(s[head]) {
+		head--
+	}
+	for tail < len(s) && !utf8.RuneStart(s[tail]) {
+		tail++
+	}
+	return fmt.Sprintf("%s\n[… %d bytes cut from the middle …]\n%s", s[:head], tail-head, s[tail:])
+}

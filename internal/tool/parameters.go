@@ -1,0 +1,50 @@
+package tool
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// property is one argument of a tool.
+type property struct {
+	name     string
+	required bool
+	schema   map[string]any
+}
+
+// parameters writes an object schema with its properties in the order given,
+// which is the order in which models fill them in.
+func parameters(properties ...property) json.RawMessage {
+	var entries []string
+	required := []string{}
+	for _, p := range properties {
+		entries = append(entries, mustJSON(p.name)+":"+mustJSON(p.schema))
+		if p.required {
+			required = append(required, p.name)
+		}
+	}
+	return json.RawMessage(`{"type":"object","properties":{` + strings.Join(entries, ",") +
+		`},"required":` + mustJSON(required) + `,"additionalProperties":false}`)
+}
+
+func mustJSON(v any) string {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err) // the schemas are literals of this package
+	}
+	return string(data)
+}
+
+// withoutNulls drops the arguments that are null, which models write for "none".
+func withoutNulls(args string) string {
+	var fields map[string]json.RawMessage
+	if !strings.Contains(args, "null") || json.Unmarshal([]byte(args), &fields) != nil || fields == nil {
+		return args
+	}
+	for name, value := range fields {
+		if string(value) == "null" {
+			delete(fields, name)
+		}
+	}
+	return mustJSON(fields)
+}
