@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/definition"
+	"github.com/cadre/cadre/internal/fault"
+)
+
+func (p *program) agentCommand() *cobra.Command {
+	return group("agent", "Create, inspect and change agents",
+		p.agentCreateCommand(), p.applyCommand(), p.agentListCommand(), p.agentShowCommand(), p.agentUpdateCommand(),
+		p.agentVersionsCommand(), p.agentRollbackCommand(), p.agentSpendCommand(), p.agentDeleteCommand())
+}
+
+func (p *program) agentCreateCommand() *cobra.Command {
+	var (
+		flags agentFlags
+		path  string
+	)
+	cmd := &cobra.Command{
+		Use:   "create",
+		Short: "Create an agent from flags, a file or both",
+		Long: "Create an agent from flags, a file or both; a flag beats the file.\n" +
+			"Without a file, --max-task-usd defaults to --budget-usd, and --budget-period to month.",
+		Example: "  cadre agent create --name reviewer --model ollama/qwen3 --budget-usd 20 --max-task-usd 2\n" +
+			"  cadre agent create -f reviewer.agent.yaml",
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			base, err := baseDefinition(cmd, path, flags)
+			if err != nil {
+				return err
+			}
+			update, err := flags.update(cmd)
+			if err != nil {
+				return err
+			}
+			spec, err := overlay(base.Spec, update)
+			if err != nil {
+				return err
+			}
+			c, err := p.connect(cmd.Context())
+			if err != nil {
+				return err
+			}
+			agent, err := createAgent(cmd.Context(), c, spec)
+			if refusal, ok := errors.AsType[*api.Error](blameFlag(err, givenAgentFlags(cmd))); ok {
+				if path != "" && refusal.Param != "" && refusal.Param[0] != '-' {
+					return base.Locate(refusal)
+				}
+				return refusal
+			} else if err != nil {
+				return err
+			}
+			p.printAgent(agent)
+			return nil
+		},
+	}
+	cmd.Flags().StringVarP(&path, "file", "f", "", "the `file` that defines the agent")
+	flags.register(cmd)
+	return cmd
+}
+
+// baseDefinition returns what the flags of `agent create` are laid over: the
+// agent in the file at path, or without one the defaults.
+func baseDefinition(cmd *cobra.Command, path string, flags agentFlags) (definition.Definition, error) {
+	if path == "" {
+		budget := api.Budget{Period: api.PeriodMonth}
+		if flags.cap.micro != nil {
+			budget.MaxTaskMicroUSD = new(*flags.cap.micro)
+		}
+		return definition.Definition{Spec: api.AgentSpec{Budget: budget}}, require(cmd, "name", "model", "budget-usd")
+	}
+	definitions, err := definition.Load(path)
+	if err != nil {
+		return definition.Definition{}, err
+	}
+	if len(definitions) != 1 {
+		return definition.Definition{}, fmt.Errorf("%s defines %d agents, and create takes one: use `%s`",
+			path, len(definitions), display.Command("cadre", "apply", "-f", path))
+	}
+	return definitions[0], nil
+}
+
+// overlay returns spec with the fields that update sets. The two share their
+// JSON names, so decoding one over the other does the work.
+func overlay(spec api.AgentSpec, update api.AgentUpdate) (api.AgentSpec, error) {
+	if update.Budget != nil && update.Budget.CapMicroUSD != nil {
+		spec.Budget.CapUSD = ""
+	}
+	if update.Budget != nil && update.Budget.MaxTaskMicroUSD != nil {
+		spec.Budget.MaxTaskUSD = ""
+	}
+	data, err := json.Marshal(update)
+	if err != nil {
+		return spec, err
+	}
+	err = json.Unmarshal(data, &spec)
+	return spec, err
+}
+
+// createAgent creates spec, whose roster may hold names.
+func createAgent(ctx context.Context, c *client.Client, spec api.AgentSpec) (api.Agent, error) {
+	for i, entry := range spec.Multiagent.Agents {
+		resolved, err := resolveEntry(ctx, c, entry)
+		if err != nil {
+			return api.Agent{}, fault.Under(fmt.Sprintf("multiagent.agents[%d]", i), err)
+		}
+		spec.Multiagent.Agents[i] = resolved
+	}
+	return c.CreateAgent(ctx, spec)
+}
+
+func (p *program) agentUpdateCommand() *cobra.Command {
+	var (
+		flags    agentFlags
+		expected int
+	)
+	cmd := &cobra.Command{
+		Use:     "update AGENT",
+		Short:   "Change the fields that flags name, as a new version",
+		Example: "  cadre agent update reviewer --budget-usd 50 --system-file prompt.md",
+		Args:    takes("AGENT"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			update, err := flags.update(cmd)
+			if err != nil {
+				return err
+			}
+			if encoded, err := json.Marshal(update); err == nil && string(encoded) == "{}" {
+				return usagef("there is nothing to change: give a flag such as --model or --budget-usd")
+			}
+			update.ExpectedVersion = ifGiven(cmd, "expected-version", expected)
+			c, err := p.connect(cmd.Context())
+			if err != nil {
+				return err
+			}
+			agent, err := c.UpdateAgent(cmd.Context(), args[0], update)
+			if err != nil {
+				return blameFlag(err, givenAgentFlags(cmd))
+			}
+			p.printAgent(agent)
+			return nil
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().IntVar(&expected, "expected-version", 0, "refuse unless the agent is at version `N`")
+	return cmd
+}
+
+func (p *program) agentRollbackCommand() *cobra.Command {
+	var version int
+	cmd := &cobra.Command{
+		Use:     "rollback AGENT --to-version N",
+		Short:   "Add a version with an earlier one's configuration",
+		Args:    takes("AGENT"),
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return require(cmd, "to-version") },
+		RunE: p.connected(func(ctx context.Context, c *client.Client, args []string) error {
+			agent, err := c.RollBackAgent(ctx, args[0], api.Rollback{ToVersion: version})
+			if err != nil {
+				return blameFlag(err, map[string]string{"to_version": "--to-version"})
+			}
+			p.printAgent(agent)
+			return nil
+		}),
+	}
+	cmd.Flags().IntVar(&version, "to-version", 0, "the `version` to return to")
+	return cmd
+}
+
+func (p *program) agentDeleteCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "delete AGENT",
+		Short: "Delete an agent and take it off every roster; its history stays",
+		Args:  takes("AGENT"),
+		RunE: p.connected(func(ctx context.Context, c *client.Client, args []string) error {
+			deleted, err := c.DeleteAgent(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			p.answer(deleted, func() { p.out.Linef(display.Plain, "Deleted %s.", args[0]) })
+			return nil
+		}),
+	}
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/definition"
+)
+
+// agentFlags set the fields of an agent, for create and update alike.
+type agentFlags struct {
+	spec                   api.AgentSpec // the fields that a flag gives as they are
+	cap, maxTask           dollars
+	maxTaskTokens          int64
+	systemFile, schemaFile string
+	handoffs               string
+	metadata               map[string]string
+}
+
+func (f *agentFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.spec.Name, "name", "", "the agent's unique `name`")
+	flags.StringVar(&f.spec.Description, "description", "", "`text` that tells other agents what it is for")
+	flags.StringVar(&f.spec.Model, "model", "", "the `id` of a model; see cadre model list")
+	flags.StringSliceVar(&f.spec.FallbackModels, "fallback-model", nil, "the `id` of a model to try if that one stays unavailable (repeatable)")
+	flags.StringVar(&f.spec.Harness, "harness", "", "the `loop` that runs it: cadre (the default) or isolate")
+	windowVar(cmd, &f.spec.Window)
+	flags.StringVar(&f.spec.System, "system", "", "the system `prompt`")
+	flags.StringVar(&f.systemFile, "system-file", "", "read the system prompt from a `file`")
+	flags.StringVar(&f.spec.Thinking, "thinking", "", "the `level` of reasoning: off, minimal, low, medium, high, xhigh or max")
+	flags.Int64Var(&f.spec.MaxOutputTokens, "max-output-tokens", 0, "the longest reply, in `tokens`")
+	flags.Var(&f.cap, "budget-usd", "the most that it pays in one period")
+	flags.Var(&f.maxTask, "max-task-usd", "the default cap of one session")
+	choiceVar(cmd, &f.spec.Budget.Period, "budget-period", "the period of --budget-usd", "day", "week", "month")
+	flags.Int64Var(&f.maxTaskTokens, "max-task-tokens", 0, "a session's cap in `tokens`; 0 is none")
+	flags.StringVar(&f.handoffs, "handoffs", "", "`whom` it may send work to: true, false, team, or names with commas between")
+	flags.StringVar(&f.schemaFile, "output-schema", "", "a `file` with the JSON Schema of its typed output")
+	flags.BoolVar(&f.spec.StructuredOutputRequired, "structured-output-required", false, "fail a session that gives no typed output")
+	flags.StringToStringVar(&f.metadata, "metadata", nil, "`key=value` pairs, which replace all earlier ones (repeatable)")
+	cmd.MarkFlagsMutuallyExclusive("system", "system-file")
+}
+
+// update returns the changes that the flags given to cmd ask for.
+func (f *agentFlags) update(cmd *cobra.Command) (api.AgentUpdate, error) {
+	update := api.AgentUpdate{
+		Name:                     ifGiven(cmd, "name", f.spec.Name),
+		Description:              ifGiven(cmd, "description", f.spec.Description),
+		Model:                    ifGiven(cmd, "model", f.spec.Model),
+		FallbackModels:           f.spec.FallbackModels,
+		Harness:                  ifGiven(cmd, "harness", f.spec.Harness),
+		Window:                   ifGiven(cmd, "window", f.spec.Window),
+		System:                   ifGiven(cmd, "system", f.spec.System),
+		Thinking:                 ifGiven(cmd, "thinking", f.spec.Thinking),
+		MaxOutputTokens:          ifGiven(cmd, "max-output-tokens", f.spec.MaxOutputTokens),
+		Handoffs:                 ifGiven(cmd, "handoffs", parseHandoffs(f.handoffs)),
+		StructuredOutputRequired: ifGiven(cmd, "structured-output-required", f.spec.StructuredOutputRequired),
+		Metadata:                 asMetadata(f.metadata),
+	}
+	budget := api.Budget{
+		CapMicroUSD:     f.cap.micro,
+		MaxTaskMicroUSD: f.maxTask.micro,
+		Period:          f.spec.Budget.Period,
+		MaxTaskTokens:   ifGiven(cmd, "max-task-tokens", f.maxTaskTokens),
+	}
+	if budget != (api.Budget{}) {
+		update.Budget = &budget
+	}
+	if f.systemFile != "" {
+		system, err := definition.ReadText(f.systemFile)
+		if err != nil {
+			return update, fmt.Errorf("--system-file: %w", err)
+		}
+		update.System = &system
+	}
+	var err error
+	update.OutputSchema, err = loadSchema(f.schemaFile)
+	return update, err
+}
+
+// givenAgentFlags maps fields of an agent to the flags of cmd that set them.
+func givenAgentFlags(cmd *cobra.Command) map[string]string {
+	given := map[string]string{}
+	for param, flag := range map[string]string{
+		"name": "name", "description": "description", "model": "model", "harness": "harness", "window": "window",
+		"thinking": "thinking", "max_output_tokens": "max-output-tokens", "handoffs": "handoffs",
+		"output_schema": "output-schema", "structured_output_required": "structured-output-required",
+		"budget.cap_micro_usd": "budget-usd", "budget.max_task_micro_usd": "max-task-usd", "budget.max_task_tokens": "max-task-tokens",
+	} {
+		if cmd.Flags().Changed(flag) {
+			given[param] = "--" + flag
+		}
+	}
+	return given
+}
+
+// ifGiven points to value if cmd was given the flag, and is nil otherwise.
+func ifGiven[T any](cmd *cobra.Command, flag string, value T) *T {
+	if !cmd.Flags().Changed(flag) {
+		return nil
+	}
+	return &value
+}
+
+func parseHandoffs(text string) api.Handoffs {
+	switch text {
+	case "true":
+		return api.Handoffs{Mode: api.HandoffAny}
+	case "false":
+		return api.Handoffs{Mode: api.HandoffNone}
+	case "team":
+		return api.Handoffs{Mode: api.HandoffTeam}
+	}
+	handoffs := api.Handoffs{Mode: api.HandoffNamed}
+	for name := range strings.SplitSeq(text, ",") {
+		handoffs.Names = append(handoffs.Names, strings.TrimSpace(name))
+	}
+	return handoffs
+}
+
+func asMetadata(pairs map[string]string) map[string]any {
+	if pairs == nil {
+		return nil
+	}
+	metadata := make(map[string]any, len(pairs))
+	for key, value := range pairs {
+		metadata[key] = value
+	}
+	return metadata
+}

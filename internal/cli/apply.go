@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/definition"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/text"
+)
+
+func (p *program) applyCommand() *cobra.Command {
+	var (
+		paths  []string
+		dryRun bool
+	)
+	cmd := &cobra.Command{
+		Use:     "apply -f FILE|DIR",
+		Short:   "Create or update the agents that files define, all or nothing",
+		Example: "  cadre apply -f team/ --dry-run",
+		// Arguments are paths too, since that is what a shell makes of -f *.yaml.
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				if err := require(cmd, "file"); err != nil {
+					return err
+				}
+			}
+			definitions, err := definition.Load(append(paths, args...)...)
+			if err != nil {
+				return err
+			}
+			c, err := p.connect(cmd.Context())
+			if err != nil {
+				return err
+			}
+			result, err := apply(cmd.Context(), c, definitions, dryRun)
+			if err != nil {
+				return err
+			}
+			p.answer(result, func() { p.describeApply(result) })
+			return nil
+		},
+	}
+	cmd.Flags().StringArrayVarP(&paths, "file", "f", nil, "the `path` of an agent file, or of a folder of *.agent.yaml (repeatable)")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the difference and change nothing")
+	return cmd
+}
+
+var appliedParam = regexp.MustCompile(`^agents\[(\d+)\]\.?(.*)$`)
+
+// apply sends definitions, and traces a refusal back to its file and line.
+func apply(ctx context.Context, c *client.Client, definitions []definition.Definition, dryRun bool) (api.ApplyResult, error) {
+	request := api.Apply{DryRun: dryRun}
+	for _, d := range definitions {
+		request.Agents = append(request.Agents, d.Spec)
+	}
+	result, err := c.Apply(ctx, request)
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		if parts := appliedParam.FindStringSubmatch(refusal.Param); parts != nil {
+			if i, err := strconv.Atoi(parts[1]); err == nil && i < len(definitions) {
+				return result, definitions[i].Locate(fault.Field(refusal.Code, parts[2], "%s", fault.Reason(refusal)))
+			}
+		}
+	}
+	return result, err
+}
+
+func (p *program) describeApply(result api.ApplyResult) {
+	for _, agent := range result.Agents {
+		style := map[string]display.Style{"created": display.Green, "updated": display.Yellow, "unchanged": display.Faint}[agent.Action]
+		p.out.Linef(style, "%-9s  %s@%d", agent.Action, agent.Name, agent.Version)
+		if agent.Action != "updated" {
+			continue
+		}
+		for _, change := range agent.Changes {
+			from, to := whereTheyDiffer(string(change.From), string(change.To))
+			p.out.Linef(display.Red, "  - %s: %s", change.Field, cmp.Or(from, "(not set)"))
+			p.out.Linef(display.Green, "  + %s: %s", change.Field, cmp.Or(to, "(not set)"))
+		}
+	}
+	if result.DryRun {
+		p.out.Line(display.Faint, "This was a dry run: nothing has changed.")
+	}
+}
+
+// whereTheyDiffer shortens two values to a line each, keeping the place where
+// they part in sight.
+func whereTheyDiffer(a, b string) (string, string) {
+	const width, lead = 120, 30
+	runesA, runesB := []rune(a), []rune(b)
+	same := 0
+	for same < min(len(runesA), len(runesB)) && runesA[same] == runesB[same] {
+		same++
+	}
+	if same > width-lead {
+		a, b = "…"+string(runesA[same-lead:]), "…"+string(runesB[same-lead:])
+	}
+	return text.Clip(a, width), text.Clip(b, width)
+}
+
+// excerpt is the start of some text, on one short line.
+func excerpt(s string) string { return text.Line(display.Clean(s), 64) }

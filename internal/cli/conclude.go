@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/money"
+)
+
+// conclude returns nil for a run that reached its end. For any other it prints
+// the cause and the commands that continue it, and returns its exit code.
+func (p *program) conclude(ctx context.Context, c *client.Client, run api.Run) error {
+	code := p.explainStop(run)
+	if code == nil {
+		return nil
+	}
+	ctx, release := outlast(ctx)
+	defer release()
+	commands, err := p.continuation(ctx, c, run)
+	if err != nil {
+		p.warnf("could not work out how to continue it: %v", err)
+	} else if len(commands) > 0 {
+		p.notes.Line(display.Plain, "To continue:")
+		p.suggest(commands...)
+	}
+	return code
+}
+
+// explainStop is conclude for a run that cannot be continued.
+func (p *program) explainStop(run api.Run) error {
+	if run.StopReason == api.StopEndTurn {
+		p.warnOfFailedThreads(run)
+		return nil
+	}
+	p.notes.Raw("\n")
+	if run.Status == api.RunPaused {
+		p.notes.Prose(display.Yellow, "Paused, with "+money.Format(run.ConsumedMicroUSD)+" spent. It spends nothing while it waits.")
+		return stopCode(api.StopInterrupted)
+	}
+	p.notes.Prose(display.Yellow, strings.TrimSpace("Stopped ("+string(run.StopReason)+"). "+run.Error))
+	return stopCode(run.StopReason)
+}
+
+// warnOfFailedThreads keeps an answer that lacks parts from passing as whole.
+func (p *program) warnOfFailedThreads(run api.Run) {
+	failed := slices.DeleteFunc(slices.Clone(run.Sessions), func(s api.RunSession) bool {
+		return s.ParentSessionID == "" || s.StopReason == api.StopEndTurn || s.StopReason == ""
+	})
+	if len(failed) > 0 {
+		first := failed[0]
+		p.warnf("%s gave no result, so the answer may lack parts. The first is %s (%s): %s",
+			display.Count(len(failed), "thread"), first.AgentName, first.Title, cmp.Or(first.Error, string(first.StopReason)))
+	}
+}
+
+// continuation returns the commands that take a stopped run further, if any can.
+func (p *program) continuation(ctx context.Context, c *client.Client, run api.Run) ([]string, error) {
+	if run.Status == api.RunPaused {
+		return []string{p.commandLine("run", "--resume", run.ID)}, nil
+	}
+	i := slices.IndexFunc(run.Sessions, func(s api.RunSession) bool {
+		return s.ParentSessionID == "" && s.StopReason == run.StopReason && s.Status == api.StatusIdle
+	})
+	switch {
+	case i < 0 || run.Status == api.RunCancelled || run.StopReason == api.StopContextExhausted:
+		return nil, nil
+	case run.StopReason == api.StopBudgetPaused:
+		return p.raiseAndResume(ctx, c, run, run.Sessions[i].ID)
+	default:
+		return []string{p.commandLine("session", "send", run.Sessions[i].ID, "--wait", "--message", "Continue.")}, nil
+	}
+}
+
+// raiseAndResume returns the commands that double the cap which stopped a
+// session, and then follow its run.
+func (p *program) raiseAndResume(ctx context.Context, c *client.Client, run api.Run, sessionID string) ([]string, error) {
+	session, err := c.Session(ctx, sessionID)
+	if err != nil {
+		return nil, err
+	}
+	agent, err := c.Agent(ctx, session.AgentID)
+	if err != nil {
+		return nil, err
+	}
+	param, err := exceededCap(ctx, c, session)
+	if err != nil {
+		return nil, err
+	}
+	var commands []string
+	add := func(args ...string) { commands = append(commands, p.commandLine(args...)) }
+	resume := []string{"run", "--resume", run.ID}
+	periodCap := *agent.Budget.CapMicroUSD
+	switch {
+	case param == "balance":
+		add("balance", "add", plainUSD(roomier(session.BudgetMicroUSD/2)))
+	case param == "max_task_tokens":
+		add("session", "budget", session.ID, "--max-task-tokens", strconv.FormatInt(max(2*session.MaxTaskTokens, 100_000), 10))
+	case param == "cap_micro_usd":
+		add("agent", "update", agent.Name, "--budget-usd", plainUSD(roomier(periodCap)))
+	case param == "run_budget_micro_usd" && run.BudgetMicroUSD != nil:
+		resume = append(resume, "--budget-usd", plainUSD(roomier(*run.BudgetMicroUSD)))
+	default:
+		wanted := roomier(session.BudgetMicroUSD)
+		if wanted > periodCap {
+			add("agent", "update", agent.Name, "--budget-usd", plainUSD(wanted))
+		}
+		add("session", "budget", session.ID, "--budget-usd", plainUSD(wanted))
+	}
+	add(resume...)
+	return commands, nil
+}
+
+// exceededCap returns the param of a stopped session's last budget.exceeded.
+func exceededCap(ctx context.Context, c *client.Client, session api.Session) (string, error) {
+	// The event comes just before the stop, though notes on threads may follow.
+	const lookBack = 1000
+	var exceeded struct{ Param string }
+	for event, err := range c.Events(session.ID, client.EventFilter{AfterSeq: max(session.LastSeq-lookBack, 0)}).All(ctx) {
+		if err == nil && event.Type == api.EventBudgetExceeded {
+			err = json.Unmarshal(event.Data, &exceeded)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return exceeded.Param, nil
+}
+
+// roomier is twice a cap, and at least enough for an ordinary call.
+func roomier(microUSD int64) int64 { return max(2*microUSD, 250_000) }
+
+// plainUSD writes an amount that a shell leaves alone.
+func plainUSD(microUSD int64) string {
+	return strings.NewReplacer("$", "", ",", "").Replace(money.Format(microUSD))
+}

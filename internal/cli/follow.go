@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/cli/progress"
+)
+
+// interruptGrace is how long a command has, after Ctrl-C, to leave things in order.
+const interruptGrace = 10 * time.Second
+
+// outlast returns a context that ends interruptGrace after ctx. A request that
+// starts spending needs one: were it abandoned, nobody would know to pause it.
+func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(interruptGrace, cancel) })
+	return lasting, func() { stop(); cancel() }
+}
+
+func untilQuiet(run api.Run) bool { return run.Quiet }
+
+// untilFinished also stops when one session has, while its handoffs go on.
+func untilFinished(sessionID string) func(api.Run) bool {
+	return func(run api.Run) bool {
+		return run.Quiet || slices.ContainsFunc(run.Sessions, func(s api.RunSession) bool {
+			return s.ID == sessionID && s.StopReason == api.StopEndTurn
+		})
+	}
+}
+
+// follow shows a run's progress until it is over. If ctx ends first, it pauses
+// the run and returns it as the pause left it.
+func (p *program) follow(ctx context.Context, c *client.Client, runID string, over func(api.Run) bool) (runResult, error) {
+	lasting, release := outlast(ctx)
+	defer release()
+	view := progress.New(p.notes)
+	run, err := watch(ctx, c, runID, view, over)
+	if err != nil && ctx.Err() != nil {
+		if _, err = c.PauseRun(lasting, runID); err == nil {
+			run, err = watch(lasting, c, runID, view, untilQuiet)
+		}
+	}
+	view.Close()
+	if err != nil {
+		p.notes.Prose(display.Yellow, "The run may still be at work. To pick it up again:")
+		p.suggest(p.commandLine("run", "--resume", runID))
+		return runResult{}, fmt.Errorf("lost sight of %s: %w", runID, err)
+	}
+	root, err := c.Session(lasting, run.SessionID)
+	return runResult{sessionResult: withResult(root), Run: run}, err
+}
+
+func watch(ctx context.Context, c *client.Client, runID string, view progress.View, over func(api.Run) bool) (run api.Run, err error) {
+	for run, err = range c.StreamRun(ctx, runID) {
+		if err != nil {
+			break
+		}
+		view.Update(run)
+		if over(run) {
+			break
+		}
+	}
+	return run, err
+}

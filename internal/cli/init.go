@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cadre/cadre/internal/catalog"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/config"
+)
+
+//go:embed starter
+var starter embed.FS
+
+var starterFiles = []string{configFile, "team/lead.agent.yaml", "team/analyst.agent.yaml"}
+
+// starterModels are good first models, by provider.
+var starterModels = []string{
+	"anthropic/claude-sonnet-4-6", "openai/gpt-5.6-luna", "gemini/gemini-3-flash-preview", "openrouter/anthropic/claude-sonnet-4.6",
+}
+
+const providerAdvice = "Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, name an ollama/MODEL, or declare a provider in " + configFile + "."
+
+type initResult struct {
+	Model   string   `json:"model"`
+	Written []string `json:"written"`
+	Kept    []string `json:"kept"`
+}
+
+func (p *program) initCommand() *cobra.Command {
+	var model string
+	cmd := &cobra.Command{
+		Use:   "init [DIR]",
+		Short: "Write a configuration and a starter team; nothing is overwritten",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			dir := append(args, ".")[0]
+			models, err := p.catalogueIn(dir)
+			if err != nil {
+				return err
+			}
+			result, err := writeStarter(dir, cmp.Or(model, starterModel(models)))
+			if err != nil {
+				return fmt.Errorf("%w: run this in a folder that you can write to", err)
+			}
+			p.answer(result, func() {
+				for _, path := range result.Written {
+					p.out.Line(display.Green, "wrote  "+path)
+				}
+				for _, path := range result.Kept {
+					p.out.Line(display.Faint, "kept   "+path)
+				}
+			})
+			if _, err := models.Model(result.Model); err != nil && len(result.Written) > 0 {
+				p.warnf("%v", err)
+				p.notef("To use another model, change it in team/*.agent.yaml; %s shows how to add one.", configFile)
+			}
+			p.notes.Line(display.Plain, "Next:")
+			if filepath.Clean(dir) != "." {
+				p.suggest(display.Command("cd", dir))
+			}
+			p.suggest(`cadre run -f team "Compare SQLite and PostgreSQL for a job queue"`)
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&model, "model", "", "the `id` of the team's model (default: one whose provider is set up)")
+	return cmd
+}
+
+// catalogueIn returns the models that a command run in dir would have.
+func (p *program) catalogueIn(dir string) (*catalog.Catalog, error) {
+	path := cmp.Or(p.globals.config, p.getenv("CADRE_CONFIG"))
+	if _, err := os.Stat(filepath.Join(dir, configFile)); err == nil {
+		path = cmp.Or(path, filepath.Join(dir, configFile))
+	}
+	cfg, err := config.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return catalog.New(cfg, p.getenv)
+}
+
+// starterModel prefers a model that works as things stand.
+func starterModel(models *catalog.Catalog) string {
+	for _, id := range starterModels {
+		if _, err := models.Model(id); err == nil {
+			return id
+		}
+	}
+	for _, model := range models.Models() {
+		if model.Tools {
+			return model.ID
+		}
+	}
+	return starterModels[0]
+}
+
+func writeStarter(dir, model string) (initResult, error) {
+	result := initResult{Model: model, Written: []string{}, Kept: []string{}}
+	for _, name := range starterFiles {
+		template, err := starter.ReadFile("starter/" + name)
+		if err != nil {
+			return result, err
+		}
+		path := filepath.Join(dir, filepath.FromSlash(name))
+		switch err := writeNew(path, strings.ReplaceAll(string(template), "MODEL_ID", strconv.Quote(model))); {
+		case errors.Is(err, fs.ErrExist):
+			result.Kept = append(result.Kept, path)
+		case err != nil:
+			return result, err
+		default:
+			result.Written = append(result.Written, path)
+		}
+	}
+	return result, nil
+}
+
+// writeNew writes a file, or fails with fs.ErrExist if there is one.
+func writeNew(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(content)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/display"
+)
+
+func (p *program) keyCommand() *cobra.Command {
+	return group("key", "Make and revoke API keys", p.keyCreateCommand(), p.keyListCommand(), p.keyDeleteCommand())
+}
+
+func (p *program) keyCreateCommand() *cobra.Command {
+	var (
+		name   string
+		scopes []string
+	)
+	cmd := &cobra.Command{
+		Use:     "create --scope SCOPE...",
+		Short:   "Make a key and print its secret, this once",
+		Example: "  cadre key create --name ci --scope agents:read --scope sessions:write",
+		Args:    takes(),
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return require(cmd, "scope") },
+		RunE: p.connected(func(ctx context.Context, c *client.Client, _ []string) error {
+			create := api.KeyCreate{Name: name}
+			for _, scope := range scopes {
+				create.Scopes = append(create.Scopes, api.Scope(scope))
+			}
+			key, err := c.CreateKey(ctx, create)
+			if err != nil {
+				return err
+			}
+			p.answer(key, func() {
+				p.out.Fields("Id", key.ID, "Name", key.Name, "Scopes", describeScopes(key.Scopes), "Secret", key.Secret)
+				p.notef("Keep the secret now: it cannot be shown again.")
+			})
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&name, "name", "", "a `name` that says what the key is for")
+	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "a `right`: agents:read, agents:write, sessions:read, sessions:write or admin (repeatable)")
+	return cmd
+}
+
+func (p *program) keyListCommand() *cobra.Command {
+	var flags listFlags
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List keys, without their secrets",
+		Args:  takes(),
+		RunE: p.connected(func(ctx context.Context, c *client.Client, _ []string) error {
+			return listing[api.Key]{
+				none:    "There is no key but the admin's. `cadre key create` makes one.",
+				columns: []display.Column{{Title: "ID"}, {Title: "NAME", Shrinks: true}, {Title: "SCOPES"}, {Title: "CREATED"}},
+				row: func(key api.Key) []string {
+					return []string{key.ID, key.Name, describeScopes(key.Scopes), display.Time(key.CreatedAt)}
+				},
+			}.print(ctx, p, c.Keys(), flags)
+		}),
+	}
+	flags.register(cmd, 0)
+	return cmd
+}
+
+func (p *program) keyDeleteCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "delete KEY",
+		Short: "Revoke a key, given its id or its name",
+		Args:  takes("KEY"),
+		RunE: p.connected(func(ctx context.Context, c *client.Client, args []string) error {
+			keyID, err := resolveKey(ctx, c, args[0])
+			if err != nil {
+				return err
+			}
+			deleted, err := c.DeleteKey(ctx, keyID)
+			if err != nil {
+				return err
+			}
+			p.answer(deleted, func() { p.out.Linef(display.Plain, "Revoked %s.", deleted.ID) })
+			return nil
+		}),
+	}
+}
+
+// resolveKey returns the id of the one key called name, or else name itself.
+func resolveKey(ctx context.Context, c *client.Client, name string) (string, error) {
+	var ids []string
+	for key, err := range c.Keys().All(ctx) {
+		if err != nil {
+			return "", err
+		}
+		if key.ID == name {
+			return name, nil
+		}
+		if key.Name == name {
+			ids = append(ids, key.ID)
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return name, nil
+	case 1:
+		return ids[0], nil
+	default:
+		return "", usagef("%d keys are called %q: give one of %s", len(ids), name, strings.Join(ids, ", "))
+	}
+}
+
+func describeScopes(scopes []api.Scope) string {
+	names := make([]string, len(scopes))
+	for i, scope := range scopes {
+		names[i] = string(scope)
+	}
+	return strings.Join(names, ", ")
+}

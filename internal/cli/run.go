@@ -1,0 +1,254 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/attach"
+	"github.com/cadre/cadre/internal/definition"
+	"github.com/cadre/cadre/internal/money"
+	"github.com/cadre/cadre/internal/schema"
+)
+
+type runFlags struct {
+	team, files          []string
+	agent, model, schema string
+	resume               string
+	cap                  dollars
+}
+
+func (p *program) runCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   `run [-f TEAM] [--agent AGENT] [--file PATH]... "TASK"`,
+		Short: "Give a team a task, and follow it to the answer",
+		Long: "Give a team a task, and follow it to the answer. A TASK of - is read from standard input.\n\n" +
+			"Every run has a cap. Ctrl-C pauses the run, which stops its spending.\n" +
+			"The exit code says how it stopped: 0 finished, 5 at a cap, 6 interrupted, 7 failed.",
+		Example: "  cadre run -f team/ --budget-usd 2 --file 'contracts/**/*.txt' \"Which of these renew by themselves?\"\n" +
+			"  cadre run --resume run_01K7… --budget-usd 5",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if flags.resume == "" {
+				return p.runTask(cmd, flags, args)
+			}
+			if len(args) > 0 {
+				return usagef("--resume takes no task: add to a run with `cadre session send`")
+			}
+			return p.resumeRun(cmd.Context(), flags.resume, flags.cap.micro)
+		},
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.StringArrayVarP(&flags.team, "team", "f", nil, "apply the agent file or folder at this `path` first (repeatable)")
+	set.StringVar(&flags.agent, "agent", "", "the `agent` that gets the task (default: the one coordinator, or the one agent, in -f)")
+	set.StringVar(&flags.model, "model", "", "run that agent on the model with this `id`; its members keep their own")
+	set.Var(&flags.cap, "budget-usd", "the run's cap (default: the agent's cap for a task)")
+	set.StringArrayVar(&flags.files, "file", nil, "attach the documents at this `path`, folder or glob (repeatable)")
+	set.StringVar(&flags.schema, "output-schema", "", "require an answer that fits the JSON Schema in this `file`")
+	set.StringVar(&flags.resume, "resume", "", "continue the run with this `id`, or that of one of its sessions")
+	for _, name := range []string{"team", "agent", "model", "file", "output-schema"} {
+		cmd.MarkFlagsMutuallyExclusive("resume", name)
+	}
+	return cmd
+}
+
+func (p *program) runTask(cmd *cobra.Command, flags runFlags, args []string) error {
+	if len(args) > 1 {
+		return usagef("there are %d arguments, and run takes one: put quotes around the task, and around a glob after --file", len(args))
+	}
+	plan, err := p.planRun(flags, strings.Join(args, ""))
+	if err != nil {
+		return err
+	}
+	ctx := cmd.Context()
+	c, err := p.connect(ctx)
+	if err != nil {
+		return err
+	}
+	session, err := p.launch(ctx, c, plan)
+	if err != nil {
+		return err
+	}
+	p.notef("Started %s. Ctrl-C pauses it.", session.RunID)
+	return p.seeThrough(ctx, c, session.RunID)
+}
+
+// runPlan is a run whose input has passed every check that needs no server.
+type runPlan struct {
+	definitions []definition.Definition
+	documents   []attach.Document
+	// create lacks its documents and, if the user set none, the run's cap.
+	create api.SessionCreate
+}
+
+func (p *program) planRun(flags runFlags, task string) (plan runPlan, err error) {
+	plan.create = api.SessionCreate{AgentID: flags.agent, RunBudgetMicroUSD: flags.cap.micro, Overrides: api.Overrides{Model: flags.model}}
+	if plan.create.Message, err = p.readMessage("TASK", task); err != nil {
+		return plan, err
+	}
+	if len(flags.team) > 0 {
+		if plan.definitions, err = definition.Load(flags.team...); err != nil {
+			return plan, err
+		}
+	}
+	if flags.agent == "" {
+		if plan.create.AgentID, err = leadOf(plan.definitions); err != nil {
+			return plan, err
+		}
+	}
+	if plan.create.OutputSchema, err = loadSchema(flags.schema); err != nil {
+		return plan, err
+	}
+	if plan.create.OutputSchema != nil {
+		plan.create.StructuredOutputRequired = new(true)
+	}
+	plan.documents, err = attach.Collect(flags.files)
+	return plan, err
+}
+
+// leadOf names the only coordinator among definitions, or else their only agent.
+func leadOf(definitions []definition.Definition) (string, error) {
+	var all, coordinators []string
+	for _, d := range definitions {
+		all = append(all, d.Spec.Name)
+		if d.Spec.Multiagent.Type != "" {
+			coordinators = append(coordinators, d.Spec.Name)
+		}
+	}
+	candidates := all
+	if len(coordinators) > 0 {
+		candidates = coordinators
+	}
+	switch len(candidates) {
+	case 0:
+		return "", usagef("say who gets the task, with -f TEAM or --agent AGENT; `cadre init` writes a starter team")
+	case 1:
+		return candidates[0], nil
+	default:
+		return "", usagef("say who gets the task, with --agent and one of %s", strings.Join(candidates, ", "))
+	}
+}
+
+// loadSchema returns the valid schema in the file at path, or nil for no path.
+func loadSchema(path string) (json.RawMessage, error) {
+	if path == "" {
+		return nil, nil
+	}
+	raw, err := definition.LoadSchema(path)
+	if err != nil {
+		return nil, fmt.Errorf("--output-schema: %w", err)
+	}
+	if _, err := schema.Compile(raw); err != nil {
+		return nil, fmt.Errorf("--output-schema: %s: %w", path, err)
+	}
+	return raw, nil
+}
+
+// launch checks a plan against the server, applies its files and starts its run.
+func (p *program) launch(ctx context.Context, c *client.Client, plan runPlan) (api.Session, error) {
+	if err := plan.check(ctx, c); err != nil {
+		return api.Session{}, err
+	}
+	if len(plan.definitions) > 0 {
+		if _, err := apply(ctx, c, plan.definitions, false); err != nil {
+			return api.Session{}, err
+		}
+	}
+	agent, err := c.Agent(ctx, plan.create.AgentID)
+	if err != nil {
+		return api.Session{}, err
+	}
+	create := plan.create
+	create.AgentID, create.AgentVersion = agent.ID, agent.Version
+	if create.RunBudgetMicroUSD == nil {
+		create.RunBudgetMicroUSD = agent.Budget.MaxTaskMicroUSD
+	}
+	p.notef("%s@%d gets the task, under a cap of %s.", agent.Name, agent.Version, money.Format(*create.RunBudgetMicroUSD))
+	create.BudgetMicroUSD = p.sessionCap(agent, *create.RunBudgetMicroUSD)
+	return p.createSession(ctx, c, create, plan.documents)
+}
+
+// check makes sure of what only the server knows, and changes nothing.
+func (plan runPlan) check(ctx context.Context, c *client.Client) error {
+	if id := plan.create.Overrides.Model; id != "" {
+		if _, err := c.Model(ctx, id); err != nil {
+			return fmt.Errorf("--model: %w", err)
+		}
+	}
+	if slices.ContainsFunc(plan.definitions, func(d definition.Definition) bool { return d.Spec.Name == plan.create.AgentID }) {
+		return nil
+	}
+	_, err := c.Agent(ctx, plan.create.AgentID)
+	return err
+}
+
+// sessionCap is as much of a run's cap as a session of agent may have.
+func (p *program) sessionCap(agent api.Agent, runCap int64) *int64 {
+	limit := *agent.Budget.CapMicroUSD
+	if runCap > limit {
+		p.notef("Its own cap of %s a %s is lower, and still holds.", money.Format(limit), agent.Budget.Period)
+	}
+	return new(min(runCap, limit))
+}
+
+func (p *program) resumeRun(ctx context.Context, id string, newCap *int64) error {
+	c, err := p.connect(ctx)
+	if err != nil {
+		return err
+	}
+	run, err := c.Run(ctx, id)
+	if err != nil {
+		return err
+	}
+	if newCap != nil {
+		if err := p.raiseCaps(ctx, c, run, *newCap); err != nil {
+			return blameFlag(err, map[string]string{"cap_micro_usd": "--budget-usd"})
+		}
+	}
+	lasting, release := outlast(ctx)
+	defer release()
+	if run, err = c.ResumeRun(lasting, run.ID); err != nil {
+		return err
+	}
+	if run.BudgetMicroUSD != nil {
+		p.notef("Resumed %s, with %s spent of its cap of %s.", run.ID, money.Format(run.ConsumedMicroUSD), money.Format(*run.BudgetMicroUSD))
+	}
+	return p.seeThrough(ctx, c, run.ID)
+}
+
+// raiseCaps sets a run's cap, and lifts that of its first session to match.
+func (p *program) raiseCaps(ctx context.Context, c *client.Client, run api.Run, newCap int64) error {
+	root, err := c.Session(ctx, run.SessionID)
+	if err != nil {
+		return err
+	}
+	if _, err := c.UpdateRunBudget(ctx, run.ID, api.BudgetUpdate{CapMicroUSD: &newCap}); err != nil {
+		return err
+	}
+	if newCap <= root.BudgetMicroUSD || root.Status == api.StatusCancelled || root.Status == api.StatusFailed {
+		return nil
+	}
+	agent, err := c.Agent(ctx, root.AgentID)
+	if err != nil {
+		return fmt.Errorf("the run's cap is raised, but not its first session's: %w", err)
+	}
+	_, err = c.UpdateSessionBudget(ctx, root.ID, api.BudgetUpdate{CapMicroUSD: p.sessionCap(agent, newCap)})
+	return err
+}
+
+// seeThrough follows a run until it is quiet, and reports on it.
+func (p *program) seeThrough(ctx context.Context, c *client.Client, runID string) error {
+	result, err := p.follow(ctx, c, runID, untilQuiet)
+	if err != nil {
+		return err
+	}
+	p.answer(result, func() { result.describe(p.out) })
+	return p.conclude(ctx, c, result.Run)
+}

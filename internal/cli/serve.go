@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cadre/cadre/internal/host"
+)
+
+func (p *program) serveCommand() *cobra.Command {
+	var listen, databaseURL string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the HTTP API, and run work in the background",
+		Long: "Serve the HTTP API, and run work in the background.\n\n" +
+			"The admin key is CADRE_API_KEY. Without it, one is made at first start and kept in\n" +
+			"the data folder as " + host.AdminKeyFile + ". Commands that use the same folder need no key.",
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if _, _, err := net.SplitHostPort(listen); err != nil {
+				return usagef("--listen %q is not an address: write HOST:PORT, such as %s", listen, host.DefaultListen)
+			}
+			if databaseURL != "" {
+				return errors.New("--database-url: PostgreSQL is not served by this version; leave the flag out to use the embedded store in --data")
+			}
+			folder, err := p.dataFolder()
+			if err != nil {
+				return err
+			}
+			folder.Logger = slog.New(slog.NewTextHandler(p.stderr, nil))
+			return folder.Serve(cmd.Context(), listen)
+		},
+	}
+	cmd.Flags().StringVar(&listen, "listen", host.DefaultListen, "the `address` to listen on")
+	cmd.Flags().StringVar(&databaseURL, "database-url", "", "a PostgreSQL `URL` (not served by this version)")
+	return cmd
+}

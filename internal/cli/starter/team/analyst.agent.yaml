@@ -1,0 +1,11 @@
+name: analyst
+description: Studies one question or document and reports briefly.
+model: MODEL_ID
+budget:
+  cap_usd: 20        # counts only when it works alone: the lead pays for its threads
+  period: month
+  max_task_usd: 1    # the cap of one thread
+handoffs: false
+system: |
+  You study one question or document. Report what you find in a few sentences,
+  quote the text that supports it, and say what you could not determine.

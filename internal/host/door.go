@@ -1,0 +1,118 @@
+package host
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	// probePath answers 204 to the holder's own token, and to nothing else.
+	probePath = "/holder"
+	// drainTime is how long requests in flight get to finish when a door closes.
+	drainTime = 3 * time.Second
+	// pollInterval paces a process that waits for a folder to change hands.
+	pollInterval = 20 * time.Millisecond
+)
+
+// door serves a held folder's API, and advertises itself in the address file.
+type door struct {
+	address
+	dir        string
+	server     *http.Server
+	endStreams context.CancelFunc
+	failed     chan error // receives the reason if it stops serving
+}
+
+// openDoor serves held on listener, which it takes over.
+func (f Folder) openDoor(listener net.Listener, held *holding, server bool) (*door, error) {
+	open, endStreams := context.WithCancel(context.Background())
+	d := &door{
+		address: address{
+			Holder: Holder{PID: os.Getpid(), URL: localURL(listener.Addr()), Server: server, ConfigDigest: f.ConfigDigest},
+			Token:  rand.Text(),
+		},
+		dir:        f.Dir,
+		endStreams: endStreams,
+		failed:     make(chan error, 1),
+	}
+	d.server = &http.Server{
+		Handler:           admitToken(d.Token, held.adminKey, endStreamsWith(open, held.Handler())),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(f.Logger.Handler(), slog.LevelWarn),
+	}
+	if err := d.publish(f.Dir); err != nil {
+		endStreams()
+		listener.Close()
+		return nil, err
+	}
+	go func() { d.failed <- d.server.Serve(listener) }()
+	return d, nil
+}
+
+// close returns once no request is being served, and none can arrive.
+func (d *door) close() {
+	// A file that stays is harmless: readers probe before they trust it.
+	_ = os.Remove(filepath.Join(d.dir, addressFile))
+	d.endStreams()
+	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	if d.server.Shutdown(ctx) != nil {
+		d.server.Close()
+	}
+}
+
+// admitToken answers the probe, and lets the bearer of token act as the admin.
+func admitToken(token, adminKey string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) == 1 {
+			if r.URL.Path == probePath {
+				w.WriteHeader(http.StatusNoContent)
+				return
+			}
+			r = r.Clone(r.Context())
+			r.Header.Set("Authorization", "Bearer "+adminKey)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// endStreamsWith ends every stream when open ends, since streams never finish
+// by themselves. Other requests run to completion.
+func endStreamsWith(open context.Context, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/stream") {
+			ctx, cancel := context.WithCancel(r.Context())
+			defer cancel()
+			defer context.AfterFunc(open, cancel)()
+			r = r.WithContext(ctx)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// localURL is where a process on this machine reaches a listener.
+func localURL(addr net.Addr) string {
+	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+		addr = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: tcp.Port}
+	}
+	return "http://" + addr.String()
+}
+
+// pause waits one pollInterval, or returns the cause of ctx's end.
+func pause(ctx context.Context) error {
+	select {
+	case <-time.After(pollInterval):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

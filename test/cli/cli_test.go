@@ -1,0 +1,138 @@
+// Package cli_test runs the scripts in testdata against the real program, each
+// with a data folder and a scripted model of its own.
+package cli_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/cadre/cadre/internal/cli"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"cadre": func() { os.Exit(cli.Main()) }})
+}
+
+func TestWithoutServer(t *testing.T) { runScripts(t, "testdata/anywhere", false) }
+func TestWithServer(t *testing.T)    { runScripts(t, "testdata/anywhere", true) }
+func TestOnce(t *testing.T)          { runScripts(t, "testdata/once", false) }
+
+func runScripts(t *testing.T, dir string, server bool) {
+	t.Parallel()
+	testscript.Run(t, testscript.Params{
+		Dir:   dir,
+		Setup: setUp,
+		Condition: func(name string) (bool, error) {
+			if name != "server" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return server, nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "json": assertJSON, "capture": capture, "private": assertPrivate, "model": controlModel,
+			"serve": serve, "start": start, "await": await, "signal": sendSignal, "finish": finish, "follow-advice": followAdvice,
+		},
+	})
+}
+
+const configuration = `
+providers:
+  lab: {api: openai-chat, base_url: "%s/v1"}
+models:
+  zai-org/GLM-5.2-FP8: {provider: lab, input_usd_per_mtok: 1, output_usd_per_mtok: 3, max_output_tokens: 2048}
+  lab/m: {input_usd_per_mtok: 1, output_usd_per_mtok: 3, max_output_tokens: 2048}
+retries: {attempts: 2, first_delay: 1ms}
+`
+
+const team = `
+name: lead
+model: lab/m
+budget: {cap_usd: 10, max_task_usd: 1, period: month}
+multiagent: {type: coordinator, agents: [reader]}
+---
+name: reader
+model: lab/m
+budget: {cap_usd: 10, max_task_usd: 1, period: month}
+`
+
+// world is what the commands of one script share.
+type world struct {
+	model     *labModel
+	processes map[string]*process
+}
+
+type worldKey struct{}
+
+func worldOf(ts *testscript.TestScript) *world { return ts.Value(worldKey{}).(*world) }
+
+// setUp gives a script cadre.yaml and team.agent.yaml. Its environment is
+// testscript's own, so it holds no provider's key.
+func setUp(env *testscript.Env) error {
+	model := newLabModel()
+	provider := httptest.NewServer(model.server)
+	env.Defer(provider.Close)
+	model.stop = provider.Close
+	env.Values[worldKey{}] = &world{model: model, processes: map[string]*process{}}
+	env.Setenv("CADRE_DATA", filepath.Join(env.WorkDir, "data"))
+	env.Setenv("MODEL_URL", provider.URL)
+	env.Setenv("GORACE", "atexit_sleep_ms=0")
+	if err := os.WriteFile(filepath.Join(env.WorkDir, "team.agent.yaml"), []byte(team), 0o600); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(env.WorkDir, "cadre.yaml"), fmt.Appendf(nil, configuration, provider.URL), 0o600)
+}
+
+// assertJSON is `json PATH VALUE`: the last command printed that value there.
+func assertJSON(ts *testscript.TestScript, _ bool, args []string) {
+	if got := field(ts, args[0]); got != args[1] {
+		ts.Fatalf("%s is %q, want %q", args[0], got, args[1])
+	}
+}
+
+// capture is `capture VARIABLE PATH`.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], field(ts, args[1]))
+}
+
+// field follows a path such as data.0.id through the last command's JSON. The
+// step # counts a list.
+func field(ts *testscript.TestScript, path string) string {
+	decoder := json.NewDecoder(strings.NewReader(ts.ReadFile("stdout")))
+	decoder.UseNumber()
+	var value any
+	ts.Check(decoder.Decode(&value))
+	for step := range strings.SplitSeq(path, ".") {
+		found := false
+		switch node := value.(type) {
+		case map[string]any:
+			value, found = node[step]
+		case []any:
+			if i, err := strconv.Atoi(step); err == nil && i < len(node) {
+				value, found = node[i], true
+			} else if step == "#" {
+				value, found = len(node), true
+			}
+		}
+		if !found {
+			ts.Fatalf("the output has no %s: %s is missing", path, step)
+		}
+	}
+	return fmt.Sprint(value)
+}
+
+// assertPrivate is `private FILE`: only its owner can read it.
+func assertPrivate(ts *testscript.TestScript, _ bool, args []string) {
+	info, err := os.Stat(ts.MkAbs(args[0]))
+	ts.Check(err)
+	if mode := info.Mode().Perm(); mode != 0o600 {
+		ts.Fatalf("%s has mode %o, want 600", args[0], mode)
+	}
+}
