@@ -26,7 +26,7 @@ type EventFilter struct {
 	Tree bool
 }
 
-func (f EventFilter) query() url.Values {
+func (f *EventFilter) query() url.Values {
 	query := url.Values{}
 	set(query, "after_seq", f.AfterSeq)
 	set(query, "tree", f.Tree)
@@ -43,9 +43,8 @@ func (c *Client) Events(sessionID string, filter EventFilter) List[api.Event] {
 // stored event lost or repeated; message deltas sent meanwhile are missed.
 func (c *Client) StreamEvents(ctx context.Context, sessionID string, filter EventFilter) iter.Seq2[api.Event, error] {
 	return func(yield func(api.Event, error) bool) {
-		cursor := filter
-		query := func() url.Values { return cursor.query() }
-		for event, err := range stream[api.Event](ctx, c, route("sessions", sessionID, "stream"), query) {
+		cursor := new(filter) // each reconnection reads it afresh
+		for event, err := range stream[api.Event](ctx, c, route("sessions", sessionID, "stream"), cursor.query) {
 			if cursor.Tree {
 				cursor.AfterSeq = max(cursor.AfterSeq, event.TreeSeq)
 			} else {

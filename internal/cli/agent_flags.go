@@ -41,7 +41,7 @@ func (f *agentFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.schemaFile, "output-schema", "", "a `file` with the JSON Schema of its typed output")
 	flags.BoolVar(&f.spec.StructuredOutputRequired, "structured-output-required", false, "fail a session that gives no typed output")
 	flags.StringToStringVar(&f.metadata, "metadata", nil, "`key=value` pairs, which replace all earlier ones (repeatable)")
-	cmd.MarkFlagsMutuallyExclusive("system", "system-file")
+	exclude(flags, "system", "system-file")
 }
 
 // update returns the changes that the flags given to cmd ask for.

@@ -74,6 +74,22 @@ func require(cmd *cobra.Command, names ...string) error {
 	return nil
 }
 
+const excludesAnnotation = "excludes"
+
+// exclude makes it bad usage to give a flag together with any of others.
+func exclude(flags *pflag.FlagSet, name string, others ...string) {
+	_ = flags.SetAnnotation(name, excludesAnnotation, others) // fails only if there is no such flag
+}
+
+func checkExclusions(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if i := slices.IndexFunc(flag.Annotations[excludesAnnotation], flags.Changed); i >= 0 {
+			err = usagef("--%s cannot go with --%s: drop one", flag.Name, flag.Annotations[excludesAnnotation][i])
+		}
+	})
+	return err
+}
+
 // suggestFlag adds the nearest valid spelling to an unknown flag's error.
 func suggestFlag(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)

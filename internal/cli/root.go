@@ -25,6 +25,7 @@ func (p *program) rootCommand() *cobra.Command {
 	root.SetOut(p.stdout)
 	root.SetErr(p.stderr)
 	root.SetFlagErrorFunc(suggestFlag)
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return checkExclusions(cmd.Flags()) }
 
 	flags := root.PersistentFlags()
 	flags.StringVar(&p.globals.data, "data", "", "data `folder` (default: CADRE_DATA, else in your data directory)")
@@ -32,8 +33,8 @@ func (p *program) rootCommand() *cobra.Command {
 	flags.StringVar(&p.globals.baseURL, "api-base-url", "", "use the server at this `URL`, with CADRE_API_KEY (default: CADRE_API_BASE_URL)")
 	flags.BoolVar(&p.globals.json, "json", false, "print JSON, even on a terminal")
 	flags.BoolVar(&p.globals.human, "human", false, "print tables, even when piped")
-	root.MarkFlagsMutuallyExclusive("json", "human")
-	root.MarkFlagsMutuallyExclusive("data", "api-base-url")
+	exclude(flags, "json", "human")
+	exclude(flags, "data", "api-base-url")
 
 	section := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
@@ -45,13 +46,18 @@ func (p *program) rootCommand() *cobra.Command {
 	section("Start here:", p.demoCommand(), p.initCommand(), p.runCommand(), p.applyCommand())
 	section("Manage:", p.agentCommand(), p.teamCommand(), p.sessionCommand(), p.modelCommand(), p.keyCommand(), p.balanceCommand())
 	section("Operate:", p.serveCommand(), p.doctorCommand(), p.versionCommand())
+	root.InitDefaultCompletionCmd()
 	p.noteParsing(root)
 	return root
 }
 
 // noteParsing makes every command set p.parsed as it starts. Cobra's own errors
 // have no type, so coming earlier than that is what marks them as bad usage.
+// A command with no action of its own shows its help.
 func (p *program) noteParsing(cmd *cobra.Command) {
+	if cmd.RunE == nil {
+		cmd.Args, cmd.RunE = knownSubcommand, showHelp
+	}
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		p.parsed = true
@@ -64,15 +70,12 @@ func (p *program) noteParsing(cmd *cobra.Command) {
 
 // group returns a command that only holds others.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   name,
-		Short: short,
-		Args:  knownSubcommand,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := &cobra.Command{Use: name, Short: short, Args: knownSubcommand}
 	cmd.AddCommand(commands...)
 	return cmd
 }
+
+func showHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 
 func knownSubcommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {

@@ -53,9 +53,7 @@ func (p *program) runCommand() *cobra.Command {
 	set.StringArrayVar(&flags.files, "file", nil, "attach the documents at this `path`, folder or glob (repeatable)")
 	set.StringVar(&flags.schema, "output-schema", "", "require an answer that fits the JSON Schema in this `file`")
 	set.StringVar(&flags.resume, "resume", "", "continue the run with this `id`, or that of one of its sessions")
-	for _, name := range []string{"team", "agent", "model", "file", "output-schema"} {
-		cmd.MarkFlagsMutuallyExclusive("resume", name)
-	}
+	exclude(set, "resume", "team", "agent", "model", "file", "output-schema")
 	return cmd
 }
 

@@ -70,7 +70,7 @@ func (p *program) sessionSendCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&message.Queue, "queue", false, "if it is at work, join its next model request")
 	cmd.Flags().BoolVar(&message.Interrupt, "interrupt", false, "if it is at work, abort its current call first")
 	cmd.Flags().BoolVar(&wait, "wait", false, "follow it to its answer, as session run does")
-	cmd.MarkFlagsMutuallyExclusive("queue", "interrupt")
+	exclude(cmd.Flags(), "queue", "interrupt")
 	return cmd
 }
 

@@ -18,7 +18,7 @@ import (
 
 const (
 	adminKeyEnv = "CADRE_API_KEY"
-	// AdminKeyFile, in the data folder, has the admin key if the environment does not.
+	// AdminKeyFile keeps the admin key in the data folder, if the environment has none.
 	AdminKeyFile = "admin.key"
 )
 

@@ -30,7 +30,7 @@ type labModel struct {
 	stop     func()
 	held     chan struct{} // a value for each call that SLOW has held
 	released chan struct{}
-	down     atomic.Bool
+	status   atomic.Int64 // of every answer, unless 0
 }
 
 func newLabModel() *labModel {
@@ -58,8 +58,8 @@ func (m *labModel) answer(ctx context.Context, req scripted.Request) scripted.Re
 		}
 	}
 	switch {
-	case m.down.Load():
-		return scripted.Reply{Status: http.StatusServiceUnavailable, Error: "down for repairs"}
+	case m.status.Load() != 0:
+		return scripted.Reply{Status: int(m.status.Load()), Error: "not today"}
 	case strings.Contains(last, "REFUSE") && req.Last().Role == model.User:
 		return scripted.Reply{Status: http.StatusBadRequest, Error: "will not read that"}
 	case strings.Contains(last, "ESCAPE"):
@@ -100,9 +100,8 @@ func coordinate(req scripted.Request) scripted.Reply {
 //
 //	model holds N   wait until N more calls are held
 //	model release   answer held calls, and hold no more
-//	model down|up   answer 503, or stop doing so
+//	model status N  answer with that error status, or normally after 0
 //	model stop      close its port
-//	model key KEY   refuse any other key
 //	model calls N   it has had exactly N calls, and no malformed one
 func controlModel(ts *testscript.TestScript, _ bool, args []string) {
 	m := worldOf(ts).model
@@ -118,12 +117,10 @@ func controlModel(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	case "release":
 		close(m.released)
-	case "down", "up":
-		m.down.Store(args[0] == "down")
+	case "status":
+		m.status.Store(int64(n))
 	case "stop":
 		m.stop()
-	case "key":
-		m.server.Key = args[1]
 	case "calls":
 		if got := len(m.server.Requests()); got != n || len(m.server.Rejections()) > 0 {
 			ts.Fatalf("the model had %d calls, want %d; it rejected %q", got, n, m.server.Rejections())

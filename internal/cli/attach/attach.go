@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -148,7 +149,7 @@ func shortestNames(paths []string) []string {
 	uses := map[string]int{}
 	for i, path := range paths {
 		parts := strings.Split(filepath.ToSlash(path), "/")
-		for start := len(parts) - 1; start >= 0; start-- {
+		for start := range slices.Backward(parts) {
 			suffix := strings.Join(parts[start:], "/")
 			suffixes[i] = append(suffixes[i], suffix)
 			uses[suffix]++

@@ -118,7 +118,7 @@ func row(s api.RunSession, elapsed time.Duration, withTokens bool) []display.Cel
 		tokens.Text = display.Count(display.Tokens(s.TokenUsage), "token")
 	}
 	return []display.Cell{
-		mark, name, {Text: cmp.Or(s.Error, s.Title)}, {Text: word, Style: mark.Style}, tokens, {Text: display.Cost(s.ConsumedMicroUSD)},
+		mark, name, {Text: s.Title + trouble(s)}, {Text: word, Style: mark.Style}, tokens, {Text: display.Cost(s.ConsumedMicroUSD)},
 	}
 }
 

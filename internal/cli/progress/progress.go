@@ -65,6 +65,15 @@ func state(s api.RunSession) (phase, string) {
 	}
 }
 
+// trouble is what to append about a session's failure or retry. A cap or a pause
+// stops many sessions alike, and is explained once, after the view.
+func trouble(s api.RunSession) string {
+	if s.Error == "" || s.StopReason == api.StopBudgetPaused || s.StopReason == api.StopInterrupted {
+		return ""
+	}
+	return ": " + s.Error
+}
+
 // log writes a line whenever a session changes state.
 type log struct {
 	screen *display.Screen
@@ -82,10 +91,7 @@ func (l *log) Update(run api.Run) {
 		if phase == done || phase == troubled {
 			line += ", " + display.Count(display.Tokens(s.TokenUsage), "token") + ", " + display.Cost(s.ConsumedMicroUSD)
 		}
-		if s.Error != "" {
-			line += ": " + s.Error
-		}
-		l.screen.Line(display.Plain, display.OneLine(line))
+		l.screen.Line(display.Plain, display.OneLine(line+trouble(s)))
 	}
 }
 
