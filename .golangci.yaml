@@ -20,6 +20,13 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: dot-imports
+          arguments: [{allowed-packages: [github.com/cadre/cadre/internal/apptest]}]
+    staticcheck:
+      dot-import-whitelist: [github.com/cadre/cadre/internal/apptest]
     misspell:
       ignore-rules: [licence]
     nolintlint:
@@ -42,7 +49,7 @@ linters:
             - {pkg: github.com/cadre/cadre/internal/store, desc: rules are functions of values}
             - {pkg: github.com/cadre/cadre/internal/session, desc: rules are functions of values}
         sql-stays-in-the-store:
-          files: ["!**/internal/store/**", "!$test"]
+          files: ["!**/internal/store/**", "!**/internal/apptest/**", "!$test"]
           deny:
             - {pkg: database/sql, desc: add a query to internal/store}
         nothing-imports-the-ways-in:

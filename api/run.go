@@ -22,6 +22,7 @@ type Run struct {
 	Quiet            bool         `json:"quiet" doc:"Nothing is running, queued or about to start."`
 	StopReason       StopReason   `json:"stop_reason" doc:"Once quiet: end_turn, or why a top-level session fell short of that."`
 	Error            string       `json:"error,omitempty" doc:"The cause of that stop, and its fix."`
+	BoardID          string       `json:"board_id,omitempty" doc:"The board that holds the run's first card."`
 	BudgetMicroUSD   *int64       `json:"budget_micro_usd"`
 	ConsumedMicroUSD int64        `json:"consumed_micro_usd"`
 	HeldMicroUSD     int64        `json:"held_micro_usd"`
@@ -35,6 +36,8 @@ type RunSession struct {
 	AgentName        string        `json:"agent_name"`
 	ParentSessionID  string        `json:"parent_session_id,omitempty" doc:"A thread's owner."`
 	HandoffFrom      string        `json:"handoff_from,omitempty" doc:"The session that handed this one its work."`
+	CardID           string        `json:"card_id,omitempty" doc:"The card that started a crew session."`
+	Digest           bool          `json:"digest,omitempty" doc:"Whether it is a board's report to its owner."`
 	Title            string        `json:"title" doc:"The documents that it was given, or else the start of its brief."`
 	Model            string        `json:"model"`
 	Status           SessionStatus `json:"status"`

@@ -73,6 +73,7 @@ type Session struct {
 	Status               SessionStatus   `json:"status"`
 	StopReason           StopReason      `json:"stop_reason"`
 	StopCode             *string         `json:"stop_code"`
+	StopParam            string          `json:"stop_param,omitempty" doc:"The cap that paused it."`
 	Error                string          `json:"error,omitempty" doc:"The cause of the stop, and its fix."`
 	Model                string          `json:"model"`
 	Window               Window          `json:"window"`

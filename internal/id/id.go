@@ -20,6 +20,12 @@ const (
 	Key     Kind = "key_"
 	Ledger  Kind = "led_"
 	Request Kind = "req_"
+	Board   Kind = "brd_"
+	Card    Kind = "crd_"
+	Comment Kind = "bcm_"
+	Machine Kind = "cmp_"
+	Skill   Kind = "skl_"
+	Vault   Kind = "vlt_"
 	Call    Kind = "call_"
 )
 

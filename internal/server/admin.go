@@ -50,7 +50,7 @@ func (s *Server) adminRoutes() {
 	read(s, route{pattern: "GET /v1/harnesses", id: "listHarnesses", summary: "List the harnesses", scope: api.ScopeAgentsRead},
 		func(*store.Reader, *request) (api.Page[api.Harness], error) { return wholePage(agent.Harnesses()), nil })
 
-	write(s, route{pattern: "POST /v1/keys", id: "createKey", summary: "Create an API key", scope: api.ScopeAdmin, status: http.StatusCreated},
+	write(s, route{pattern: "POST /v1/keys", id: "createKey", summary: "Create an API key", scope: api.ScopeAdmin, status: http.StatusCreated, secretOut: true},
 		func(tx *store.Tx, _ *request, req api.KeyCreate) (api.Key, error) { return apikey.Create(tx, req) })
 	list(s, route{pattern: "GET /v1/keys", id: "listKeys", summary: "List API keys, newest first", scope: api.ScopeAdmin}, byID,
 		func(db *store.Reader, _ *request, cursor store.Cursor) ([]api.Key, error) { return db.Keys(cursor) })

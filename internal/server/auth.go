@@ -35,9 +35,18 @@ func (s *Server) admit(w http.ResponseWriter, r *request, scope api.Scope) (err 
 	return nil
 }
 
-func (s *Server) identify(r *request) (api.Key, error) {
+// bearer returns the request's token, or "".
+func (r *request) bearer() string {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(secret)
+}
+
+func (s *Server) identify(r *request) (api.Key, error) {
+	secret := r.bearer()
+	if secret == "" {
 		return api.Key{}, fault.New(api.CodeUnauthorized, "no API key was sent; add the header `Authorization: Bearer KEY`, or set CADRE_API_KEY for the command line")
 	}
 	hash := apikey.Hash(secret)

@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/fault"
@@ -22,37 +21,41 @@ const (
 
 // idempotency records a POST's answer in the transaction of its change, so no
 // crash can part them. A refused request changes nothing, and leaves no record.
-//
-// An answer may hold a new key's secret, so it is sealed under the caller's own
-// key, of which the store has only a hash. The zero value records nothing.
+// The zero value records nothing.
 type idempotency struct {
 	id, request string
-	seal        cipher.AEAD
+	// seal encrypts an answer that holds a secret under the caller's own key, of
+	// which the store has only a hash.
+	seal cipher.AEAD
 }
 
-func idempotencyOf(r *request) (idempotency, error) {
+func idempotencyOf(r *request, rt route) (once idempotency, err error) {
 	key := r.Header.Get(idempotencyHeader)
 	if key == "" || r.Method != http.MethodPost {
-		return idempotency{}, nil
+		return once, nil
 	}
 	if len(key) > maxIdempotencyBytes {
-		return idempotency{}, fault.Invalid(idempotencyHeader, "is too long; keep it to %d bytes", maxIdempotencyBytes)
+		return once, fault.Invalid(idempotencyHeader, "is too long; keep it to %d bytes", maxIdempotencyBytes)
 	}
-	_, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	derive := func(purpose string, data []byte) []byte {
-		mac := hmac.New(sha256.New, []byte(strings.TrimSpace(secret)))
-		mac.Write([]byte(purpose + "\n" + key + "\n"))
-		mac.Write(data)
-		return mac.Sum(nil)
+	once.id = hex.EncodeToString(digest(r.key.ID, []byte(key)))
+	once.request = hex.EncodeToString(digest(r.URL.RequestURI(), r.body))
+	if rt.secretIn { // so that the stored hash cannot confirm a guess at the secret
+		once.request = hex.EncodeToString(digest(r.bearer(), []byte(once.request)))
 	}
-	block, err := aes.NewCipher(derive("seal", nil))
-	if err != nil {
-		return idempotency{}, err
+	if !rt.secretOut {
+		return once, nil
 	}
-	seal, err := cipher.NewGCMWithRandomNonce(block)
-	return idempotency{
-		id: hex.EncodeToString(derive("id", nil)), request: hex.EncodeToString(derive(r.URL.RequestURI(), r.body)), seal: seal,
-	}, err
+	block, err := aes.NewCipher(digest(r.bearer(), []byte(key)))
+	if err == nil {
+		once.seal, err = cipher.NewGCMWithRandomNonce(block)
+	}
+	return once, err
+}
+
+func digest(key string, data []byte) []byte {
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write(data)
+	return mac.Sum(nil)
 }
 
 func (i idempotency) recall(tx *store.Tx) (answer []byte, found bool, err error) {
@@ -67,14 +70,21 @@ func (i idempotency) recall(tx *store.Tx) (answer []byte, found bool, err error)
 		return nil, false, err
 	case replay.Request != i.request:
 		return nil, false, fault.Field(api.CodeIdempotencyConflict, idempotencyHeader, "was used for another route or body; use a new key for a new request")
+	case i.seal == nil:
+		return replay.Answer, true, nil
 	}
-	answer, err = i.seal.Open(nil, nil, replay.Answer, nil)
-	return answer, true, err
+	if answer, err = i.seal.Open(nil, nil, replay.Answer, nil); err != nil {
+		return nil, false, fault.Field(api.CodeIdempotencyConflict, idempotencyHeader, "was used under an earlier admin key, and that request took effect")
+	}
+	return answer, true, nil
 }
 
 func (i idempotency) record(tx *store.Tx, answer []byte) error {
 	if i.id == "" {
 		return nil
 	}
-	return tx.InsertReplay(store.Replay{ID: i.id, Request: i.request, Answer: i.seal.Seal(nil, nil, answer, nil)})
+	if i.seal != nil {
+		answer = i.seal.Seal(nil, nil, answer, nil)
+	}
+	return tx.InsertReplay(store.Replay{ID: i.id, Request: i.request, Answer: answer})
 }

@@ -25,7 +25,9 @@ type route struct {
 
 	in, out reflect.Type
 	rawIn   bool // the body is a document, not JSON
-	stream  bool // the answer is server-sent events, each an out
+	// Whether the body or the answer holds a secret.
+	secretIn, secretOut bool
+	stream              bool // the answer is server-sent events, each an out
 }
 
 // param is a query parameter.
@@ -71,7 +73,7 @@ func write[In, Out any](s *Server, rt route, fn func(*store.Tx, *request, In) (O
 // commit runs a change, at most once for an Idempotency-Key, and answers when
 // it is durable and the wakes that it made due have been fired.
 func (s *Server) commit(w http.ResponseWriter, r *request, rt route, change func(*store.Tx) (any, error)) error {
-	once, err := idempotencyOf(r)
+	once, err := idempotencyOf(r, rt)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ func Summary(r *store.Reader, s *store.Session) (api.Session, error) {
 	view := api.Session{
 		ID: s.ID, Object: "session", AgentID: s.AgentID, AgentName: s.AgentName, AgentVersion: s.AgentVersion,
 		ParentSessionID: orNull(s.ParentID), RootSessionID: s.RootID, RunID: s.RunID, ThreadRole: s.Role,
-		Status: s.Status, StopReason: s.StopReason, StopCode: orNull(s.StopCode), Error: s.Error,
+		Status: s.Status, StopReason: s.StopReason, StopCode: orNull(s.StopCode), StopParam: s.StopParam, Error: s.Error,
 		Model: s.Model, Window: s.Window, BudgetMicroUSD: s.Budget, MaxTaskTokens: s.TokenBudget,
 		ConsumedMicroUSD: s.Consumed, TeamConsumedMicroUSD: totals.Spent, TokenUsage: s.Usage, ModelCalls: s.ModelCalls,
 		PendingActions: []api.PendingAction{}, OutputSchema: s.Options.OutputSchema, StructuredOutput: s.StructuredOutput,

@@ -1,0 +1,105 @@
+package api
+
+import "time"
+
+// CardStatus is a column of a board.
+type CardStatus string
+
+// The columns.
+const (
+	CardTodo    CardStatus = "todo"
+	CardDoing   CardStatus = "doing"
+	CardBlocked CardStatus = "blocked"
+	CardDone    CardStatus = "done"
+)
+
+// Board is a team's lasting record of work.
+type Board struct {
+	ID        string     `json:"id"`
+	Object    string     `json:"object"`
+	AgentID   string     `json:"agent_id" doc:"The coordinator that owns it."`
+	Cards     CardCounts `json:"cards"`
+	Paused    bool       `json:"paused" doc:"It starts no session until a person edits a card or speaks to its owner."`
+	Attention string     `json:"attention,omitempty" doc:"Why the board needs a person, and what to do."`
+	CreatedAt time.Time  `json:"created_at"`
+}
+
+// CardCounts counts a board's cards by column.
+type CardCounts struct {
+	Todo    int `json:"todo"`
+	Doing   int `json:"doing"`
+	Blocked int `json:"blocked"`
+	Done    int `json:"done"`
+}
+
+// BoardCreate asks for the board of a coordinator that has `board: true`.
+type BoardCreate struct {
+	AgentID string `json:"agent_id" doc:"An agent's id or name."`
+}
+
+// Card is one piece of work. Assigning it starts its assignee.
+type Card struct {
+	ID             string     `json:"id"`
+	Object         string     `json:"object"`
+	BoardID        string     `json:"board_id"`
+	Title          string     `json:"title"`
+	Body           string     `json:"body" doc:"The brief."`
+	Note           string     `json:"note" doc:"The holder's report."`
+	Status         CardStatus `json:"status"`
+	Assignee       *string    `json:"assignee" doc:"An agent's name."`
+	BlockedBy      []string   `json:"blocked_by"`
+	WokenSessionID *string    `json:"woken_session_id" doc:"The last crew session that it started."`
+	ReportedStatus *string    `json:"reported_status" doc:"done or blocked, once the owner knows of that."`
+	WakeCount      int        `json:"wake_count"`
+	RunID          *string    `json:"run_id" doc:"The run that pays for its sessions."`
+	CreatedAt      time.Time  `json:"created_at"`
+	UpdatedAt      time.Time  `json:"updated_at"`
+}
+
+// CardCreate adds a card.
+type CardCreate struct {
+	Title     string     `json:"title"`
+	Body      string     `json:"body,omitempty"`
+	Status    CardStatus `json:"status,omitempty" doc:"Default: todo, or blocked with open blockers."`
+	Note      string     `json:"note,omitempty" doc:"Needed for done."`
+	Assignee  string     `json:"assignee,omitempty"`
+	BlockedBy []string   `json:"blocked_by,omitempty"`
+	Key       string     `json:"key,omitempty" doc:"A repeat with the same key returns the same card."`
+}
+
+// CardUpdate is an operator's override. It changes the fields that are set,
+// whoever holds the card, and may reopen one that is done.
+type CardUpdate struct {
+	Title     *string     `json:"title,omitempty"`
+	Body      *string     `json:"body,omitempty"`
+	Note      *string     `json:"note,omitempty" doc:"Needed for done, unless the card has one."`
+	Status    *CardStatus `json:"status,omitempty"`
+	Assignee  *string     `json:"assignee,omitempty" nullable:"true" doc:"Empty or null unassigns it."`
+	BlockedBy []string    `json:"blocked_by,omitzero" required:"false"`
+}
+
+// Comment is a remark on a card. It wakes nobody.
+type Comment struct {
+	ID        string    `json:"id"`
+	Object    string    `json:"object"`
+	CardID    string    `json:"card_id"`
+	Author    string    `json:"author" doc:"A session's id, a key's id, or system."`
+	Body      string    `json:"body"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// CommentCreate adds a comment.
+type CommentCreate struct {
+	Body string `json:"body"`
+}
+
+// CardChange is an entry of a card's history.
+type CardChange struct {
+	Seq       int64      `json:"seq" doc:"Counts the changes of its board."`
+	CardID    string     `json:"card_id"`
+	Author    string     `json:"author" doc:"A session's id, a key's id, or system."`
+	Op        string     `json:"op" doc:"create, update, assign, comment, edit, wake, park or unblock."`
+	Status    CardStatus `json:"status" doc:"The card's status afterwards."`
+	Assignee  *string    `json:"assignee"`
+	CreatedAt time.Time  `json:"created_at"`
+}

@@ -1,0 +1,63 @@
+package apptest
+
+import (
+	"context"
+	"database/sql"
+)
+
+// entries gives each row of the ledger once for every account that it counts in.
+const entries = `WITH shares AS (
+	SELECT 'org' AS owner, state, amount, held FROM ledger
+	UNION ALL SELECT payer_id, state, amount, held FROM ledger
+	UNION ALL SELECT run_id, state, amount, held FROM ledger
+	UNION ALL SELECT session_id, state, amount, held FROM ledger
+	UNION ALL SELECT s.parent_id, l.state, l.amount, l.held FROM ledger l JOIN sessions s ON s.id = l.session_id WHERE s.parent_id <> '')`
+
+// invariants are queries for the rows that break a rule. They share no code
+// with the store.
+var invariants = map[string]string{
+	"an account differs from the sum of its entries": entries + `
+		SELECT owner FROM (
+			SELECT owner, amount AS spent, CASE state WHEN 'held' THEN held ELSE 0 END AS held FROM shares
+			UNION ALL SELECT owner, -spent, -held FROM accounts)
+		GROUP BY owner HAVING SUM(spent) <> 0 OR SUM(held) <> 0`,
+	"a session's consumption differs from its entries": `
+		SELECT id FROM sessions s WHERE consumed <> (SELECT COALESCE(SUM(amount), 0) FROM ledger l WHERE l.run_id = s.run_id AND l.session_id = s.id)`,
+	"a hold outlived its call":      `SELECT id FROM ledger WHERE state = 'held'`,
+	"tokens are still held":         `SELECT owner FROM accounts WHERE held_tokens <> 0`,
+	"an estimate is above its hold": `SELECT id FROM ledger WHERE estimated AND amount > held`,
+	"spend passed a cap, though no provider passed its hold": `
+		SELECT owner FROM accounts JOIN (
+			SELECT id, budget FROM sessions UNION ALL SELECT id, budget FROM runs UNION ALL SELECT owner, ceiling FROM credit) caps ON caps.id = owner
+		WHERE spent > budget AND NOT EXISTS (SELECT 1 FROM ledger WHERE amount > held)`,
+	"a session's seq has a gap": `
+		SELECT id FROM sessions s WHERE last_seq <> (SELECT COUNT(*) FROM events e WHERE e.session_id = s.id AND e.seq BETWEEN 1 AND s.last_seq)`,
+	"a tree's tree_seq has a gap": `
+		SELECT root_id FROM events GROUP BY root_id HAVING COUNT(*) <> MAX(tree_seq)`,
+	"a thread's end and its assignment disagree": `
+		SELECT child_id FROM assignments a JOIN sessions s ON s.id = a.child_id WHERE (a.state = 'open') <> (s.ended_at IS NULL)`,
+	"an owner was not told exactly once of a thread's end": `
+		SELECT child_id FROM assignments a WHERE (a.state <> 'open') <> (SELECT COUNT(*) FROM events e
+			WHERE e.session_id = a.owner_id AND e.type IN ('thread.idle', 'thread.terminated') AND e.data ->> 'thread_id' = a.child_id)`,
+	"an owner is parked with no thread to wait for": `
+		SELECT id FROM sessions s WHERE stop_reason = 'awaiting_delegation'
+			AND NOT EXISTS (SELECT 1 FROM assignments WHERE owner_id = s.id AND state = 'open')`,
+	"a session stopped with a message unread": `
+		SELECT id FROM sessions s JOIN inbox i ON i.session_id = s.id WHERE stop_reason IN ('end_turn', 'awaiting_delegation', 'max_iterations')`,
+	"the provider's key was stored": `
+		SELECT id FROM events WHERE data LIKE '%` + ProviderKey + `%' UNION SELECT id FROM sessions WHERE state LIKE '%` + ProviderKey + `%'`,
+}
+
+// Audit checks the stored rows against Cadre's promises. No call may be in flight.
+func (w *World) Audit() {
+	w.T.Helper()
+	w.query(func(db *sql.DB) {
+		for fault, query := range invariants {
+			var example string
+			err := db.QueryRowContext(context.Background(), "SELECT COALESCE(("+query+"), '')").Scan(&example)
+			if err != nil || example != "" {
+				w.T.Errorf("audit: %s: %s %v", fault, example, err)
+			}
+		}
+	})
+}

@@ -1,0 +1,185 @@
+// Package apptest runs the whole of Cadre for a test: the real store, engine,
+// gate, adapters and HTTP API. Only the model is scripted.
+package apptest
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/app"
+	"github.com/cadre/cadre/internal/clock"
+	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/model/scripted"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// The keys of every World.
+const (
+	AdminKey    = "test-admin-key"
+	ProviderKey = "test-provider-key"
+)
+
+// patience only turns a hang into a failure. No test depends on it.
+const patience = 2 * time.Minute
+
+// Each model writes up to 2,000 tokens. On "flat", a call that uses them all
+// costs exactly 2,000 micro-USD, whatever its input.
+const models = `
+providers:
+  lab: {api: %s, base_url: "%s/v1", api_key_env: LAB_KEY}
+models:
+  main:  {provider: lab, input_usd_per_mtok: 1, output_usd_per_mtok: 3, cache_read_usd_per_mtok: 0.1, cache_write_usd_per_mtok: 1.25,
+          max_output_tokens: 2000, windows: {loose: {service_tier: flex, input_usd_per_mtok: 0.5, output_usd_per_mtok: 1.5}}}
+  spare: {provider: lab, input_usd_per_mtok: 2, output_usd_per_mtok: 6, max_output_tokens: 2000}
+  flat:  {provider: lab, input_usd_per_mtok: 0, output_usd_per_mtok: 1, max_output_tokens: 2000}
+  free:  {provider: lab, input_usd_per_mtok: 0, output_usd_per_mtok: 0, max_output_tokens: 2000}
+  small: {provider: lab, input_usd_per_mtok: 1, output_usd_per_mtok: 3, max_output_tokens: 2000, context_window: 8000}
+  plain: {provider: lab, input_usd_per_mtok: 1, output_usd_per_mtok: 3, max_output_tokens: 2000, tools: false}
+`
+
+// Options vary a World.
+type Options struct {
+	API model.API // default: model.OpenAIChat
+	// Config changes the configuration, in which retries come after a millisecond.
+	Config func(*config.Config)
+	// FakeClock stops time at Friday, 6 March 2026, 12:00 UTC.
+	FakeClock bool
+	// DataDir replaces a fresh data folder.
+	DataDir string
+}
+
+// World is one Cadre with its model. When the test ends, it fails the test if
+// the model has rejected a request, Cadre has logged an error, or Audit does.
+type World struct {
+	T      testing.TB
+	Ctx    context.Context
+	Client *client.Client
+	URL    string
+	Model  *scripted.Server
+	Clock  *clock.Fake // with Options.FakeClock
+	// Config and DataDir are read at each start.
+	Config  *config.Config
+	DataDir string
+
+	app atomic.Pointer[app.App]
+}
+
+// New starts a World whose model answers from script.
+func New(t testing.TB, script scripted.Script, options Options) *World {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	t.Cleanup(cancel)
+	w := &World{T: t, Ctx: ctx, Model: scripted.New(script), DataDir: options.DataDir}
+	if w.DataDir == "" {
+		w.DataDir = t.TempDir()
+	}
+	if options.API == "" {
+		options.API = model.OpenAIChat
+	}
+	if options.FakeClock {
+		w.Clock = clock.NewFake(time.Date(2026, time.March, 6, 12, 0, 0, 0, time.UTC))
+	}
+	w.Model.Key = ProviderKey
+	provider := httptest.NewServer(w.Model)
+	t.Cleanup(provider.Close)
+	w.Config = Must(config.Parse("cadre.yaml", fmt.Appendf(nil, models, options.API, provider.URL)))(t)
+	w.Config.Retries.FirstDelay = time.Millisecond
+	if options.Config != nil {
+		options.Config(w.Config)
+	}
+	w.open()
+	front := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) { w.app.Load().Handler().ServeHTTP(rw, r) }))
+	t.Cleanup(front.Close)
+	w.URL = front.URL
+	w.Client = Must(client.New(front.URL, AdminKey, client.WithHTTPClient(front.Client())))(t)
+	t.Cleanup(func() {
+		w.stop()
+		if rejections := w.Model.Rejections(); len(rejections) > 0 {
+			t.Errorf("the model rejected requests: %q", rejections)
+		}
+		w.Audit()
+	})
+	return w
+}
+
+// Must turns a call's results into its value, or fails the test:
+// Must(f())(t).
+func Must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func (w *World) open() {
+	options := app.Options{
+		DataDir: w.DataDir, Config: w.Config, AdminKey: AdminKey,
+		Getenv: func(name string) string { return map[string]string{"LAB_KEY": ProviderKey}[name] },
+		Logger: slog.New(slog.NewTextHandler(failOnWrite{w.T}, &slog.HandlerOptions{Level: slog.LevelError})),
+	}
+	if w.Clock != nil {
+		options.Clock = w.Clock
+	}
+	w.app.Store(Must(app.Open(w.Ctx, options))(w.T))
+}
+
+type failOnWrite struct{ t testing.TB }
+
+func (f failOnWrite) Write(line []byte) (int, error) {
+	f.t.Errorf("Cadre logged: %s", line)
+	return len(line), nil
+}
+
+func (w *World) stop() {
+	now, cancel := context.WithCancel(context.Background())
+	cancel()
+	if err := w.app.Load().Close(now); err != nil {
+		w.T.Error(err)
+	}
+}
+
+// Restart stops Cadre as SIGTERM does once its grace is over, and starts it again.
+func (w *World) Restart() {
+	w.stop()
+	w.open()
+}
+
+// Crash starts Cadre again from the store as it is now, as after kill -9:
+// nothing that the old one writes on its way down survives.
+func (w *World) Crash() {
+	w.T.Helper()
+	image := w.T.TempDir()
+	w.query(func(db *sql.DB) {
+		Must(db.ExecContext(w.Ctx, "VACUUM INTO ?", filepath.Join(image, store.FileName)))(w.T)
+	})
+	w.stop()
+	w.DataDir = image
+	w.open()
+}
+
+func (w *World) query(fn func(*sql.DB)) {
+	db := Must(sql.Open("sqlite", filepath.Join(w.DataDir, store.FileName)+"?_pragma=busy_timeout(10000)"))(w.T)
+	defer db.Close()
+	fn(db)
+}
+
+// Settle waits until nothing is queued, running or due.
+func (w *World) Settle() {
+	w.T.Helper()
+	if err := w.app.Load().WaitIdle(w.Ctx); err != nil {
+		w.T.Fatalf("Cadre did not come to rest: %v", err)
+	}
+}
