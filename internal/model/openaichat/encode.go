@@ -2,6 +2,7 @@ package openaichat
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/model/wire"
@@ -19,7 +20,7 @@ type request struct {
 	ServiceTier         string        `json:"service_tier,omitempty"`
 	PromptCacheKey      string        `json:"prompt_cache_key,omitempty"`
 	Tools               []tool        `json:"tools,omitempty"`
-	ToolChoice          *tool         `json:"tool_choice,omitempty"`
+	ToolChoice          any           `json:"tool_choice,omitempty"`
 	Messages            []message     `json:"messages"`
 }
 
@@ -77,9 +78,8 @@ func (p *protocol) Encode(req model.Request) ([]byte, error) {
 	for _, t := range req.Tools {
 		body.Tools = append(body.Tools, tool{"function", function{Name: t.Name, Description: t.Description, Parameters: wire.Schema(t)}})
 	}
-	// Several compatible servers refuse a forced tool while the model thinks.
-	if req.ForceTool != "" && (p.openAI || req.Thinking == "" || req.Thinking == wire.ThinkingOff) {
-		body.ToolChoice = &tool{"function", function{Name: req.ForceTool}}
+	if req.ForceTool != "" {
+		p.force(&body, req)
 	}
 	if !wire.Blank(req.System) {
 		body.Messages = append(body.Messages, message{Role: "system", Content: req.System})
@@ -88,6 +88,20 @@ func (p *protocol) Encode(req model.Request) ([]byte, error) {
 		body.Messages = append(body.Messages, p.message(m))
 	}
 	return wire.Marshal(body)
+}
+
+func (p *protocol) force(body *request, req model.Request) {
+	switch {
+	case p.openAI:
+		body.ToolChoice = tool{"function", function{Name: req.ForceTool}}
+	case req.Thinking != "" && req.Thinking != wire.ThinkingOff:
+		// Several compatible servers refuse a forced tool while the model thinks.
+	default:
+		// llama.cpp takes a choice that names a tool for "auto". Requiring a call and
+		// offering one tool means the same, at the price of a cache miss if there were more.
+		body.ToolChoice = "required"
+		body.Tools = slices.DeleteFunc(body.Tools, func(t tool) bool { return t.Function.Name != req.ForceTool })
+	}
 }
 
 func (p *protocol) message(m model.Message) message {

@@ -30,6 +30,16 @@ func TestEachServerGetsTheFieldsThatItHonours(t *testing.T) {
 	})
 }
 
+func TestACompatibleServerIsOfferedOnlyTheForcedTool(t *testing.T) {
+	t.Parallel()
+	req := wiretest.Request()
+	req.ForceTool = "list"
+	wiretest.WantFields(t, encodeFor(t, "", req), map[string]string{
+		"tool_choice": `"required"`,
+		"tools":       `[{"type":"function","function":{"name":"list","description":"Lists files.","parameters":{"type":"object"}}}]`,
+	})
+}
+
 func TestUsageIsAlwaysRequested(t *testing.T) {
 	t.Parallel()
 	wiretest.WantFields(t, encodeFor(t, "", wiretest.Request()), map[string]string{

@@ -41,15 +41,16 @@ type chatMessage struct {
 	} `json:"tool_calls"`
 }
 
-// toolChoice is a mode such as "auto", which is ignored, or names a tool.
+// toolChoice is a mode such as "auto", or names a tool.
 type toolChoice struct {
+	mode       string
 	Type, Name string
 	Function   struct{ Name string }
 }
 
 func (c *toolChoice) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
-		return nil
+		return json.Unmarshal(data, &c.mode)
 	}
 	type fields toolChoice
 	return json.Unmarshal(data, (*fields)(c))
@@ -74,6 +75,9 @@ func (chat) decode(req *incoming) error {
 			return fmt.Errorf("unknown tool type %q", tool.Type)
 		}
 		req.Tools = append(req.Tools, tool.Function)
+	}
+	if body.ToolChoice.mode == "required" && len(req.Tools) == 1 {
+		req.ForceTool = req.Tools[0].Name
 	}
 	for i, message := range body.Messages {
 		if err := message.addTo(req); err != nil {

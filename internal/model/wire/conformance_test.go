@@ -49,7 +49,7 @@ func TestRequestArrivesAsItWasGiven(t *testing.T) {
 	conform(t, func(t *testing.T, adapter wiretest.Adapter) {
 		p, server := wiretest.Start(t, adapter, scripted.Reply{Text: "ok"})
 		req := wiretest.Request()
-		req.ForceTool, req.ServiceTier = "read", "auto"
+		req.ServiceTier = "auto"
 		req.Messages = []model.Message{
 			{Role: model.User, Text: "if a < b && c"},
 			{Role: model.User, Text: "and this"},
@@ -67,6 +67,16 @@ func TestRequestArrivesAsItWasGiven(t *testing.T) {
 		if !bytes.Contains(got.Body, []byte("a < b && c")) {
 			t.Errorf("escaped HTML inflates the body: %s", got.Body)
 		}
+	})
+}
+
+func TestAToolCanBeForced(t *testing.T) {
+	conform(t, func(t *testing.T, adapter wiretest.Adapter) {
+		p, server := wiretest.Start(t, adapter, scripted.Reply{Text: "ok"})
+		req := wiretest.Request()
+		req.ForceTool = "list"
+		wiretest.Send(t, p, req)
+		wantEqual(t, "forced tool", server.Requests()[0].ForceTool, "list")
 	})
 }
 
