@@ -20,6 +20,12 @@ type Config struct {
 	Retries   Retries
 	Prices    Prices
 	Board     Board
+
+	Machine    Machine
+	Network    Network
+	MCPServers map[string]MCPServer // by name
+	Vault      Vault
+
 	// Warnings are about settings that were accepted but have no effect.
 	Warnings []string
 
@@ -75,8 +81,9 @@ type Retries struct {
 
 // Prices are what things other than tokens cost, in micro-USD.
 type Prices struct {
-	ToolCall      int64
-	StoragePerGiB int64
+	ToolCall       int64
+	StoragePerGiB  int64
+	MachinePerHour int64
 }
 
 // Board configures the dispatch of cards.
@@ -84,14 +91,59 @@ type Board struct {
 	Tick time.Duration
 }
 
+// Machine configures where agents' commands run. Its paths are absolute.
+type Machine struct {
+	Driver string // DriverBubblewrap or DriverHost; empty: the first on Linux, else the second
+	Env    map[string]string
+	Mounts []string // what a sandbox may read of the host
+	// HostBash is the permission of bash on the host driver: "ask" or "allow".
+	// Empty means ask.
+	HostBash string
+	// WorkspaceRoots hold the folders that an admin key may mount over HTTP.
+	WorkspaceRoots []string
+	// MemoryBytes and Processes bound one command. Zero is the driver's default.
+	MemoryBytes int64
+	Processes   int64
+}
+
+// The drivers of machines.
+const (
+	DriverBubblewrap = "bubblewrap"
+	DriverHost       = "host"
+)
+
+// Network configures the connections that are made for agents.
+type Network struct {
+	AllowPrivate []string // as netguard.New takes them
+}
+
+// MCPServer is an MCP server that runs as a process on the host.
+type MCPServer struct {
+	Command []string // never empty
+	Dir     string   // the configuration file's folder
+	Env     map[string]EnvValue
+}
+
+// EnvValue is the vault's credential of that name, or else Literal.
+type EnvValue struct {
+	Literal string
+	Vault   string
+}
+
+// Vault configures the store of credentials.
+type Vault struct {
+	KeyFile string // absolute; empty: the key is in the data folder
+}
+
 // Default returns the configuration of a server without a file.
 func Default() *Config {
 	return &Config{
-		Providers: map[string]Provider{},
-		Models:    map[string]Model{},
-		Limits:    Limits{TeamConcurrency: 25, RunningSessions: 1000, RequestsPerMinute: 60_000, MaxSteps: 200},
-		Retries:   Retries{Attempts: 5, FirstDelay: 500 * time.Millisecond, IdleTimeout: 5 * time.Minute},
-		Board:     Board{Tick: 2 * time.Second},
+		Providers:  map[string]Provider{},
+		Models:     map[string]Model{},
+		MCPServers: map[string]MCPServer{},
+		Limits:     Limits{TeamConcurrency: 25, RunningSessions: 1000, RequestsPerMinute: 60_000, MaxSteps: 200},
+		Retries:    Retries{Attempts: 5, FirstDelay: 500 * time.Millisecond, IdleTimeout: 5 * time.Minute},
+		Board:      Board{Tick: 2 * time.Second},
 	}
 }
 

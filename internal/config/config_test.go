@@ -25,6 +25,10 @@ func TestLoadEverySetting(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	dir, err := filepath.Abs("testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
 	want := &config.Config{
 		Path:      path,
 		Providers: map[string]config.Provider{"lab": {API: model.OpenAIChat, BaseURL: "http://127.0.0.1:8080/v1", KeyEnv: new("LAB_KEY")}},
@@ -39,11 +43,24 @@ func TestLoadEverySetting(t *testing.T) {
 			},
 			"ollama/qwen3:8b": {},
 		},
-		Limits:   config.Limits{TeamConcurrency: 8, RunningSessions: 50, RequestsPerMinute: 600, MaxSteps: 40},
-		Retries:  config.Retries{Attempts: 2, FirstDelay: 10 * time.Millisecond, IdleTimeout: 90 * time.Second},
-		Prices:   config.Prices{ToolCall: 100, StoragePerGiB: 20_000},
-		Board:    config.Board{Tick: time.Second},
-		Warnings: []string{path + ":20: machine: this version does not serve it, so it has no effect"},
+		Limits:  config.Limits{TeamConcurrency: 8, RunningSessions: 50, RequestsPerMinute: 600, MaxSteps: 40},
+		Retries: config.Retries{Attempts: 2, FirstDelay: 10 * time.Millisecond, IdleTimeout: 90 * time.Second},
+		Prices:  config.Prices{ToolCall: 100, StoragePerGiB: 20_000, MachinePerHour: 360_000},
+		Board:   config.Board{Tick: time.Second},
+		Machine: config.Machine{
+			Driver: config.DriverBubblewrap, Env: map[string]string{"CI": "true", "GOMAXPROCS": "2"}, HostBash: "allow",
+			Mounts: []string{"/opt/go", filepath.Join(dir, "cache")}, WorkspaceRoots: []string{filepath.Dir(dir)},
+			MemoryBytes: 512 << 20, Processes: 64,
+		},
+		Network: config.Network{AllowPrivate: []string{"localhost:3001", "10.0.0.0/8"}},
+		MCPServers: map[string]config.MCPServer{
+			"github": {
+				Command: []string{"github-mcp-server", "stdio"}, Dir: dir,
+				Env: map[string]config.EnvValue{"API_KEY": {Vault: "github"}, "READ_ONLY": {Literal: "1"}},
+			},
+			"local": {Command: []string{filepath.Join(dir, "bin/server"), "--depth", "3"}, Dir: dir},
+		},
+		Vault: config.Vault{KeyFile: filepath.Join(dir, "keys/vault.key")},
 	}
 	if diff := cmp.Diff(want, got, settings); diff != "" {
 		t.Error(diff)
@@ -90,11 +107,45 @@ func TestRefusalsNameThePlaceAndKeepSecrets(t *testing.T) {
 		"board: {}\n---\nlimits: {}":                          "c.yaml:3: a second document",
 		"- board":                                             "c.yaml:1: want an object",
 
+		"machine: {driver: bublewrap}":                           `c.yaml:1: machine.driver: unknown driver "bublewrap"; did you mean "bubblewrap"?`,
+		"machine: {host_bash: deny}":                             "c.yaml:1: machine.host_bash: want ask or allow",
+		"machine: {memory_mib: -1}":                              "c.yaml:1: machine.memory_mib: want a number from 1",
+		"machine:\n  mounts:\n  - /a\n  - ''":                    "c.yaml:4: machine.mounts[1]: want a path",
+		"machine:\n  env: {A: {vault: a}}":                       "c.yaml:2: machine.env.A: want text; only the env of an MCP server",
+		"machine:\n  env: {A=B: c}":                              "c.yaml:2: machine.env.A=B: want the name of an environment variable",
+		"network:\n  allow_private: ['http://a']":                `c.yaml:2: network.allow_private[0]: "http://a" is not a host`,
+		"mcp_servers:\n  a:":                                     "c.yaml:2: mcp_servers.a.command: is required",
+		"mcp_servers:\n  a__b: {command: [x]}":                   "c.yaml:2: mcp_servers.a__b: want a name",
+		"mcp_servers:\n  a: {command: [x], env: {A: {}}}":        "c.yaml:2: mcp_servers.a.env.A: want text, or {vault: NAME}",
+		"mcp_servers:\n  a: {command: [x], env: {A: {valt: b}}}": `mcp_servers.a.env.A.valt: unknown field; did you mean "vault"?`,
+
 		"limits: {max_steps: 0}\nprices: {tool_call_usd: -1}": "got 0\nc.yaml:2: prices.tool_call_usd",
 	} {
 		_, err := config.Parse("c.yaml", []byte(text))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
 		}
+	}
+}
+
+func TestSandboxSettingsOnTheHostDriverAreWarnedAbout(t *testing.T) {
+	t.Parallel()
+	cfg, err := config.Parse("c.yaml", []byte("machine:\n  driver: host\n  mounts: [/opt]\n  env: {A: b}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]string{"c.yaml:3: machine.mounts: the host driver has no sandbox, so this has no effect"}, cfg.Warnings); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestATildeIsTheHomeFolder(t *testing.T) {
+	t.Setenv("HOME", "/home/ada")
+	cfg, err := config.Parse("/etc/cadre.yaml", []byte("machine: {mounts: [~/go/pkg/mod, ~odd]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]string{"/home/ada/go/pkg/mod", "/etc/~odd"}, cfg.Machine.Mounts); diff != "" {
+		t.Error(diff)
 	}
 }

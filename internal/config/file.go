@@ -24,15 +24,69 @@ type file struct {
 		IdleTimeout duration `json:"idle_timeout"`
 	} `json:"retries"`
 	Prices struct {
-		ToolCall      *api.USD `json:"tool_call_usd"`
-		StoragePerGiB *api.USD `json:"storage_usd_per_gib"`
+		ToolCall       *api.USD `json:"tool_call_usd"`
+		StoragePerGiB  *api.USD `json:"storage_usd_per_gib"`
+		MachinePerHour *api.USD `json:"machine_usd_per_hour"`
 	} `json:"prices"`
 	Board struct {
 		Tick duration `json:"tick"`
 	} `json:"board"`
+	Machine machineEntry `json:"machine"`
+	Network struct {
+		AllowPrivate []string `json:"allow_private"`
+	} `json:"network"`
+	MCPServers map[string]serverEntry `json:"mcp_servers"`
+	Vault      struct {
+		KeyFile *string `json:"key_file"`
+	} `json:"vault"`
+}
 
-	Machine    json.RawMessage `json:"machine"`
-	MCPServers json.RawMessage `json:"mcp_servers"`
+type machineEntry struct {
+	Driver         string          `json:"driver"`
+	Env            map[string]word `json:"env"`
+	Mounts         []string        `json:"mounts"`
+	HostBash       string          `json:"host_bash"`
+	WorkspaceRoots []string        `json:"workspace_roots"`
+	MemoryMiB      int64           `json:"memory_mib"`
+	Processes      int64           `json:"processes"`
+}
+
+type serverEntry struct {
+	Command []word              `json:"command"`
+	Env     map[string]envEntry `json:"env"`
+}
+
+// word is text for a process, which a file may write as a number or a boolean.
+type word string
+
+func (w *word) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case '"':
+		return json.Unmarshal(data, (*string)(w))
+	case '{', '[':
+		return errors.New("want text; only the env of an MCP server can draw on the vault")
+	}
+	*w = word(data)
+	return nil
+}
+
+// envEntry is a word, or {vault: NAME}.
+type envEntry struct {
+	Vault   string `json:"vault"`
+	literal *word
+}
+
+// UnmarshalJSON leaves the members of an object to strictjson.
+func (e *envEntry) UnmarshalJSON(data []byte) error {
+	*e = envEntry{}
+	switch data[0] {
+	case '{':
+		return nil
+	case '[':
+		return errors.New("want text, or {vault: NAME}")
+	}
+	e.literal = new(word)
+	return e.literal.UnmarshalJSON(data)
 }
 
 type providerEntry struct {

@@ -97,6 +97,7 @@ func fillBareEntries(root *yamlfile.Node) {
 		return section.Children
 	}
 	fill(root.Get("providers"))
+	fill(root.Get("mcp_servers"))
 	for _, entry := range fill(root.Get("models")) {
 		fill(entry.Get("windows"))
 	}
@@ -126,10 +127,17 @@ func (p *parser) apply(f file) {
 	if price := p.amount("prices.storage_usd_per_gib", f.Prices.StoragePerGiB); price != nil {
 		cfg.Prices.StoragePerGiB = *price
 	}
-	for _, key := range []string{"machine", "mcp_servers"} {
-		if cfg.source.Root.Get(key) != nil {
-			cfg.Warnings = append(cfg.Warnings, cfg.Errorf(key, "this version does not serve it, so it has no effect").Error())
-		}
+	if price := p.amount("prices.machine_usd_per_hour", f.Prices.MachinePerHour); price != nil {
+		cfg.Prices.MachinePerHour = *price
+	}
+
+	cfg.Machine = p.machine(f.Machine)
+	cfg.Network = p.network(f.Network.AllowPrivate)
+	for _, name := range slices.Sorted(maps.Keys(f.MCPServers)) {
+		cfg.MCPServers[name] = p.mcpServer(name, f.MCPServers[name])
+	}
+	if f.Vault.KeyFile != nil {
+		cfg.Vault.KeyFile = p.hostPath("vault.key_file", *f.Vault.KeyFile)
 	}
 }
 

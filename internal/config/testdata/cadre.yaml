@@ -16,6 +16,18 @@ models:
   ollama/qwen3:8b:
 limits: {team_concurrency: 8, running_sessions: 50, requests_per_minute: 600, max_steps: 40}
 retries: {attempts: 2, first_delay: 10ms, idle_timeout: 1m30s}
-prices: {tool_call_usd: 0.0001, storage_usd_per_gib: "0.02"}
-machine: {driver: bubblewrap}
+prices: {tool_call_usd: 0.0001, storage_usd_per_gib: "0.02", machine_usd_per_hour: 0.36}
+machine:
+  driver: bubblewrap
+  env: {CI: true, GOMAXPROCS: 2}
+  mounts: [/opt/go/, cache]
+  host_bash: allow
+  workspace_roots: [..]
+  memory_mib: 512
+  processes: 64
+network: {allow_private: ["localhost:3001", 10.0.0.0/8]}
+mcp_servers:
+  github: {command: [github-mcp-server, stdio], env: {API_KEY: {vault: github}, READ_ONLY: 1}}
+  local: {command: [./bin/server, --depth, 3]}
+vault: {key_file: keys/vault.key}
 board: {tick: 1s}
