@@ -34,7 +34,7 @@ func PinRoster(team api.Multiagent, selfID string, find FindMember, models Model
 		entry, err := pinEntry(entry, selfID, find, models)
 		twin := slices.IndexFunc(pinned, func(e api.RosterEntry) bool { return e.Type == entry.Type && e.ID == entry.ID })
 		if err == nil && twin >= 0 {
-			err = refuse("repeats entry %d; list each member once", twin)
+			err = refuse("repeats entry %d; list each member once, and at most one self and one advisor", twin)
 		}
 		if refused, ok := errors.AsType[*api.Error](err); ok {
 			err = fault.Invalid(fmt.Sprintf("multiagent.agents[%d]", i), "%s", refused.Message)
@@ -56,7 +56,13 @@ func pinEntry(entry api.RosterEntry, selfID string, find FindMember, models Mode
 		}
 		return entry, nil
 	case api.EntryAdvisor:
-		return entry, refuse("advisor roster entries are not yet served")
+		if entry.Model == "" || entry != (api.RosterEntry{Type: api.EntryAdvisor, Model: entry.Model}) {
+			return entry, refuse("an advisor entry has a model and nothing else")
+		}
+		if _, err := models.Model(entry.Model); err != nil {
+			return entry, refuse("%v", err)
+		}
+		return entry, nil
 	case api.EntryAgent:
 		return pinMember(entry, selfID, find, models)
 	default:
@@ -82,6 +88,16 @@ func pinMember(entry api.RosterEntry, selfID string, find FindMember, models Mod
 		return entry, refuse("%s cannot run at version %d: %v", member.Name, member.Version, err)
 	}
 	return api.RosterEntry{Type: api.EntryAgent, ID: member.AgentID, Version: member.Version}, nil
+}
+
+// Advisor returns the model of a roster's advisor, or "".
+func Advisor(spec api.AgentSpec) string {
+	for _, entry := range spec.Multiagent.Agents {
+		if entry.Type == api.EntryAdvisor {
+			return entry.Model
+		}
+	}
+	return ""
 }
 
 // WithoutMember returns spec with an agent taken off its roster.

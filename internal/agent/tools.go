@@ -11,14 +11,17 @@ import (
 
 // The tools that come with a role. No permission removes them.
 const (
-	ToolSendToAgent   = "send_to_agent"
-	ToolWaitForAgents = "wait_for_agents"
-	ToolListAgents    = "list_agents"
-	ToolSubmitOutput  = "submit_output"
+	ToolSendToAgent    = "send_to_agent"
+	ToolWaitForAgents  = "wait_for_agents"
+	ToolListAgents     = "list_agents"
+	ToolBoardRead      = "board_read"
+	ToolBoardWrite     = "board_write"
+	ToolConsultAdvisor = "consult_advisor"
+	ToolSubmitOutput   = "submit_output"
 )
 
 var (
-	roleTools   = []string{ToolSendToAgent, ToolWaitForAgents, ToolListAgents, ToolSubmitOutput}
+	roleTools   = []string{ToolSendToAgent, ToolWaitForAgents, ToolListAgents, ToolBoardRead, ToolBoardWrite, ToolConsultAdvisor, ToolSubmitOutput}
 	permissions = []string{string(api.PermissionAllow), string(api.PermissionAsk), string(api.PermissionDeny)}
 )
 

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 
+	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/catalog"
 	"github.com/cadre/cadre/internal/clock"
 	"github.com/cadre/cadre/internal/config"
@@ -16,6 +17,7 @@ import (
 	"github.com/cadre/cadre/internal/engine"
 	"github.com/cadre/cadre/internal/gate"
 	"github.com/cadre/cadre/internal/harness"
+	"github.com/cadre/cadre/internal/id"
 	"github.com/cadre/cadre/internal/intake"
 	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/live"
@@ -47,6 +49,7 @@ type App struct {
 	db     *store.DB
 	engine *engine.Engine
 	server *server.Server
+	reach  reach
 }
 
 // Open takes the data folder, repairs what a crash left there, and starts work.
@@ -68,23 +71,38 @@ func Open(ctx context.Context, o Options) (*App, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 
+	boards := board.Keeper{Tick: cfg.Board.Tick}
+	outside, err := newReach(db, cfg, o)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	hub := live.NewHub(db, clk)
 	desk := delegation.Desk{Models: models, Concurrency: cfg.Limits.TeamConcurrency}
 	loop := &harness.Loop{
 		DB: db, Gate: gate.New(db, o.Getenv, cfg.Retries.IdleTimeout), Models: models,
-		Tools: tool.Runner{Desk: desk, Price: cfg.Prices.ToolCall}, Retries: cfg.Retries, MaxSteps: cfg.Limits.MaxSteps, OnDelta: hub.Delta,
+		Tools: tool.Runner{Desk: desk, Boards: boards, Price: cfg.Prices.ToolCall}, Retries: cfg.Retries, MaxSteps: cfg.Limits.MaxSteps, OnDelta: hub.Delta,
 	}
-	a := &App{db: db}
+	a := &App{db: db, reach: outside}
 	a.engine = engine.New(engine.Options{
-		DB: db, Clock: clk, Logger: logger, Advance: loop.Advance, Fire: session.Fire, Workers: cfg.Limits.RunningSessions, OnDemand: o.OnDemand,
+		DB: db, Clock: clk, Logger: logger, Advance: loop.Advance, Fire: fire(boards), Workers: cfg.Limits.RunningSessions, OnDemand: o.OnDemand,
 	})
 	a.server = server.New(server.Options{
-		DB: db, Engine: a.engine, Hub: hub, Catalog: models, Desk: desk, Clock: clk, Logger: logger,
-		Agents: registry.Registry{Models: models}, Intake: intake.Intake{Models: models, StoragePerGiB: cfg.Prices.StoragePerGiB},
-		AdminKey: o.AdminKey, RequestsPerMinute: cfg.Limits.RequestsPerMinute,
+		DB: db, Engine: a.engine, Hub: hub, Catalog: models, Desk: desk, Boards: boards, Clock: clk, Logger: logger,
+		Agents: registry.Registry{Models: models, Boards: boards}, Intake: intake.Intake{Models: models, StoragePerGiB: cfg.Prices.StoragePerGiB},
+		Vault: outside.vault, AdminKey: o.AdminKey, RequestsPerMinute: cfg.Limits.RequestsPerMinute,
 	})
 	a.engine.Start()
 	return a, nil
+}
+
+// fire gives each wake to the package that owns its subject.
+func fire(boards board.Keeper) func(*store.Tx, store.Wake) error {
+	return func(tx *store.Tx, wake store.Wake) error {
+		if id.Board.Names(wake.Subject) {
+			return boards.Fire(tx, wake)
+		}
+		return session.Fire(tx, wake)
+	}
 }
 
 // reconcile closes what the folder's last holder left open. The lock proves
@@ -122,5 +140,6 @@ func (a *App) WaitIdle(ctx context.Context) error { return a.engine.WaitIdle(ctx
 func (a *App) Close(ctx context.Context) error {
 	a.server.Close()
 	a.engine.Stop(ctx)
+	a.reach.close()
 	return a.db.Close()
 }

@@ -40,10 +40,16 @@ var invariants = map[string]string{
 		SELECT child_id FROM assignments a WHERE (a.state <> 'open') <> (SELECT COUNT(*) FROM events e
 			WHERE e.session_id = a.owner_id AND e.type IN ('thread.idle', 'thread.terminated') AND e.data ->> 'thread_id' = a.child_id)`,
 	"an owner is parked with no thread to wait for": `
-		SELECT id FROM sessions s WHERE stop_reason = 'awaiting_delegation'
+		SELECT id FROM sessions s WHERE stop_reason = 'awaiting_delegation' AND state ->> '$.wait.cards' IS NULL
 			AND NOT EXISTS (SELECT 1 FROM assignments WHERE owner_id = s.id AND state = 'open')`,
 	"a session stopped with a message unread": `
 		SELECT id FROM sessions s JOIN inbox i ON i.session_id = s.id WHERE stop_reason IN ('end_turn', 'awaiting_delegation', 'max_iterations')`,
+	"a board's counts differ from its cards": `
+		SELECT b.id FROM boards b, json_each(b.state, '$.counts') n
+		WHERE n.value <> (SELECT COUNT(*) FROM cards WHERE board_id = b.id AND status = n.key)`,
+	"a card is held by a session that has ended, and no sweep is due": `
+		SELECT c.id FROM cards c JOIN sessions s ON s.id = c.holder_id
+		WHERE s.ended_at IS NOT NULL AND NOT EXISTS (SELECT 1 FROM wakes WHERE subject_id = c.board_id)`,
 	"the provider's key was stored": `
 		SELECT id FROM events WHERE data LIKE '%` + ProviderKey + `%' UNION SELECT id FROM sessions WHERE state LIKE '%` + ProviderKey + `%'`,
 }

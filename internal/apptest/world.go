@@ -50,7 +50,7 @@ models:
 // Options vary a World.
 type Options struct {
 	API model.API // default: model.OpenAIChat
-	// Config changes the configuration, in which retries come after a millisecond.
+	// Config changes the configuration, in which retries and ticks come after a millisecond.
 	Config func(*config.Config)
 	// FakeClock stops time at Friday, 6 March 2026, 12:00 UTC.
 	FakeClock bool
@@ -93,7 +93,7 @@ func New(t testing.TB, script scripted.Script, options Options) *World {
 	provider := httptest.NewServer(w.Model)
 	t.Cleanup(provider.Close)
 	w.Config = Must(config.Parse("cadre.yaml", fmt.Appendf(nil, models, options.API, provider.URL)))(t)
-	w.Config.Retries.FirstDelay = time.Millisecond
+	w.Config.Retries.FirstDelay, w.Config.Board.Tick = time.Millisecond, time.Millisecond
 	if options.Config != nil {
 		options.Config(w.Config)
 	}

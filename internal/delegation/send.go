@@ -1,17 +1,13 @@
 package delegation
 
 import (
-	"errors"
-	"slices"
-
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/document"
 	"github.com/cadre/cadre/internal/refusal"
 	"github.com/cadre/cadre/internal/session"
-	"github.com/cadre/cadre/internal/spelling"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/team"
-	"github.com/cadre/cadre/internal/text"
 )
 
 const alreadyRunning = "already_running"
@@ -72,7 +68,7 @@ func (o Order) Place(t *session.Tree, s *store.Session, toolCallID string) (Rece
 	if err != nil {
 		return Receipt{}, refusal.New(refusal.InvalidArguments, "%v. Correct it and send again.", err)
 	}
-	files, err := knownFiles(t.Tx.Reader, s.RunID, send.Files)
+	files, err := document.Known(t.Tx.Reader, s.RunID, send.Files)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -94,32 +90,4 @@ func (o Order) Place(t *session.Tree, s *store.Session, toolCallID string) (Rece
 		return Receipt{}, err
 	}
 	return Receipt{SessionID: started.ID, Status: string(api.StatusQueued), Wait: send.Wait}, nil
-}
-
-// knownFiles returns names without repeats, if each is a document of the run.
-func knownFiles(r *store.Reader, runID string, names []string) ([]string, error) {
-	var files []string
-	for _, name := range names {
-		switch _, err := r.RunFile(runID, name); {
-		case errors.Is(err, store.ErrNotFound):
-			return nil, unknownFile(r, runID, name)
-		case err != nil:
-			return nil, err
-		case !slices.Contains(files, name):
-			files = append(files, name)
-		}
-	}
-	return files, nil
-}
-
-func unknownFile(r *store.Reader, runID, name string) error {
-	names, err := r.RunFileNames(runID)
-	if err != nil {
-		return err
-	}
-	hint := "this run has no documents, so send again without files"
-	if len(names) > 0 {
-		hint = spelling.Hint(name, names)
-	}
-	return refusal.New(team.UnknownFile, "No document is named %q, and nothing was sent; %s", text.Clip(name, 200), hint)
 }

@@ -8,7 +8,10 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/refusal"
+	"github.com/cadre/cadre/internal/spelling"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/text"
 )
 
 // Find returns the uploads that a new run names, which must differ in name.
@@ -74,4 +77,32 @@ func Contents(r *store.Reader, runID string, names []string) (string, error) {
 		fmt.Fprintf(&out, "\n\n<document name=%q>\n%s\n</document>", name, content)
 	}
 	return out.String(), nil
+}
+
+// Known returns names without repeats, or a *refusal.Refusal if one is no document of the run.
+func Known(r *store.Reader, runID string, names []string) ([]string, error) {
+	var files []string
+	for _, name := range names {
+		switch _, err := r.RunFile(runID, name); {
+		case errors.Is(err, store.ErrNotFound):
+			return nil, unknownFile(r, runID, name)
+		case err != nil:
+			return nil, err
+		case !slices.Contains(files, name):
+			files = append(files, name)
+		}
+	}
+	return files, nil
+}
+
+func unknownFile(r *store.Reader, runID, name string) error {
+	names, err := r.RunFileNames(runID)
+	if err != nil {
+		return err
+	}
+	hint := "this run has no documents, so call again without files"
+	if len(names) > 0 {
+		hint = spelling.Hint(name, names)
+	}
+	return refusal.New(refusal.UnknownFile, "No document is named %q, and nothing was done; %s", text.Clip(name, 200), hint)
 }

@@ -74,7 +74,7 @@ func (a *admission) try(t *session.Tree, s *store.Session, place *place, attempt
 	if ok, err := t.MayProceed(s, run); !ok {
 		return turnedAway, err
 	}
-	if s.HasInput() {
+	if s.HasInput() && len(s.Pending) == 0 {
 		return turnedAway, t.Enqueue(s) // the request must be built again, with that message in it
 	}
 	if until, err := t.Tx.Cooldown(a.call.Model.ID); err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/budget"
 	"github.com/cadre/cadre/internal/document"
 	"github.com/cadre/cadre/internal/gate"
@@ -28,13 +29,12 @@ const maxSummaryTokens = 4096
 func (w *worker) compact(ctx context.Context, call gate.Call, size contextSize) error {
 	limit := min(w.outputLimit(call.Model), maxSummaryTokens, size.window/4)
 	old := transcript(w.context[:size.latestStart])
-	room := (size.window*9/10 - limit) * size.bytesPerKiloToken / 1000
 	call.Request = model.Request{
 		System: summaryPrompt, MaxOutputTokens: limit,
-		Messages: []model.Message{{Role: model.User, Text: text.CutMiddle(old, int(room))}},
+		Messages: []model.Message{{Role: model.User, Text: text.CutMiddle(old, roomInBytes(call.Model, limit, size.bytesPerKiloToken))}},
 	}
 	latest := transcript(w.context[size.latestStart:])
-	return w.call(ctx, call, func(attempt *gate.Attempt) session.Change {
+	return w.call(ctx, call, w.own(func(attempt *gate.Attempt) session.Change {
 		summary := attempt.Reply.Message.Text
 		if strings.TrimSpace(summary) == "" {
 			return w.failed(&model.Error{Kind: model.ServerFault, Message: call.Model.ID + " wrote no summary when the context was compacted."}, "")
@@ -55,21 +55,22 @@ func (w *worker) compact(ctx context.Context, call gate.Call, size contextSize) 
 				"tokens_before": size.total, "tokens_after": size.fixed + budget.EstimateTokens(int64(len(opening))),
 			})
 		}
-	})
+	}))
 }
 
 // restate words what a summary must not be trusted with.
 func (w *worker) restate(t *session.Tree, s *store.Session) (string, error) {
 	sender := w.setup.Tools.Sender
-	if !sender.Delegates() {
-		return "", nil
+	cards, err := board.Restate(t.Tx.Reader, s)
+	if err != nil || !sender.Coordinator || len(sender.Roster) == 0 {
+		return cards, err
 	}
 	threads, err := t.Threads(s)
 	if err != nil {
 		return "", err
 	}
 	var out strings.Builder
-	out.WriteString("\n\n" + roster(sender))
+	out.WriteString(cards + "\n\n" + roster(sender, s.BoardID != ""))
 	if len(threads) > 0 {
 		out.WriteString("\n\nThreads whose results you have yet to collect:")
 	}

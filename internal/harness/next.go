@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/document"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/session"
@@ -21,6 +22,9 @@ const (
 // next leaves the conversation ready for a model call, or stops the session.
 // It reads the inbox in the transaction that stops, so no wake-up is lost.
 func (w *worker) next(t *session.Tree, s *store.Session) error {
+	if len(s.PendingAt(store.StageReady)) > 0 {
+		return nil
+	}
 	if parked, err := w.Tools.Resume(t, s); parked || err != nil {
 		return err
 	}
@@ -51,7 +55,7 @@ func (w *worker) readInbox(t *session.Tree, s *store.Session) error {
 		return err
 	}
 	word := document.Contents
-	if w.setup.Tools.Sender.Delegates() {
+	if sender := w.setup.Tools.Sender; sender.Delegates() || sender.Coordinator && s.BoardID != "" {
 		word = document.Listing
 	}
 	for _, input := range inputs {
@@ -68,9 +72,13 @@ func (w *worker) readInbox(t *session.Tree, s *store.Session) error {
 }
 
 // endTurn follows a model's last word: it waits for the threads that are still
-// out, asks for a typed output that is missing, or ends.
+// out, asks for a card that is open or a typed output that is missing, or ends.
 func (w *worker) endTurn(t *session.Tree, s *store.Session) error {
 	threads, err := t.Threads(s)
+	if err != nil {
+		return err
+	}
+	openCard, err := board.Reminder(t.Tx.Reader, s)
 	if err != nil {
 		return err
 	}
@@ -90,6 +98,9 @@ func (w *worker) endTurn(t *session.Tree, s *store.Session) error {
 		}
 		s.StructuredOutput = nil // it was given without these results
 		return prompt(t, s, "Your threads have finished. Their results:\n"+string(results))
+	case openCard != "" && !s.Turn.CardReminded:
+		s.Turn.CardReminded = true
+		return prompt(t, s, openCard)
 	case missing && s.Turn.Reminders < maxReminders:
 		s.Turn.Reminders++
 		return prompt(t, s, "Your answer counts only as a call to submit_output. Call it now.")

@@ -15,18 +15,36 @@ const coordinatorGuide = `How to use your team:
 - To pass work outside the team, with nothing coming back, make a handoff: wait: false.
 - Do not repeat work that you have handed out. If a result has failed, send it again or say so; never invent it.`
 
+const boardGuide = `How to use your board:
+- For work that has an owner and a state, or that must pass from one member to the next, create a card with board_write. Assigning it starts that member on its own budget.
+- A member sees only its card, and the notes of the cards in its blocked_by. So write a body that stands alone, and chain cards with blocked_by.
+- When the cards are out, end your turn. A digest will tell you what is done or blocked; never poll.
+- Never work on or move a teammate's card. You may comment on it, reassign it and unblock it.`
+
 // systemPrompt adds to a coordinator's own prompt. Anyone else's stays as written.
-func systemPrompt(own string, sender team.Sender) string {
-	if !sender.Delegates() {
+func systemPrompt(own string, sender team.Sender, seated bool) string {
+	var guides []string
+	if sender.Delegates() {
+		guides = append(guides, coordinatorGuide)
+	}
+	if sender.Coordinator && seated {
+		guides = append(guides, boardGuide)
+	}
+	if len(guides) == 0 {
 		return own
 	}
-	return strings.TrimLeft(own+"\n\n"+roster(sender)+"\n\n"+coordinatorGuide, "\n")
+	return strings.TrimLeft(own+"\n\n"+roster(sender, seated)+"\n\n"+strings.Join(guides, "\n\n"), "\n")
 }
 
-func roster(sender team.Sender) string {
+// roster lists the members that a coordinator can reach. Cards reach them all.
+func roster(sender team.Sender, seated bool) string {
+	seats := sender.Team()
+	if seated {
+		seats = sender.Roster
+	}
 	var out strings.Builder
 	out.WriteString("You coordinate a team. Its members:")
-	for _, seat := range sender.Team() {
+	for _, seat := range seats {
 		description := text.Line(seat.Description, 500)
 		if seat.Name == team.Self {
 			description = "a fresh copy of you, which cannot delegate"

@@ -20,6 +20,8 @@ const (
 	// patience multiplies the attempts when the provider says when to come back.
 	patience        = 3
 	maxPartialBytes = 8 << 10
+
+	codeCooldown = "cooldown"
 )
 
 // failed decides what follows a failed call: room is made, the call is retried,
@@ -34,14 +36,11 @@ func (w *worker) failed(failure *model.Error, partial string) session.Change {
 		if partial != "" {
 			s.Turn.Partial = text.CutMiddle(partial, maxPartialBytes)
 		}
-		attempts, delay := w.Retries.Attempts, backoff(w.Retries.FirstDelay, s.Turn.Attempts)
-		if failure.RetryAfter > 0 {
-			attempts, delay = attempts*patience, failure.RetryAfter
-		}
+		delay, retry := w.retryDelay(failure, s.Turn.Attempts)
 		unavailable := failure.Kind.Transient() || failure.Kind == model.Denied || failure.Kind == model.UnknownModel
 		stop := session.Stop{Reason: api.StopError, Code: string(failure.Kind), Message: failure.Message}
 		switch {
-		case failure.Kind.Transient() && s.Turn.Attempts < attempts && (failure.RetryAfter <= maxBackoff || !w.hasFallback(s)):
+		case retry && (delay <= maxBackoff || !w.hasFallback(s)):
 			return t.Retry(s, t.Tx.Now.Add(delay), stop.Code, stop.Message)
 		case unavailable && w.hasFallback(s):
 			return w.fallBack(t, s, failure.Message)
@@ -54,13 +53,21 @@ func (w *worker) failed(failure *model.Error, partial string) session.Change {
 	}
 }
 
+// retryDelay returns the wait before a call that has failed so often is made again, if it is.
+func (w *worker) retryDelay(failure *model.Error, attempts int) (time.Duration, bool) {
+	if failure.RetryAfter > 0 {
+		return failure.RetryAfter, failure.Kind.Transient() && attempts < w.Retries.Attempts*patience
+	}
+	return backoff(w.Retries.FirstDelay, attempts), failure.Kind.Transient() && attempts < w.Retries.Attempts
+}
+
 // cooling follows a call that was not made because its model is cooling down.
 func (w *worker) cooling(cooldown *gate.CooldownError) session.Change {
 	return func(t *session.Tree, s *store.Session) error {
 		if cooldown.Until.Sub(t.Tx.Now) > maxBackoff && w.hasFallback(s) {
 			return w.fallBack(t, s, cooldown.Error())
 		}
-		return t.Retry(s, cooldown.Until, "cooldown", cooldown.Error())
+		return t.Retry(s, cooldown.Until, codeCooldown, cooldown.Error())
 	}
 }
 

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/delegation"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
@@ -32,9 +33,12 @@ func (w *worker) freezeSetup(t *session.Tree, s *store.Session) error {
 	if err != nil {
 		return err
 	}
+	if err := seat(t, s); err != nil {
+		return err
+	}
 	w.setup = setup{
-		Models: append([]string{spec.Model}, spec.FallbackModels...), System: systemPrompt(spec.System, sender),
-		Thinking: spec.Thinking, MaxOutputTokens: spec.MaxOutputTokens, Tools: tool.NewSet(s, sender),
+		Models: append([]string{spec.Model}, spec.FallbackModels...), System: systemPrompt(spec.System, sender, s.BoardID != ""),
+		Thinking: spec.Thinking, MaxOutputTokens: spec.MaxOutputTokens, Tools: tool.NewSet(s, spec, sender),
 	}
 	if _, unusable := w.route(s); unusable != nil && len(spec.FallbackModels) == 0 {
 		return t.Fail(s, unusable)
@@ -43,4 +47,16 @@ func (w *worker) freezeSetup(t *session.Tree, s *store.Session) error {
 		return err
 	}
 	return t.Tx.Setup(s.SetupID, &w.setup) // as any later worker will read it
+}
+
+func seat(t *session.Tree, s *store.Session) error {
+	ownerBoardID := ""
+	if s.IsThread() {
+		owner, err := t.Peek(s.ParentID)
+		if err != nil {
+			return err
+		}
+		ownerBoardID = owner.BoardID
+	}
+	return board.Seat(t.Tx.Reader, s, ownerBoardID)
 }

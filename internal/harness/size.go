@@ -7,6 +7,13 @@ import (
 	"github.com/cadre/cadre/internal/model"
 )
 
+const cautiousBytesPerKiloToken = 3000
+
+// roomInBytes is how much text fits a model's window beside an output limit.
+func roomInBytes(m model.Model, outputLimit, bytesPerKiloToken int64) int {
+	return int((m.ContextWindow*9/10 - outputLimit) * bytesPerKiloToken / 1000)
+}
+
 // contextSize is an estimate, in tokens, of the next request.
 type contextSize struct {
 	window, reserve int64 // the model's, and the part kept for the reply
@@ -21,7 +28,7 @@ type contextSize struct {
 }
 
 func (w *worker) measure(m model.Model) contextSize {
-	size := contextSize{window: m.ContextWindow, reserve: min(w.outputLimit(m), m.ContextWindow/4), bytesPerKiloToken: 3000}
+	size := contextSize{window: m.ContextWindow, reserve: min(w.outputLimit(m), m.ContextWindow/4), bytesPerKiloToken: cautiousBytesPerKiloToken}
 	fixedBytes := len(w.setup.System)
 	for _, tool := range w.setup.Tools.Definitions {
 		fixedBytes += len(tool.Description) + len(tool.Parameters)

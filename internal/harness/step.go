@@ -31,6 +31,9 @@ func (w *worker) route(s *store.Session) (gate.Call, error) {
 
 // step makes one model call: the session's next, or the summary that makes room for it.
 func (w *worker) step(ctx context.Context) error {
+	if ready := w.session.PendingAt(store.StageReady); len(ready) > 0 {
+		return w.consult(ctx, ready[0])
+	}
 	call, err := w.route(&w.session)
 	if err != nil {
 		return w.update(ctx, w.failed(&model.Error{Kind: model.UnknownModel, Message: err.Error()}, ""))
@@ -45,7 +48,7 @@ func (w *worker) step(ctx context.Context) error {
 	call.Request, call.Prefix = w.request(call.Model, size), w.session.Prefix
 	speaker := w.session
 	call.OnText = func(text string) { w.OnDelta(&speaker, text) }
-	return w.call(ctx, call, w.replied)
+	return w.call(ctx, call, w.own(w.replied))
 }
 
 func (w *worker) request(m model.Model, size contextSize) model.Request {
@@ -67,23 +70,34 @@ func (w *worker) outputLimit(m model.Model) int64 {
 	return min(cmp.Or(w.setup.MaxOutputTokens, m.DefaultOutputTokens), m.MaxOutputTokens)
 }
 
-// call goes through the gate, and commits what onReply makes of a reply, or
-// what the retry policy makes of a failure.
-func (w *worker) call(ctx context.Context, call gate.Call, onReply func(*gate.Attempt) session.Change) error {
+// outcomes say what to commit for each way in which a model call can end.
+type outcomes struct {
+	replied func(*gate.Attempt) session.Change
+	failed  func(failure *model.Error, partial string) session.Change
+	cooling func(*gate.CooldownError) session.Change
+}
+
+// own returns the outcomes of a call to the session's own model.
+func (w *worker) own(replied func(*gate.Attempt) session.Change) outcomes {
+	return outcomes{replied: replied, failed: w.failed, cooling: w.cooling}
+}
+
+// call goes through the gate, and commits its outcome.
+func (w *worker) call(ctx context.Context, call gate.Call, on outcomes) error {
 	attempt, err := w.Gate.Call(ctx, call)
 	if cooldown, ok := errors.AsType[*gate.CooldownError](err); ok {
-		return w.update(ctx, w.cooling(cooldown))
+		return w.update(ctx, on.cooling(cooldown))
 	}
 	switch {
 	case err != nil:
 		return err
 	case attempt.Failure == nil:
-		return attempt.Settle(ctx, w.commit(onReply(attempt)))
+		return attempt.Settle(ctx, w.commit(on.replied(attempt)))
 	case ctx.Err() != nil:
 		// An interrupt, a pause or a shutdown is no failure, and spends no attempt.
 		return cmp.Or(attempt.Settle(ctx, nil), ctx.Err())
 	default:
-		return attempt.Settle(ctx, w.commit(w.failed(attempt.Failure, attempt.Reply.Message.Text)))
+		return attempt.Settle(ctx, w.commit(on.failed(attempt.Failure, attempt.Reply.Message.Text)))
 	}
 }
 
@@ -101,7 +115,7 @@ func (w *worker) replied(attempt *gate.Attempt) session.Change {
 		s.Prefix = attempt.Prefix()
 		s.Turn = store.Turn{
 			Steps: s.Turn.Steps + 1, Done: len(calls) == 0, Truncated: reply.Truncated,
-			Reminders: s.Turn.Reminders, Fallback: s.Turn.Fallback,
+			Reminders: s.Turn.Reminders, CardReminded: s.Turn.CardReminded, Fallback: s.Turn.Fallback,
 		}
 		if err := t.AddReply(s, reply.Message); err != nil {
 			return err

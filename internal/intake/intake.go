@@ -34,7 +34,7 @@ func (in Intake) Start(tx *store.Tx, req api.SessionCreate) (*store.Session, err
 	for _, file := range files {
 		launch.Input.Files = append(launch.Input.Files, file.Name)
 	}
-	s, err := session.StartRun(tx, launch, req.RunBudgetMicroUSD)
+	s, err := session.StartRun(tx, launch, store.Run{Budget: req.RunBudgetMicroUSD, Request: req.Message})
 	if err != nil || len(files) == 0 {
 		return s, err
 	}

@@ -10,6 +10,8 @@ type Code string
 const (
 	UnknownTool      Code = "unknown_tool"
 	InvalidArguments Code = "invalid_arguments"
+	UnknownFile      Code = "unknown_file"
+	Interrupted      Code = "interrupted"
 	Cancelled        Code = "cancelled"
 )
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/id"
 	"github.com/cadre/cadre/internal/session"
@@ -17,6 +18,7 @@ import (
 // Registry saves agents that its catalogue can serve.
 type Registry struct {
 	Models agent.Models
+	Boards board.Keeper
 }
 
 // Create adds an agent.
@@ -60,10 +62,13 @@ func (reg Registry) Rollback(tx *store.Tx, ref string, version int) (store.Agent
 }
 
 // Delete retires an agent, and gives each coordinator that named it a new
-// version without it. Its versions, sessions and spend stay.
+// version without it. Its open cards are unassigned; its versions, sessions and spend stay.
 func (reg Registry) Delete(tx *store.Tx, ref string) (store.Agent, error) {
 	a, err := Find(tx.Reader, ref)
 	if err != nil {
+		return a, err
+	}
+	if err := reg.Boards.AgentDeleted(tx, a); err != nil {
 		return a, err
 	}
 	coordinators, err := tx.CoordinatorsOf(a.ID)
@@ -132,7 +137,11 @@ func (reg Registry) check(r *store.Reader, a store.Agent, spec api.AgentSpec, fi
 }
 
 func addVersion(tx *store.Tx, a *store.Agent, spec api.AgentSpec) error {
+	gainsBoard := spec.Multiagent.Board && !a.Spec.Multiagent.Board
 	a.Spec, a.UpdatedAt = spec, tx.Now
 	a.Version++
-	return tx.AddAgentVersion(a)
+	if err := tx.AddAgentVersion(a); err != nil || !gainsBoard {
+		return err
+	}
+	return board.Open(tx, a.ID)
 }

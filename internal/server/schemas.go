@@ -9,6 +9,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/apikey"
+	"github.com/cadre/cadre/internal/card"
 )
 
 var (
@@ -26,6 +27,7 @@ type (
 	team       api.Multiagent
 	rosterSeat api.RosterEntry
 	toolset    api.Tools
+	toolServer api.MCPServer
 )
 
 // described stands in for T when huma reflects on it.
@@ -43,6 +45,8 @@ func (described[T]) Schema(r huma.Registry) *huma.Schema {
 		return anyOf(of(huma.TypeString), object(reflect.TypeFor[rosterSeat]()))
 	case api.Tools:
 		return anyOf(nameList, object(reflect.TypeFor[toolset]()))
+	case api.MCPServer:
+		return anyOf(of(huma.TypeString), object(reflect.TypeFor[toolServer]()))
 	case api.Handoffs:
 		return anyOf(of(huma.TypeBoolean), enum("team"), nameList)
 	case api.USD:
@@ -53,6 +57,8 @@ func (described[T]) Schema(r huma.Registry) *huma.Schema {
 		return anyOf(enum(api.RoleCoordinator, api.RoleMember), of("null"))
 	case api.SessionStatus:
 		return enum(statuses...)
+	case api.CardStatus:
+		return enum(card.Statuses...)
 	case api.RunStatus:
 		return enum(api.RunRunning, api.RunIdle, api.RunPaused, api.RunCancelled)
 	case api.Window:
@@ -86,7 +92,7 @@ func newSchemas() huma.Registry {
 		describe[api.Multiagent], describe[api.RosterEntry], describe[api.Tools], describe[api.Handoffs], describe[api.USD],
 		describe[api.StopReason], describe[api.ThreadRole], describe[api.SessionStatus], describe[api.RunStatus], describe[api.Window],
 		describe[api.Period], describe[api.Permission], describe[api.Scope], describe[api.Component], describe[api.EntryState],
-		describe[api.ErrorCode], describe[api.EventType],
+		describe[api.CardStatus], describe[api.ErrorCode], describe[api.EventType], describe[api.MCPServer],
 	} {
 		register(r)
 	}

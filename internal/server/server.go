@@ -12,6 +12,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/apikey"
+	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/catalog"
 	"github.com/cadre/cadre/internal/clock"
 	"github.com/cadre/cadre/internal/delegation"
@@ -23,6 +24,7 @@ import (
 	"github.com/cadre/cadre/internal/registry"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/text"
+	"github.com/cadre/cadre/internal/vault"
 )
 
 // Options are the parts that a Server serves.
@@ -34,6 +36,8 @@ type Options struct {
 	Agents  registry.Registry
 	Intake  intake.Intake
 	Desk    delegation.Desk
+	Boards  board.Keeper
+	Vault   *vault.Vault
 	Clock   clock.Clock
 	Logger  *slog.Logger
 	// AdminKey is accepted beside the stored keys, unless it is empty.
@@ -61,8 +65,11 @@ func New(options Options) *Server {
 	s.sessionRoutes()
 	s.eventRoutes()
 	s.runRoutes()
+	s.boardRoutes()
 	s.fileRoutes()
 	s.moneyRoutes()
+	s.skillRoutes()
+	s.vaultRoutes()
 	s.adminRoutes()
 	s.mux.Handle("/", s.handler(route{}, func(_ http.ResponseWriter, r *request) error {
 		return fault.New(api.CodeNotFound, "there is no route %s %s; GET /v1/openapi.json lists them", r.Method, text.Clip(r.URL.Path, 200))

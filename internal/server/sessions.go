@@ -20,6 +20,9 @@ func (s *Server) sessionRoutes() {
 	write(s, route{pattern: "POST /v1/sessions", id: "createSession", summary: "Start a session, and with it a run", scope: writes, status: http.StatusCreated},
 		func(tx *store.Tx, _ *request, req api.SessionCreate) (api.Session, error) {
 			started, err := s.Intake.Start(tx, req)
+			if err == nil {
+				err = s.Boards.Heard(tx, started)
+			}
 			if err != nil {
 				return api.Session{}, err
 			}
@@ -50,7 +53,13 @@ func (s *Server) sessionRoutes() {
 			return summaries(db, store.SessionFilter{ParentID: owner.ID, OldestFirst: true}, cursor)
 		})
 
-	edit(s, route{pattern: "POST /v1/sessions/{id}/messages", id: "sendMessage", summary: "Send a session a message"}, (*session.Tree).Send)
+	edit(s, route{pattern: "POST /v1/sessions/{id}/messages", id: "sendMessage", summary: "Send a session a message"},
+		func(t *session.Tree, target *store.Session, req api.MessageCreate) error {
+			if err := t.Send(target, req); err != nil {
+				return err
+			}
+			return s.Boards.Heard(t.Tx, target)
+		})
 	edit(s, route{pattern: "POST /v1/sessions/{id}/interrupt", id: "interruptSession", summary: "Abort a session's current call"},
 		func(t *session.Tree, target *store.Session, req api.Interrupt) error {
 			return t.Interrupt(target, req.Message)

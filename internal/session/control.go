@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cadre/cadre/api"
@@ -28,6 +29,11 @@ func (t *Tree) Send(s *store.Session, req api.MessageCreate) error {
 	}
 	if s.AtWork() && !req.Interrupt {
 		return nil // its worker reads the inbox before each call, and before it stops
+	}
+	if req.Interrupt {
+		if err := t.abandonCalls(s, refusal.Interrupted, false); err != nil {
+			return err
+		}
 	}
 	t.revoke(s)
 	return t.Enqueue(s)
@@ -63,6 +69,9 @@ func (t *Tree) Interrupt(s *store.Session, message string) error {
 	if err := t.CheckOpen(s); err != nil || s.Ended() {
 		return err
 	}
+	if err := t.abandonCalls(s, refusal.Interrupted, false); err != nil {
+		return err
+	}
 	t.revoke(s)
 	return t.End(s, Stop{Reason: api.StopInterrupted, Message: "A person interrupted it."})
 }
@@ -74,19 +83,26 @@ func (t *Tree) Cancel(s *store.Session) error {
 		return nil
 	}
 	s.Wait = nil // or its children's ends would wake it
-	if err := t.cancelThreads(s); err != nil {
+	if err := t.eachOpenThread(s, t.Cancel); err != nil {
 		return err
 	}
-	for len(s.Pending) > 0 {
-		cancelled := refusal.New(refusal.Cancelled, "The session was cancelled before this call finished.")
-		if err := t.Answer(s, s.Pending[0], Refused(cancelled)); err != nil {
-			return err
-		}
+	if err := t.abandonCalls(s, refusal.Cancelled, true); err != nil {
+		return err
 	}
 	t.revoke(s)
 	return t.end(s, api.StatusCancelled, Stop{Reason: api.StopInterrupted, Code: CodeCancelled, Message: "It was cancelled."})
 }
 
-func (t *Tree) cancelThreads(owner *store.Session) error {
-	return t.eachOpenThread(owner, t.Cancel)
+// abandonCalls answers the calls that will now never finish. A wait outlives an
+// interrupt, since its threads go on.
+func (t *Tree) abandonCalls(s *store.Session, code refusal.Code, waitsToo bool) error {
+	for _, pending := range slices.Clone(s.Pending) {
+		if pending.Stage == store.StageWaiting && !waitsToo {
+			continue
+		}
+		if err := t.Answer(s, pending.ToolCall, Refused(refusal.New(code, "The session was %s before this call finished.", code))); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -31,13 +31,13 @@ func (t *Tree) AddReply(s *store.Session, reply model.Message) error {
 	if err := t.Tx.AppendMessage(s, reply); err != nil {
 		return err
 	}
-	s.Pending = slices.Clone(reply.Calls)
 	if reply.Text != "" {
 		if err := t.Emit(s, api.EventMessageCompleted, Data{"role": model.Assistant, "content": reply.Text}); err != nil {
 			return err
 		}
 	}
 	for _, call := range reply.Calls {
+		s.Pending = append(s.Pending, store.PendingCall{ToolCall: call})
 		var args any = call.Args
 		if json.Valid([]byte(call.Args)) {
 			args = json.RawMessage(call.Args)
@@ -63,7 +63,7 @@ func (t *Tree) Answer(s *store.Session, call model.ToolCall, output Output) erro
 		content = text.CutMiddle(content, maxOutputBytes)
 		output.Value = content
 	}
-	s.Pending = slices.DeleteFunc(s.Pending, func(pending model.ToolCall) bool { return pending.ID == call.ID })
+	s.Pending = slices.DeleteFunc(s.Pending, func(pending store.PendingCall) bool { return pending.ID == call.ID })
 	err := t.Tx.AppendMessage(s, model.Message{Role: model.ToolRole, CallID: call.ID, Text: content, IsError: output.IsError})
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func (t *Tree) Take(s *store.Session) (Lease, bool, error) {
 	if !s.AtWork() {
 		return Lease{}, false, nil
 	}
-	if retryAt, err := t.Tx.WakeAt(s.ID, store.WakeRetry); err != nil || !retryAt.IsZero() {
+	if early, err := t.Tx.AwaitsRetry(s.ID); err != nil || early {
 		return Lease{}, false, err
 	}
 	s.Epoch++
@@ -58,7 +58,7 @@ func (t *Tree) Enqueue(s *store.Session) error {
 	setStop(s, api.StatusQueued, Stop{})
 	s.EndedAt, s.Wait = time.Time{}, nil
 	t.Tx.Dispatch(s)
-	if err := t.Tx.ClearWake(s, store.WakeRetry); err != nil || !wasStopped {
+	if err := t.Tx.ClearRetry(s.ID); err != nil || !wasStopped {
 		return err
 	}
 	return t.reconsiderOwnerOf(s)
@@ -67,7 +67,7 @@ func (t *Tree) Enqueue(s *store.Session) error {
 // Retry frees a session's worker, and queues the session again at a later time.
 func (t *Tree) Retry(s *store.Session, at time.Time, code, cause string) error {
 	setStop(s, api.StatusQueued, Stop{Message: cause})
-	if err := t.schedule(s, store.WakeRetry, at); err != nil {
+	if err := t.Tx.ScheduleWake(store.Wake{Subject: s.ID, Kind: store.WakeRetry, RunID: s.RunID, At: at}); err != nil {
 		return err
 	}
 	return t.Emit(s, api.EventSessionRetrying, Data{
@@ -105,11 +105,14 @@ func (t *Tree) end(s *store.Session, status api.SessionStatus, stop Stop) error 
 
 func (t *Tree) halt(s *store.Session, status api.SessionStatus, stop Stop) error {
 	if s.Status == api.StatusQueued {
-		if err := t.Tx.ClearWake(s, store.WakeRetry); err != nil {
+		if err := t.Tx.ClearRetry(s.ID); err != nil {
 			return err
 		}
 	}
 	setStop(s, status, stop)
+	if err := t.sweepBoard(s); err != nil {
+		return err
+	}
 	if stop.Reason == api.StopBudgetPaused {
 		err := t.Emit(s, api.EventBudgetExceeded, Data{"code": stop.Code, "param": stop.Param, "message": stop.Message})
 		if err != nil {
@@ -134,6 +137,10 @@ func (t *Tree) revoke(s *store.Session) {
 	}
 }
 
-func (t *Tree) schedule(s *store.Session, kind store.WakeKind, at time.Time) error {
-	return t.Tx.ScheduleWake(store.Wake{Ref: store.Ref{SessionID: s.ID, RunID: s.RunID}, Kind: kind, At: at})
+// sweepBoard has a seated session's board look at what has become of it.
+func (t *Tree) sweepBoard(s *store.Session) error {
+	if s.BoardID == "" {
+		return nil
+	}
+	return t.Tx.ScheduleWake(store.Wake{Subject: s.BoardID, Kind: store.WakeSweep, RunID: s.RunID, At: t.Tx.Now})
 }

@@ -9,21 +9,22 @@ import (
 
 var runPaused = Stop{Reason: api.StopInterrupted, Code: CodeRunPaused, Message: "Its run is paused; `cadre run --resume` continues it."}
 
-// Fire carries out a wake, if it is still set and due.
+// Fire carries out a session's wake, if it is still set and due.
 func Fire(tx *store.Tx, wake store.Wake) error {
-	return Edit(tx, wake.SessionID, func(t *Tree, s *store.Session) error {
-		at, err := tx.WakeAt(s.ID, wake.Kind)
-		if err != nil || at.IsZero() || at.After(tx.Now) {
+	return Edit(tx, wake.Subject, func(t *Tree, s *store.Session) error {
+		switch due, err := tx.TakeWake(wake); {
+		case err != nil || !due:
 			return err
-		}
-		if err := tx.ClearWake(s, wake.Kind); err != nil {
-			return err
-		}
-		if wake.Kind == store.WakeRetry {
+		case wake.Kind == store.WakeRetry:
 			tx.Dispatch(s)
-			return nil
+		case wake.Kind == store.WakeReview:
+			return t.Review(s)
+		case wake.Kind == store.WakeCancel && !s.Ended():
+			return t.Cancel(s)
+		case wake.Kind == store.WakeNews && parked(s):
+			return t.Enqueue(s)
 		}
-		return t.Review(s)
+		return nil
 	})
 }
 
@@ -44,7 +45,7 @@ func ReviewShortOfBudget(tx *store.Tx, payerID string) error {
 
 func scheduleReviews(tx *store.Tx, roots []store.Ref, at time.Time) error {
 	for _, root := range roots {
-		if err := tx.ScheduleWake(store.Wake{Ref: root, Kind: store.WakeReview, At: at}); err != nil {
+		if err := tx.ScheduleWake(store.Wake{Subject: root.SessionID, Kind: store.WakeReview, RunID: root.RunID, At: at}); err != nil {
 			return err
 		}
 	}

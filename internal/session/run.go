@@ -42,11 +42,20 @@ func SetRunStatus(tx *store.Tx, run *store.Run, status api.RunStatus) error {
 	return SaveRun(tx, *run)
 }
 
-// SaveRun stores a change to a run, and has each of its unfinished trees
+// SaveRun stores a change to a run, and has its boards and unfinished trees
 // reviewed in that light.
 func SaveRun(tx *store.Tx, run store.Run) error {
 	if err := tx.UpdateRun(run); err != nil {
 		return err
+	}
+	boards, err := tx.BoardsOfRun(run.ID)
+	if err != nil {
+		return err
+	}
+	for _, b := range boards {
+		if err := tx.ScheduleWake(store.Wake{Subject: b.ID, Kind: store.WakeSweep, RunID: run.ID, At: tx.Now}); err != nil {
+			return err
+		}
 	}
 	roots, err := tx.OpenTrees(run.ID)
 	if err != nil {

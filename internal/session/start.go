@@ -12,7 +12,10 @@ import (
 	"github.com/cadre/cadre/internal/text"
 )
 
-const maxTitleChars = 60
+const (
+	maxTitleChars   = 60
+	maxRequestBytes = 8 << 10
+)
 
 // Launch describes a session to start. Its parts have been checked.
 type Launch struct {
@@ -22,6 +25,10 @@ type Launch struct {
 	Options store.Options
 	// Budget replaces the agent's max_task_micro_usd.
 	Budget *int64
+	// Title defaults to the start of the input.
+	Title string
+	// BoardID seats a session that a board starts.
+	BoardID string
 }
 
 func (l Launch) session(now time.Time) *store.Session {
@@ -44,20 +51,27 @@ func (l Launch) session(now time.Time) *store.Session {
 func (l Launch) root(now time.Time, runID string) *store.Session {
 	s := l.session(now)
 	s.RootID, s.RunID, s.PayerID = s.ID, runID, s.AgentID
-	s.Title = text.Line(l.Input.Text, maxTitleChars)
-	if agent.IsCoordinator(l.Agent.AgentSpec) {
+	s.Title, s.BoardID = text.Line(cmp.Or(l.Title, l.Input.Text), maxTitleChars), l.BoardID
+	if agent.IsCoordinator(l.Agent.AgentSpec) && l.Options.CardID == "" {
 		s.Role = api.RoleCoordinator
 	}
 	return s
 }
 
-// StartRun starts a run with its first session.
-func StartRun(tx *store.Tx, launch Launch, runBudget *int64) (*store.Session, error) {
+// StartRun starts a run, of which the budget and the request are given, with its first session.
+func StartRun(tx *store.Tx, launch Launch, run store.Run) (*store.Session, error) {
 	s := launch.root(tx.Now, id.Run.New())
-	err := tx.InsertRun(store.Run{ID: s.RunID, SessionID: s.ID, Status: api.RunRunning, Budget: runBudget, CreatedAt: tx.Now})
-	if err != nil {
+	run.ID, run.SessionID, run.Status, run.CreatedAt = s.RunID, s.ID, api.RunRunning, tx.Now
+	run.Request = text.CutMiddle(run.Request, maxRequestBytes)
+	if err := tx.InsertRun(run); err != nil {
 		return nil, err
 	}
+	return s, insert(tx, s, launch.Input)
+}
+
+// StartInRun starts a tree of its own in a run that is under way.
+func StartInRun(tx *store.Tx, launch Launch, runID string) (*store.Session, error) {
+	s := launch.root(tx.Now, runID)
 	return s, insert(tx, s, launch.Input)
 }
 

@@ -2,7 +2,9 @@ package session
 
 import (
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/card"
 	"github.com/cadre/cadre/internal/store"
+	"slices"
 )
 
 // Summary returns a session as a list shows it.
@@ -45,38 +47,54 @@ func ViewRun(r *store.Reader, run store.Run) (api.Run, error) {
 	if err != nil {
 		return view, err
 	}
+	boards, err := r.BoardsOfRun(run.ID)
+	if err != nil {
+		return view, err
+	}
+	if len(boards) > 0 {
+		view.BoardID = boards[0].ID
+	}
 	sessions, err := r.RunSessions(run.ID)
 	for _, s := range sessions {
 		view.Sessions = append(view.Sessions, api.RunSession{
-			ID: s.ID, AgentName: s.AgentName, ParentSessionID: s.ParentID, HandoffFrom: s.HandoffFrom, Title: s.Title, Model: s.Model,
+			ID: s.ID, AgentName: s.AgentName, ParentSessionID: s.ParentID, HandoffFrom: s.HandoffFrom,
+			CardID: s.Options.CardID, Digest: s.Options.Digest, Title: s.Title, Model: s.Model,
 			Status: s.Status, StopReason: s.StopReason, Error: s.Error,
 			ModelCalls: s.ModelCalls, TokenUsage: s.Usage, ConsumedMicroUSD: s.Consumed,
 		})
 	}
 	// A call that was aborted is still being settled while its hold is open.
 	if view.Quiet = !busy && totals.Held == 0 && totals.HeldTokens == 0; view.Quiet {
-		view.StopReason, view.Error = outcome(sessions)
+		view.StopReason, view.Error = outcome(sessions, boards)
 		if run.Status == api.RunRunning {
 			view.Status = api.RunIdle
+		} else if run.Status == api.RunCancelled && slices.ContainsFunc(sessions, func(s store.Session) bool { return s.Terminal() }) {
+			view.StopReason, view.Error = api.StopInterrupted, "It was cancelled."
 		}
 	}
 	return view, err
 }
 
-// outcome is the stop of the first top-level session that waits for something,
-// or else of the first that fell short of its end.
-func outcome(sessions []store.Session) (api.StopReason, string) {
-	reason, cause := api.StopEndTurn, ""
-	for _, s := range sessions {
-		switch {
-		case s.IsThread():
-		case !s.Ended():
-			return s.StopReason, s.Error
-		case reason == api.StopEndTurn && s.StopReason != api.StopEndTurn:
-			reason, cause = s.StopReason, s.Error
-		}
+// outcome is what a quiet run most needs: a person, for a top-level session or
+// a board, and else to know of a session that fell short of its end. Crew and
+// digests that fell short are the board's to follow up.
+func outcome(sessions []store.Session, boards []card.Board) (api.StopReason, string) {
+	first := func(matches func(*store.Session) bool) int {
+		return slices.IndexFunc(sessions, func(s store.Session) bool { return !s.IsThread() && matches(&s) })
 	}
-	return reason, cause
+	found := first(func(s *store.Session) bool { return !s.Ended() && s.StopReason != api.StopAwaitingDelegation })
+	if i := slices.IndexFunc(boards, func(b card.Board) bool { return b.Attention != "" }); found < 0 && i >= 0 {
+		return api.StopAwaitingInput, boards[i].Attention
+	}
+	if found < 0 {
+		found = first(func(s *store.Session) bool {
+			return s.StopReason != api.StopEndTurn && (!s.Ended() || s.Options.CardID == "" && !s.Options.Digest)
+		})
+	}
+	if found < 0 {
+		return api.StopEndTurn, ""
+	}
+	return sessions[found].StopReason, sessions[found].Error
 }
 
 func orNull[T comparable](value T) *T {

@@ -12,16 +12,18 @@ type Run struct {
 	SessionID string
 	// Status is running, paused or cancelled: whether a running one is idle is
 	// derived from its sessions.
-	Status    api.RunStatus
-	Budget    *int64
-	Sessions  int
+	Status   api.RunStatus
+	Budget   *int64
+	Sessions int
+	// Request is the start of the person's message that began it, if one did.
+	Request   string
 	CreatedAt time.Time
 }
 
-const runColumns = "id, session_id, status, budget, sessions, created_at"
+const runColumns = "id, session_id, status, budget, sessions, request, created_at"
 
 func (run *Run) fields() []any {
-	return []any{&run.ID, &run.SessionID, &run.Status, &run.Budget, &run.Sessions, asTime{&run.CreatedAt}}
+	return []any{&run.ID, &run.SessionID, &run.Status, &run.Budget, &run.Sessions, &run.Request, asTime{&run.CreatedAt}}
 }
 
 // Run returns one run.
@@ -45,13 +47,19 @@ func (tx *Tx) CountRunSession(runID string) error {
 	return tx.conn.exec("UPDATE runs SET sessions = sessions + 1 WHERE id = ?", runID)
 }
 
-// Busy reports whether a session is queued, running or due to wake: in one run,
-// or in any if runID is empty.
+// Busy reports whether anything is queued, running, due to wake or about to be
+// reported: in one run, or in any if runID is empty. A run is busy too while its
+// cards wait in line on a board at which others are at work.
 func (r *Reader) Busy(runID string) (bool, error) {
+	const imminent = "(wake_at <= ? OR kind = 'tick')"
+	now := asTime{&r.Now}
 	if runID == "" {
 		return one(r.conn, scalar[bool], `SELECT EXISTS (SELECT 1 FROM sessions WHERE stop_reason = '')
-			OR EXISTS (SELECT 1 FROM wakes WHERE wake_at <= ?)`, asTime{&r.Now})
+			OR EXISTS (SELECT 1 FROM wakes WHERE `+imminent+")", now)
 	}
 	return one(r.conn, scalar[bool], `SELECT EXISTS (SELECT 1 FROM sessions WHERE run_id = ? AND stop_reason = '')
-		OR EXISTS (SELECT 1 FROM wakes WHERE run_id = ? AND wake_at <= ?)`, runID, runID, asTime{&r.Now})
+		OR EXISTS (SELECT 1 FROM wakes WHERE run_id = ? AND `+imminent+`)
+		OR EXISTS (SELECT 1 FROM cards c WHERE run_id = ? AND `+waitsOnBoard+` AND (
+			EXISTS (SELECT 1 FROM sessions s WHERE s.board_id = c.board_id AND s.board_id <> '' AND s.stop_reason = '')
+			OR EXISTS (SELECT 1 FROM wakes WHERE subject_id = c.board_id)))`, runID, runID, now, runID)
 }

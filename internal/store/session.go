@@ -39,6 +39,7 @@ type Session struct {
 	TokenBudget int64 // 0: none
 	Consumed    int64
 	LastSeq     int64
+	BoardID     string // the board at which it is seated
 	State
 	StartedAt time.Time
 	// EndedAt is zero while the session has work that it will take up without a
@@ -52,6 +53,9 @@ type Options struct {
 	OutputSchema   json.RawMessage `json:"output_schema,omitempty"`
 	OutputRequired bool            `json:"output_required,omitempty"`
 	Metadata       map[string]any  `json:"metadata,omitempty"`
+	// CardID is set for crew, and Digest for a board's report to its owner.
+	CardID string `json:"card_id,omitempty"`
+	Digest bool   `json:"digest,omitempty"`
 }
 
 // State is the part of a session that no query looks into. It is stored as
@@ -79,14 +83,52 @@ type State struct {
 	Assignments  int `json:"assignments,omitempty"`
 	HandoffsSent int `json:"handoffs_sent,omitempty"`
 
+	// BoardSeen is the last change of its board that it has heard of.
+	BoardSeen int64 `json:"board_seen,omitempty"`
+
 	// Pending holds the calls of the last reply that have no result yet.
-	Pending []model.ToolCall `json:"pending,omitempty"`
+	Pending []PendingCall `json:"pending,omitempty"`
 	// Wait is what a parked session waits for.
 	Wait *team.Wait `json:"wait,omitempty"`
 
 	Prefix           budget.Prefix   `json:"prefix,omitzero"`
 	StructuredOutput json.RawMessage `json:"structured_output,omitempty"`
 	Turn             Turn            `json:"turn,omitzero"`
+}
+
+// PendingCall is a tool call that has no result yet.
+type PendingCall struct {
+	model.ToolCall
+	Stage Stage `json:"stage,omitempty"`
+}
+
+// Stage is what a pending call waits for.
+type Stage string
+
+const (
+	// StageWaiting is a wait_for_agents, which is answered after all other calls.
+	StageWaiting Stage = ""
+	// StageReady is a call that a worker will carry out between transactions.
+	StageReady Stage = "ready"
+)
+
+// PendingAt returns the pending calls that are at one stage.
+func (s *State) PendingAt(stage Stage) (calls []model.ToolCall) {
+	for _, pending := range s.Pending {
+		if pending.Stage == stage {
+			calls = append(calls, pending.ToolCall)
+		}
+	}
+	return calls
+}
+
+// SetStage moves a pending call on.
+func (s *State) SetStage(callID string, stage Stage) {
+	for i := range s.Pending {
+		if s.Pending[i].ID == callID {
+			s.Pending[i].Stage = stage
+		}
+	}
 }
 
 // Turn is the progress that a new message resets.
@@ -98,6 +140,8 @@ type Turn struct {
 	Truncated bool `json:"truncated,omitempty"`
 	// Reminders counts the requests for a missing typed output.
 	Reminders int `json:"reminders,omitempty"`
+	// CardReminded is set once crew has been told that its card is still open.
+	CardReminded bool `json:"card_reminded,omitempty"`
 
 	// Fallback counts the models given up on, and Attempts the failures in a row
 	// of the current one. Partial is the text of the last such attempt.

@@ -5,7 +5,7 @@ import "github.com/cadre/cadre/api"
 const (
 	fixedSessionColumns = `id, agent_id, agent_version, agent_name, parent_id, root_id, run_id, payer_id, role,
 		title, model, service_window, handoff_from, handoff_key, handoff_depth, options, created_at`
-	changingSessionColumns = `status, stop_reason, epoch, budget, token_budget, consumed, last_seq, state,
+	changingSessionColumns = `status, stop_reason, epoch, budget, token_budget, consumed, last_seq, board_id, state,
 		started_at, ended_at`
 	sessionColumns = fixedSessionColumns + ", " + changingSessionColumns
 	selectSessions = "SELECT " + sessionColumns + " FROM sessions"
@@ -25,7 +25,7 @@ func (s *Session) fields() []any {
 
 func (s *Session) changingFields() []any {
 	return []any{
-		&s.Status, &s.StopReason, &s.Epoch, &s.Budget, &s.TokenBudget, &s.Consumed, &s.LastSeq, asJSON{&s.State},
+		&s.Status, &s.StopReason, &s.Epoch, &s.Budget, &s.TokenBudget, &s.Consumed, &s.LastSeq, &s.BoardID, asJSON{&s.State},
 		asTime{&s.StartedAt}, asTime{&s.EndedAt},
 	}
 }

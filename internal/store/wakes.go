@@ -10,39 +10,56 @@ const (
 	WakeRetry WakeKind = "retry"
 	// WakeReview brings a root's tree in line with its run and its caps.
 	WakeReview WakeKind = "review"
+	// WakeCancel cancels a session from outside its tree.
+	WakeCancel WakeKind = "cancel"
+	// WakeNews wakes a coordinator that waits on its board.
+	WakeNews WakeKind = "news"
+
+	// WakeSweep brings a board in line with its sessions and its seats.
+	WakeSweep WakeKind = "sweep"
+	// WakeTick is a sweep that also reports a board's news.
+	WakeTick WakeKind = "tick"
 )
 
-// Wake is a durable alarm. A session has at most one of each kind.
+// Wake is a durable alarm. A subject has at most one of each kind for each run.
 type Wake struct {
-	Ref
-	Kind WakeKind
-	At   time.Time
+	Subject string // a session or a board
+	Kind    WakeKind
+	// RunID is the run that is not quiet until the wake has fired.
+	RunID string
+	At    time.Time
 }
 
-func (w *Wake) fields() []any { return []any{&w.SessionID, &w.RunID, &w.Kind, asTime{&w.At}} }
+func (w *Wake) fields() []any { return []any{&w.Subject, &w.Kind, &w.RunID, asTime{&w.At}} }
 
-// ScheduleWake sets an alarm. Of two for one session and kind, the earlier stays.
+// ScheduleWake sets an alarm. If it is set already, the earlier time stays.
 func (tx *Tx) ScheduleWake(w Wake) error {
 	tx.effects.Woken = append(tx.effects.Woken, w.RunID)
-	return tx.conn.exec(`INSERT INTO wakes (session_id, run_id, kind, wake_at) VALUES (?, ?, ?, ?)
-		ON CONFLICT (session_id, kind) DO UPDATE SET wake_at = excluded.wake_at WHERE excluded.wake_at < wakes.wake_at`,
+	return tx.conn.exec(`INSERT INTO wakes (subject_id, kind, run_id, wake_at) VALUES (?, ?, ?, ?)
+		ON CONFLICT (subject_id, kind, run_id) DO UPDATE SET wake_at = excluded.wake_at WHERE excluded.wake_at < wakes.wake_at`,
 		w.fields()...)
 }
 
-// ClearWake removes an alarm, if it is set.
-func (tx *Tx) ClearWake(s *Session, kind WakeKind) error {
-	tx.effects.Runs = append(tx.effects.Runs, s.RunID)
-	return tx.conn.exec("DELETE FROM wakes WHERE session_id = ? AND kind = ?", s.ID, kind)
+// TakeWake removes an alarm if it is set and due, and reports whether it was.
+func (tx *Tx) TakeWake(w Wake) (bool, error) {
+	tx.effects.Runs = append(tx.effects.Runs, w.RunID)
+	return orZero(one(tx.conn, scalar[bool], "DELETE FROM wakes WHERE subject_id = ? AND kind = ? AND run_id = ? AND wake_at <= ? RETURNING TRUE",
+		w.Subject, w.Kind, w.RunID, asTime{&tx.Now}))
 }
 
-// WakeAt returns the time of an alarm, or the zero time.
-func (r *Reader) WakeAt(sessionID string, kind WakeKind) (time.Time, error) {
-	return orZero(one(r.conn, instant, "SELECT wake_at FROM wakes WHERE session_id = ? AND kind = ?", sessionID, kind))
+// ClearRetry removes a session's WakeRetry, if it has one.
+func (tx *Tx) ClearRetry(sessionID string) error {
+	return tx.conn.exec("DELETE FROM wakes WHERE subject_id = ? AND kind = ?", sessionID, WakeRetry)
+}
+
+// AwaitsRetry reports whether a session has a WakeRetry.
+func (r *Reader) AwaitsRetry(sessionID string) (bool, error) {
+	return one(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM wakes WHERE subject_id = ? AND kind = ?)", sessionID, WakeRetry)
 }
 
 // NextWakes returns the earliest alarms: of one run, or of all if runID is empty.
 func (r *Reader) NextWakes(runID string, limit int) ([]Wake, error) {
-	const query = "SELECT session_id, run_id, kind, wake_at FROM wakes"
+	const query = "SELECT subject_id, kind, run_id, wake_at FROM wakes"
 	if runID == "" {
 		return all(r.conn, (*Wake).fields, query+" ORDER BY wake_at LIMIT ?", limit)
 	}

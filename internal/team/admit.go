@@ -27,7 +27,6 @@ const (
 	AtCapacity         refusal.Code = "at_capacity"
 	HandoffOnly        refusal.Code = "handoff_only"
 	WaitRequired       refusal.Code = "wait_required"
-	UnknownFile        refusal.Code = "unknown_file"
 )
 
 // Send is a request to give an agent work: the arguments of send_to_agent.

@@ -28,6 +28,9 @@ func (t Thread) Matches(selector string) bool {
 type Wait struct {
 	Agents []string `json:"agents,omitempty"` // names or thread ids
 	Any    bool     `json:"any,omitempty"`
+	// Cards counts the unfinished cards that a wait on the board covers too. Only
+	// a write to the board changes that, and each wakes the owner.
+	Cards int `json:"cards,omitempty"`
 }
 
 // Split sorts the threads that the wait covers by whether they have a result.
@@ -47,7 +50,7 @@ func (w Wait) Split(threads []Thread) (resolved, open []Thread) {
 // Over reports whether the owner has no reason to stay parked.
 func (w Wait) Over(threads []Thread) bool {
 	resolved, open := w.Split(threads)
-	return len(open) == 0 || w.Any && len(resolved) > 0
+	return len(open)+w.Cards == 0 || w.Any && len(resolved) > 0
 }
 
 // Stalled returns a thread that a shared cap or a pause has stopped, if no
@@ -90,7 +93,10 @@ type Result struct {
 // Delivery is a batch of results.
 type Delivery struct {
 	Results []Result `json:"results"`
-	// Outstanding counts the owner's threads whose results are still to come.
+	// Cards holds the cards that teammates have written to, for a wait on the board.
+	Cards []any `json:"cards,omitempty"`
+	// Outstanding counts the owner's threads whose results are still to come, and
+	// for a wait on the board its run's unfinished cards.
 	Outstanding int    `json:"outstanding"`
 	WokenBy     string `json:"woken_by,omitempty"`
 }

@@ -35,14 +35,15 @@ func mustJSON(v any) string {
 	return string(data)
 }
 
-// withoutNulls drops the arguments that are null, which models write for "none".
-func withoutNulls(args string) string {
+// withoutNulls drops the arguments that are null, which models write for "none",
+// but for one whose null has a meaning.
+func withoutNulls(args, keep string) string {
 	var fields map[string]json.RawMessage
 	if !strings.Contains(args, "null") || json.Unmarshal([]byte(args), &fields) != nil || fields == nil {
 		return args
 	}
 	for name, value := range fields {
-		if string(value) == "null" {
+		if string(value) == "null" && name != keep {
 			delete(fields, name)
 		}
 	}

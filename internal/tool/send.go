@@ -64,8 +64,8 @@ var listDefinition = model.Tool{
 
 func listAgents(in invocation) (any, error) {
 	var args struct{ Query string }
-	if err := json.Unmarshal([]byte(in.Args), &args); err != nil {
-		return nil, refusal.New(refusal.InvalidArguments, "%v", err)
+	if err := in.decode(&args); err != nil {
+		return nil, err
 	}
 	return in.runner.Desk.List(in.tree.Tx.Reader, in.session, in.sender, args.Query)
 }

@@ -3,12 +3,14 @@
 package tool
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/delegation"
 	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/model"
@@ -24,11 +26,12 @@ import (
 // Set is a session's tools, frozen when it begins. It is stored as JSON.
 type Set struct {
 	Sender      team.Sender  `json:"sender"`
+	Advisor     string       `json:"advisor,omitempty"` // its model
 	Definitions []model.Tool `json:"definitions,omitempty"`
 }
 
 // NewSet returns the tools that come with a session's role.
-func NewSet(s *store.Session, sender team.Sender) Set {
+func NewSet(s *store.Session, spec api.AgentSpec, sender team.Sender) Set {
 	set := Set{Sender: sender}
 	if sender.Handoffs.Mode != api.HandoffNone {
 		if sender.Handoffs.Mode == api.HandoffAny || len(sender.Choices()) > 0 {
@@ -38,6 +41,12 @@ func NewSet(s *store.Session, sender team.Sender) Set {
 			set.Definitions = append(set.Definitions, waitDefinition)
 		}
 		set.Definitions = append(set.Definitions, listDefinition)
+	}
+	if s.BoardID != "" {
+		set.Definitions = append(set.Definitions, boardReadDefinition, boardWriteDefinition)
+	}
+	if advisor := agent.Advisor(spec); advisor != "" && sender.Coordinator {
+		set.Advisor, set.Definitions = advisor, append(set.Definitions, advisorDefinition)
 	}
 	if s.Options.OutputSchema != nil {
 		set.Definitions = append(set.Definitions, outputDefinition(s.Options.OutputSchema))
@@ -58,7 +67,7 @@ func (set Set) Check(reply model.Reply) []Call {
 	calls := make([]Call, len(reply.Message.Calls))
 	for i, call := range reply.Message.Calls {
 		if call.Name != agent.ToolSubmitOutput { // whose schema may allow null
-			call.Args = withoutNulls(call.Args)
+			call.Args = withoutNulls(call.Args, "assignee")
 		}
 		calls[i] = Call{ToolCall: call, Fault: set.fault(call, reply.Truncated)}
 	}
@@ -94,7 +103,8 @@ func (set Set) fault(call model.ToolCall, truncated bool) *refusal.Refusal {
 
 // Runner runs tools.
 type Runner struct {
-	Desk delegation.Desk
+	Desk   delegation.Desk
+	Boards board.Keeper
 	// Price is charged for each call to a tool that exists.
 	Price int64
 }
@@ -112,14 +122,30 @@ type invocation struct {
 // written anything. Any other error undoes the whole step.
 type handler func(invocation) (any, error)
 
-// handlers has every tool but wait_for_agents, which Resume answers.
+// A handler that returns a store.Stage leaves its call pending at that stage.
 var handlers = map[string]handler{
-	agent.ToolSendToAgent:  sendToAgent,
-	agent.ToolListAgents:   listAgents,
-	agent.ToolSubmitOutput: submitOutput,
+	agent.ToolSendToAgent:    sendToAgent,
+	agent.ToolWaitForAgents:  defers(store.StageWaiting),
+	agent.ToolListAgents:     listAgents,
+	agent.ToolBoardRead:      boardRead,
+	agent.ToolBoardWrite:     boardWrite,
+	agent.ToolConsultAdvisor: defers(store.StageReady),
+	agent.ToolSubmitOutput:   submitOutput,
 }
 
-// Run answers a pending call, unless it is a wait: that stays pending for Resume.
+func defers(stage store.Stage) handler {
+	return func(invocation) (any, error) { return stage, nil }
+}
+
+// decode reads arguments that have passed their schema, and yet may not fit a Go value.
+func (in invocation) decode(args any) error {
+	if err := json.Unmarshal([]byte(in.Args), args); err != nil {
+		return refusal.New(refusal.InvalidArguments, "A number in the arguments is not a plain whole number. Correct it and call again.")
+	}
+	return nil
+}
+
+// Run answers a pending call, or moves it to the stage at which it will be.
 func (r Runner) Run(t *session.Tree, s *store.Session, set Set, call Call) error {
 	value, err := r.run(invocation{Call: call, runner: r, tree: t, session: s, sender: set.Sender})
 	if refused, ok := errors.AsType[*refusal.Refusal](err); ok {
@@ -128,7 +154,8 @@ func (r Runner) Run(t *session.Tree, s *store.Session, set Set, call Call) error
 	if err != nil {
 		return fmt.Errorf("run %s: %w", call.Name, err)
 	}
-	if call.Name == agent.ToolWaitForAgents {
+	if stage, ok := value.(store.Stage); ok {
+		s.SetStage(call.ID, stage)
 		return nil
 	}
 	return t.Answer(s, call.ToolCall, session.Output{Value: value})
@@ -147,8 +174,6 @@ func (r Runner) run(in invocation) (any, error) {
 		return nil, err
 	case in.Fault != nil && in.Name != agent.ToolSendToAgent: // its own refusals come first
 		return nil, in.Fault
-	case in.Name == agent.ToolWaitForAgents:
-		return nil, nil
 	}
 	return handlers[in.Name](in)
 }

@@ -1,11 +1,13 @@
 package tool
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 
 	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/model"
-	"github.com/cadre/cadre/internal/refusal"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/team"
@@ -20,7 +22,7 @@ var waitDefinition = model.Tool{
 	Parameters: parameters(
 		property{"agents", false, map[string]any{"type": "array", "items": map[string]any{"type": "string"}, "maxItems": maxAwaited, "description": "Only these names or thread ids. Default: every thread."}},
 		property{"mode", false, map[string]any{"type": "string", "enum": []string{"all", "any"}, "description": "all (the default), or any to return with the first result."}},
-		property{"wake_on_board", false, map[string]any{"type": "boolean", "description": "Also wait on the board's cards, if you have a board."}},
+		property{"wake_on_board", false, map[string]any{"type": "boolean", "description": "Also wait for your open cards, and return when a teammate writes to the board. Each wake costs a model call; without it a digest reports later."}},
 	),
 }
 
@@ -35,39 +37,56 @@ type notParked struct {
 // Resume answers a session's pending waits, in order. At the first that is not
 // over it parks the session instead, and reports that.
 func (r Runner) Resume(t *session.Tree, s *store.Session) (parked bool, err error) {
-	for len(s.Pending) > 0 {
-		call := s.Pending[0]
-		var args struct {
-			Agents []string
-			Mode   string
-		}
-		if err := json.Unmarshal([]byte(call.Args), &args); err != nil {
-			if err := t.Answer(s, call, session.Refused(refusal.New(refusal.InvalidArguments, "%v", err))); err != nil {
-				return false, err
-			}
-			continue
-		}
-		wait := team.Wait{Agents: args.Agents, Any: args.Mode == "any"}
-		threads, err := t.Threads(s)
-		if err != nil {
-			return false, err
-		}
-		if !wait.Over(threads) && !s.HasInput() {
-			return true, t.Park(s, wait)
-		}
-		output, err := endWait(t, s, wait, threads)
-		if err == nil {
-			err = t.Answer(s, call, session.Output{Value: output, Whole: true})
-		}
-		if err != nil {
-			return false, err
+	for _, call := range s.PendingAt(store.StageWaiting) {
+		if parked, err := r.resume(t, s, call); parked || err != nil {
+			return parked, err
 		}
 	}
 	return false, nil
 }
 
-func endWait(t *session.Tree, s *store.Session, wait team.Wait, threads []team.Thread) (any, error) {
-	if resolved, open := wait.Split(threads); len(resolved)+len(open) == 0 {
+func (r Runner) resume(t *session.Tree, s *store.Session, call model.ToolCall) (parked bool, err error) {
+	var args struct {
+		Agents      []string
+		Mode        string
+		WakeOnBoard bool `json:"wake_on_board"`
+	}
+	if err := json.Unmarshal([]byte(call.Args), &args); err != nil {
+		return false, fmt.Errorf("read a wait that had passed its schema: %w", err)
+	}
+	threads, err := t.Threads(s)
+	if err != nil {
+		return false, err
+	}
+	var news board.News
+	onBoard := args.WakeOnBoard && s.BoardID != ""
+	if onBoard {
+		if news, err = board.NewsFor(t.Tx.Reader, s); err != nil {
+			return false, err
+		}
+	}
+	wait := team.Wait{Agents: args.Agents, Any: args.Mode == "any", Cards: news.Unfinished}
+	if !wait.Over(threads) && !news.Any() && !s.HasInput() {
+		if onBoard {
+			err = r.Boards.Listen(t.Tx, s)
+		}
+		return true, cmp.Or(err, t.Park(s, wait))
+	}
+	var cards []any
+	if onBoard {
+		if cards, err = r.Boards.Hear(t.Tx, s, news); err != nil {
+			return false, err
+		}
+	}
+	output, err := endWait(t, s, wait, threads, cards)
+	if err != nil {
+		return false, err
+	}
+	return false, t.Answer(s, call, session.Output{Value: output, Whole: true})
+}
+
+func endWait(t *session.Tree, s *store.Session, wait team.Wait, threads []team.Thread, cards []any) (any, error) {
+	if resolved, open := wait.Split(threads); len(resolved)+len(open)+len(cards)+wait.Cards == 0 {
 		answer := notParked{Outstanding: len(threads)}
 		if len(threads) > 0 {
 			answer.Message = "None of your outstanding threads has such a name or id. Call wait_for_agents without agents to wait for them all."
@@ -75,7 +94,11 @@ func endWait(t *session.Tree, s *store.Session, wait team.Wait, threads []team.T
 		return answer, nil
 	}
 	delivery, err := t.Deliver(s, wait, threads)
-	if !wait.Over(threads) {
+	delivery.Cards = cards
+	delivery.Outstanding += wait.Cards
+	if len(cards) > 0 {
+		delivery.WokenBy = "board"
+	} else if !wait.Over(threads) {
 		delivery.WokenBy = "message"
 	}
 	s.Turn.Done = false // whatever else the reply did, the model has yet to read this

@@ -128,11 +128,11 @@ CREATE TABLE assignments (
 CREATE UNIQUE INDEX assignments_open ON assignments (root_id, child_id) WHERE state = 'open';
 
 CREATE TABLE wakes (
-    session_id TEXT NOT NULL,
+    subject_id TEXT NOT NULL,
     kind       TEXT NOT NULL,
     run_id     TEXT NOT NULL,
     wake_at    BIGINT NOT NULL,
-    PRIMARY KEY (session_id, kind)
+    PRIMARY KEY (subject_id, kind, run_id)
 );
 CREATE INDEX wakes_by_time ON wakes (wake_at);
 CREATE INDEX wakes_by_run ON wakes (run_id, wake_at);

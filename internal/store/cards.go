@@ -1,0 +1,161 @@
+package store
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/card"
+)
+
+const (
+	changingCardColumns = "title, status, assignee_id, run_id, holder_id, unreported, recipient_id, updated_at, state, note, body"
+	cardColumns         = "id, board_id, create_key, created_at, " + changingCardColumns
+	selectCards         = "SELECT " + cardColumns + ", COALESCE((SELECT name FROM agents a WHERE a.id = assignee_id), '') FROM cards"
+)
+
+var (
+	insertCard = insert("cards", cardColumns)
+	updateCard = update("cards", changingCardColumns)
+)
+
+func changingCardFields(c *card.Card) []any {
+	return []any{
+		&c.Title, &c.Status, &c.Assignee.ID, &c.RunID, &c.Holder, &c.Unreported, &c.Recipient, asTime{&c.UpdatedAt}, asJSON{&c.State}, &c.Note, &c.Body,
+	}
+}
+
+func storedCardFields(c *card.Card) []any {
+	return append([]any{&c.ID, &c.BoardID, &c.Key, asTime{&c.CreatedAt}}, changingCardFields(c)...)
+}
+
+func cardFields(c *card.Card) []any { return append(storedCardFields(c), &c.Assignee.Name) }
+
+// Card returns one card.
+func (r *Reader) Card(id string) (card.Card, error) {
+	return one(r.conn, cardFields, selectCards+" WHERE id = ?", id)
+}
+
+// CardByKey returns the card that was created under a key.
+func (r *Reader) CardByKey(boardID, key string) (card.Card, error) {
+	return one(r.conn, cardFields, selectCards+" WHERE board_id = ? AND create_key = ? AND create_key <> ''", boardID, key)
+}
+
+// CardFilter narrows a list of a board's cards. An empty field matches all.
+type CardFilter struct {
+	BoardID, AssigneeID, RunID string
+	Status                     api.CardStatus
+	NewestFirst                bool
+}
+
+// Cards lists cards.
+func (r *Reader) Cards(match CardFilter, cursor Cursor) ([]card.Card, error) {
+	var f filter
+	f.where("board_id = ?", match.BoardID)
+	f.where("status = ?", string(match.Status))
+	f.where("assignee_id = ?", match.AssigneeID)
+	f.where("run_id = ?", match.RunID)
+	clauses, args := f.page(cursor, !match.NewestFirst)
+	return all(r.conn, cardFields, selectCards+clauses, args...)
+}
+
+// unordered runs a query on a partial index, which an ORDER BY would tempt the
+// planner away from, and sorts its few cards here.
+func (r *Reader) unordered(condition string, args ...any) ([]card.Card, error) {
+	cards, err := all(r.conn, cardFields, selectCards+" WHERE "+condition, args...)
+	slices.SortFunc(cards, func(a, b card.Card) int { return strings.Compare(a.ID, b.ID) })
+	return cards, err
+}
+
+// HeldCards returns a board's cards that a session answers for, oldest first.
+func (r *Reader) HeldCards(boardID string) ([]card.Card, error) {
+	return r.unordered("board_id = ? AND holder_id <> ''", boardID)
+}
+
+// UnreportedCards returns a board's news, oldest first.
+func (r *Reader) UnreportedCards(boardID string) ([]card.Card, error) {
+	return r.unordered("board_id = ? AND unreported", boardID)
+}
+
+// Dependents returns the cards that name one as a blocker, oldest first.
+func (r *Reader) Dependents(cardID string) ([]card.Card, error) {
+	return r.unordered("id IN (SELECT card_id FROM blockers WHERE blocker_id = ?)", cardID)
+}
+
+// ChangedCards returns the cards that anyone but one author has written to since
+// a board's seq, oldest first. A wake is no write.
+func (r *Reader) ChangedCards(boardID string, afterSeq int64, author string) ([]card.Card, error) {
+	return r.unordered("id IN (SELECT card_id FROM card_changes WHERE board_id = ? AND seq > ? AND author <> ? AND op <> 'wake')",
+		boardID, afterSeq, author)
+}
+
+// OpenCardsOf returns an agent's cards that are not done, on every board.
+func (r *Reader) OpenCardsOf(agentID string) ([]card.Card, error) {
+	return r.unordered("board_id IN (SELECT id FROM boards) AND status IN ('todo', 'doing', 'blocked') AND assignee_id = ?", agentID)
+}
+
+// ReadyCard names a card that waits for nothing but its assignee.
+type ReadyCard struct{ ID, AssigneeID string }
+
+// ReadyCards returns a board's cards that are todo, assigned, not held and not
+// blocked, and whose assignee has no card in flight there, oldest first.
+func (r *Reader) ReadyCards(boardID string) ([]ReadyCard, error) {
+	return all(r.conn, func(c *ReadyCard) []any { return []any{&c.ID, &c.AssigneeID} }, `SELECT id, assignee_id FROM cards c
+		WHERE board_id = ? AND status = 'todo' AND assignee_id <> '' AND holder_id = ''
+		AND assignee_id NOT IN (SELECT assignee_id FROM cards WHERE board_id = ? AND status = 'doing'
+			UNION ALL SELECT assignee_id FROM cards WHERE board_id = ? AND status = 'todo' AND holder_id <> '')
+		AND NOT EXISTS (SELECT 1 FROM blockers b JOIN cards blocker ON blocker.id = b.blocker_id WHERE b.card_id = c.id AND blocker.status <> 'done')
+		ORDER BY id`, boardID, boardID, boardID)
+}
+
+// DoingCard returns the id of a card other than one that an agent is doing on a board, or "".
+func (r *Reader) DoingCard(boardID, agentID, otherThan string) (string, error) {
+	return orZero(one(r.conn, scalar[string],
+		"SELECT id FROM cards WHERE board_id = ? AND status = 'doing' AND assignee_id = ? AND id <> ?", boardID, agentID, otherThan))
+}
+
+// CountUnfinishedCards counts a run's cards on a board that are not done.
+func (r *Reader) CountUnfinishedCards(boardID, runID string) (int, error) {
+	return one(r.conn, scalar[int],
+		"SELECT COUNT(*) FROM cards WHERE board_id = ? AND status IN ('todo', 'doing', 'blocked') AND run_id = ?", boardID, runID)
+}
+
+// CardHeading is the little of a card that its dependents need.
+type CardHeading struct {
+	BoardID string
+	Status  api.CardStatus
+}
+
+// CardHeading returns where a card is.
+func (r *Reader) CardHeading(id string) (CardHeading, error) {
+	return one(r.conn, func(h *CardHeading) []any { return []any{&h.BoardID, &h.Status} }, "SELECT board_id, status FROM cards WHERE id = ?", id)
+}
+
+// WaitsFor reports whether a card waits for another, directly or through others.
+func (r *Reader) WaitsFor(cardID, blockerID string) (bool, error) {
+	return one(r.conn, scalar[bool], `WITH RECURSIVE above (id) AS (
+		SELECT blocker_id FROM blockers WHERE card_id = ? UNION SELECT blocker_id FROM blockers JOIN above ON card_id = above.id)
+		SELECT EXISTS (SELECT 1 FROM above WHERE id = ?)`, cardID, blockerID)
+}
+
+// SaveCard stores a card as it has changed from before, whose ID is empty for a new one.
+func (tx *Tx) SaveCard(before, c *card.Card) (err error) {
+	tx.effects.Runs = append(tx.effects.Runs, before.RunID, c.RunID)
+	if before.ID == "" {
+		err = tx.conn.exec(insertCard, storedCardFields(c)...)
+	} else {
+		err = tx.conn.exec(updateCard, append(changingCardFields(c), c.ID)...)
+	}
+	if err != nil || slices.Equal(before.BlockedBy, c.BlockedBy) {
+		return err
+	}
+	if err := tx.conn.exec("DELETE FROM blockers WHERE card_id = ?", c.ID); err != nil {
+		return err
+	}
+	for _, blocker := range c.BlockedBy {
+		if err := tx.conn.exec("INSERT INTO blockers (card_id, blocker_id) VALUES (?, ?)", c.ID, blocker); err != nil {
+			return err
+		}
+	}
+	return nil
+}
