@@ -1,0 +1,83 @@
+package bubblewrap
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/cadre/cadre/internal/machine/workspace"
+)
+
+// systemLinks are folders on some systems, and links into /usr on others.
+var systemLinks = []string{"/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
+
+// publicEtc is all that a sandbox sees of the host's /etc: what programs need in
+// order to start, and no place for a password.
+var publicEtc = sync.OnceValue(func() (paths []string) {
+	for _, pattern := range []string{
+		"alternatives", "ld.so.cache", "ld-musl-*.path", "os-release", "localtime", "protocols", "services", "mime.types",
+		"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted", "crypto-policies",
+		"pki/tls/certs", "pki/tls/cert.pem", "pki/ca-trust", "pki/java",
+		"java", "java-*", "maven/m2.conf", "maven/logging", "fonts",
+	} {
+		matches, _ := filepath.Glob("/etc/" + pattern) // the patterns are valid
+		paths = append(paths, matches...)
+	}
+	return paths
+})
+
+func (s *sandbox) showSystem() {
+	s.show("/usr")
+	for _, name := range systemLinks {
+		if target, err := os.Readlink(name); err == nil {
+			s.add("--symlink", target, name)
+			s.shown = append(s.shown, name)
+		} else {
+			s.show(name)
+		}
+	}
+	for _, name := range publicEtc() {
+		s.show(name)
+	}
+}
+
+// gitConfig lets git commit with no home of the user's. A repository's own
+// settings win over it.
+const gitConfig = `[user]
+	name = Cadre agent
+	email = agent@cadre.invalid
+[core]
+	excludesFile = /etc/gitignore
+`
+
+// writeEtc gives the sandbox its own users, hosts and git settings.
+func (s *sandbox) writeEtc(restrictions []workspace.Restriction) error {
+	var ignored strings.Builder
+	for _, r := range restrictions {
+		if r.Access == workspace.Hidden { // git add would fail on it
+			ignored.WriteString("/" + r.Path + "\n")
+		}
+	}
+	for name, content := range map[string]string{
+		"passwd":        fmt.Sprintf("%s:x:%s:%[2]s::%s:%s\n", user, userID, home, bash),
+		"group":         fmt.Sprintf("%s:x:%s:\n", user, userID),
+		"hosts":         "127.0.0.1 localhost " + hostname + "\n::1 localhost\n",
+		"nsswitch.conf": "hosts: files dns\n",
+		"gitconfig":     gitConfig,
+		"gitignore":     ignored.String(),
+	} {
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			return err
+		}
+		s.owned = append(s.owned, reader)
+		go func() {
+			defer writer.Close()
+			_, _ = writer.WriteString(content) // fails only if the sandbox never starts
+		}()
+		s.add("--file", s.pass(reader), "/etc/"+name)
+	}
+	return nil
+}

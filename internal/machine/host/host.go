@@ -1,0 +1,94 @@
+// Package host runs commands as the user, with no isolation. It keeps the limits
+// on time and output, and ends what a command leaves running.
+package host
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/machine/internal/launch"
+	"github.com/cadre/cadre/internal/machine/internal/warden"
+	"github.com/cadre/cadre/internal/machine/workspace"
+)
+
+// Name is the driver's name.
+const Name = "host"
+
+type driver struct{ options machine.Options }
+
+// New returns the driver. Of the options it heeds Env, SecretEnv and Environ.
+func New(options machine.Options) machine.Driver { return driver{options} }
+
+func (driver) Name() string { return Name }
+
+func (driver) Check(context.Context) error {
+	_, err := findBash()
+	return err
+}
+
+func (d driver) Run(ctx context.Context, spec machine.Spec, cmd machine.Command) (machine.Result, error) {
+	bash, err := findBash()
+	if err != nil {
+		return machine.Result{}, err
+	}
+	argv, err := launch.Bash(bash, cmd.Script)
+	if err != nil {
+		return machine.Result{}, err
+	}
+	self, err := ownBinary()
+	if err != nil {
+		return machine.Result{}, err
+	}
+	w, err := workspace.Open(spec, nil)
+	if err != nil {
+		return machine.Result{}, err
+	}
+	defer w.Close()
+	folders, err := launch.MakeFolders(spec)
+	if err != nil {
+		return machine.Result{}, err
+	}
+	return launch.Run(ctx, launch.Job{
+		Argv:    []string{self, warden.Flag},
+		Orders:  warden.Orders{Argv: argv, Env: d.environment(spec, folders).List(), Dir: w.Dir()},
+		Timeout: cmd.Deadline(),
+	})
+}
+
+func (d driver) environment(spec machine.Spec, folders launch.Folders) launch.Env {
+	env := launch.ParseEnv(d.options.Environ)
+	maps.DeleteFunc(env, func(name, _ string) bool {
+		return strings.HasPrefix(name, "CADRE_") || slices.Contains(d.options.SecretEnv, name)
+	})
+	env["TMPDIR"] = folders.Temp
+	// Version managers find their toolchains through the user's own home.
+	if !spec.Toolchains || env["HOME"] == "" {
+		env["HOME"] = folders.Home
+	}
+	maps.Copy(env, d.options.Env)
+	return env
+}
+
+func findBash() (string, error) {
+	path, err := exec.LookPath("bash")
+	if err != nil {
+		if path, err = exec.LookPath("/bin/bash"); err != nil {
+			return "", fmt.Errorf("commands need bash: install it, or put it on PATH (%w)", err)
+		}
+	}
+	return path, nil
+}
+
+func ownBinary() (string, error) {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe", nil // still this version after an upgrade replaces the file
+	}
+	return os.Executable()
+}

@@ -1,0 +1,58 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/machine/internal/hostpath"
+)
+
+// Folders are a session's private folders on the host.
+type Folders struct {
+	// Private holds the other two. No sandbox sees it.
+	Private, Home, Temp string
+}
+
+// MakeFolders creates the folders inside spec.Home.
+func MakeFolders(spec machine.Spec) (Folders, error) {
+	if spec.Home == "" {
+		return Folders{}, errors.New("the session has no home folder")
+	}
+	private := hostpath.Real(spec.Home)
+	f := Folders{Private: private, Home: filepath.Join(private, "home"), Temp: filepath.Join(private, "tmp")}
+	for _, dir := range []string{f.Home, f.Temp} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return Folders{}, fmt.Errorf("create the session's folders: %w", err)
+		}
+	}
+	return f, nil
+}
+
+// Env is an environment by name.
+type Env map[string]string
+
+// ParseEnv reads the form of os.Environ.
+func ParseEnv(environ []string) Env {
+	env := Env{}
+	for _, entry := range environ {
+		if name, value, ok := strings.Cut(entry, "="); ok {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// List returns the form of os.Environ, sorted.
+func (e Env) List() []string {
+	list := make([]string, 0, len(e))
+	for name, value := range e {
+		list = append(list, name+"="+value)
+	}
+	slices.Sort(list)
+	return list
+}

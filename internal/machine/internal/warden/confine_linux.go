@@ -1,0 +1,121 @@
+package warden
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	watchInterval = 50 * time.Millisecond
+	// threadsPerProcess leaves room for runtimes that start a thread per core.
+	threadsPerProcess = 16
+	// minThreads keeps a low limit on processes from starving one such runtime.
+	minThreads = 1024
+)
+
+// confine takes up the duties of process 1. The channel names the first limit
+// that the sandbox goes past.
+//
+// Memory is watched, not capped: the kernel's per-process caps count address
+// space, which Go, Node and Java reserve by the gigabyte, and cgroups are not
+// an ordinary user's to make.
+func confine(s Sandbox) (<-chan Limit, error) {
+	// Commands share the warden's user. This keeps them from tracing it, and from
+	// reaching its descriptors or the server's binary through /proc.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return nil, fmt.Errorf("shield the warden: %w", err)
+	}
+	for resource, limit := range map[int]uint64{unix.RLIMIT_CORE: 0, unix.RLIMIT_NPROC: uint64(s.threads())} {
+		if err := lower(resource, limit); err != nil {
+			return nil, fmt.Errorf("set limits: %w", err)
+		}
+	}
+	if s.ProxySocket != "" {
+		listener, err := net.Listen("tcp4", s.ProxyAddress)
+		if err != nil {
+			return nil, fmt.Errorf("forward to the proxy: %w", err)
+		}
+		go forward(listener, s.ProxySocket)
+	}
+	exceeded := make(chan Limit, 1)
+	go func() {
+		for range time.Tick(watchInterval) {
+			if limit := s.exceeded(); limit != "" {
+				exceeded <- limit
+				return
+			}
+		}
+	}()
+	return exceeded, nil
+}
+
+func lower(resource int, limit uint64) error {
+	var current unix.Rlimit
+	if err := unix.Getrlimit(resource, &current); err != nil {
+		return err
+	}
+	return unix.Setrlimit(resource, &unix.Rlimit{Cur: min(limit, current.Cur), Max: min(limit, current.Max)})
+}
+
+func (s Sandbox) threads() int64 { return max(s.Processes*threadsPerProcess, minThreads) }
+
+func (s Sandbox) exceeded() Limit {
+	pids := processes()
+	if int64(len(pids)) > s.Processes {
+		return Processes
+	}
+	var threads, totalKB int64
+	residentKB := map[int]int64{}
+	for _, pid := range pids {
+		status := readProc(pid, "status")
+		threads += status.sum("Threads")
+		residentKB[pid] = status.sum("RssAnon", "RssShmem", "VmSwap")
+		totalKB += residentKB[pid]
+	}
+	if threads > s.threads() {
+		return Processes
+	}
+	if totalKB<<10 <= s.MemoryBytes {
+		return ""
+	}
+	// That sum counts a page once for each fork that shares it. The exact figure
+	// is slow to get, so it only confirms.
+	for pid, resident := range residentKB {
+		if share := readProc(pid, "smaps_rollup").sum("Pss_Anon", "Pss_Shmem", "SwapPss"); share > 0 {
+			totalKB += share - resident
+		}
+	}
+	if totalKB<<10 > s.MemoryBytes {
+		return Memory
+	}
+	return ""
+}
+
+// forward joins each connection to the proxy's socket, because programs take
+// only a TCP address for a proxy.
+func forward(listener net.Listener, socket string) {
+	for {
+		inside, err := listener.Accept()
+		if err != nil {
+			time.Sleep(watchInterval) // out of descriptors, until some connections end
+			continue
+		}
+		go func() {
+			defer inside.Close()
+			outside, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
+			if err != nil {
+				return
+			}
+			defer outside.Close()
+			go func() {
+				_, _ = io.Copy(outside, inside) // each end sees a failure for itself
+				_ = outside.CloseWrite()
+			}()
+			_, _ = io.Copy(inside, outside)
+		}()
+	}
+}

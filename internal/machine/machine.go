@@ -1,0 +1,130 @@
+// Package machine is the contract between an agent's tools and the drivers that
+// run its commands. A machine is a folder and a way to run commands in it;
+// between commands it has no process.
+package machine
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"time"
+)
+
+// Root is where a sandbox and the file tools see the workspace.
+const Root = "/workspace"
+
+// The limits on one command.
+const (
+	DefaultTimeout     = 120 * time.Second
+	MaxTimeout         = 600 * time.Second
+	DefaultMemoryBytes = 4 << 30
+	DefaultProcesses   = 512
+	// MaxOutputBytes is how much a command may print before it is stopped.
+	MaxOutputBytes = 32 << 20
+	// KeptOutputBytes is how much of that a Result holds.
+	KeptOutputBytes = 28 << 10
+)
+
+// Spec is one session's view of a machine.
+type Spec struct {
+	// Workspace is the host folder seen as Root. It is created unless Mounted.
+	Workspace string
+	// Mounted marks a user's own folder, in which whatever would make the host
+	// run code is read-only.
+	Mounted bool
+	// Home is a host folder private to the session. The driver creates it, and
+	// keeps the session's home and temporary folder inside.
+	Home string
+	// Allow lists where commands may connect; see ParseAllow.
+	Allow []string
+	// Toolchains shows the toolchains on the user's PATH, read-only.
+	Toolchains bool
+}
+
+// Command is a bash script, run in the workspace with no input.
+type Command struct {
+	Script string
+	// Timeout is DefaultTimeout if zero, and at most MaxTimeout.
+	Timeout time.Duration
+}
+
+// Deadline returns how long the command may run.
+func (c Command) Deadline() time.Duration {
+	if c.Timeout <= 0 {
+		return DefaultTimeout
+	}
+	return min(c.Timeout, MaxTimeout)
+}
+
+// Stop says why a command was ended early.
+type Stop string
+
+// The reasons.
+const (
+	TimedOut         Stop = "timeout"
+	Cancelled        Stop = "cancelled"
+	TooMuchOutput    Stop = "output"
+	TooMuchMemory    Stop = "memory"
+	TooManyProcesses Stop = "processes"
+)
+
+// Result is how a command ended.
+type Result struct {
+	// Output is standard output and error together, as valid UTF-8. Past
+	// KeptOutputBytes it is the start and the end, with a note between them.
+	Output string
+	// Omitted counts the bytes missing from the middle of Output.
+	Omitted int64
+	// ExitCode is 128 plus the signal's number for a command that was killed.
+	ExitCode int
+	// Stopped is empty if the command ended by itself.
+	Stopped Stop
+	// Strays reports that processes outlived the script, and were killed.
+	Strays bool
+	// Offline reports that the command had no network at all.
+	Offline bool
+	// Denied holds the first few destinations that the allow-list refused, each
+	// as the entry that would allow it.
+	Denied []string
+	// Unreachable holds the first few failures to dial an allowed destination.
+	Unreachable []string
+	// Restored lists the protected symbolic links that the command changed, and
+	// that were put back.
+	Restored []string
+	Elapsed  time.Duration
+}
+
+// Driver runs commands. It is safe for concurrent use.
+type Driver interface {
+	Name() string
+	// Check returns nil if commands can run, or else the cause and its fix.
+	Check(ctx context.Context) error
+	// Run returns once the command and all that it started have ended. A command
+	// that fails, is stopped or is cancelled gives a Result; an error means that
+	// it could not be run, or that its end is unknown.
+	Run(ctx context.Context, spec Spec, cmd Command) (Result, error)
+}
+
+// Options configure a driver.
+type Options struct {
+	// Env is added to every command's environment, and wins over the rest.
+	Env map[string]string
+	// Mounts are extra host paths, seen read-only under their own names.
+	Mounts []string
+	// Hidden are host paths that no sandbox sees, even under a workspace, a mount
+	// or a toolchain. A Workspace or Home inside one is still bound.
+	Hidden []string
+	// SecretEnv names the variables, beside CADRE_*, that the host driver withholds.
+	SecretEnv []string
+	// MemoryBytes and Processes limit one sandboxed command with all its
+	// children. Zero means DefaultMemoryBytes and DefaultProcesses.
+	MemoryBytes, Processes int64
+	// Dial is the proxy's only way out. If it is nil, nothing is reachable.
+	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
+	// Authorize, if not nil, adds credentials to an allowed plain-HTTP request
+	// after it has left the sandbox.
+	Authorize func(*http.Request)
+	// Environ is the user's environment, as from os.Environ. The host driver
+	// inherits it; a sandbox only looks in it for toolchains.
+	Environ []string
+}

@@ -1,0 +1,116 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+
+	"github.com/cadre/cadre/internal/machine/workspace"
+)
+
+// maxExcerptBytes is how much of a line a result shows.
+const maxExcerptBytes = 400
+
+type grepCall struct {
+	Pattern, Path, Glob string
+	Literal             bool
+	IgnoreCase          bool `json:"ignore_case"`
+	Context, Skip       count
+}
+
+// search is a grep in progress. Each line that it shows is one result.
+type search struct {
+	pattern *regexp.Regexp
+	around  int
+	lines   *lineReader
+	results page
+}
+
+func (c *grepCall) run(ctx context.Context, w *workspace.Workspace) (string, error) {
+	pattern, err := c.compile()
+	if err != nil {
+		return "", fmt.Errorf("%w. To search for plain text, set literal", err)
+	}
+	top, err := w.Stat(c.Path)
+	if err != nil {
+		return "", err
+	}
+	s := search{pattern: pattern, around: int(c.Context), lines: newLineReader(), results: page{skip: int(c.Skip)}}
+	if top.Mode.IsDir() {
+		err = eachFile(ctx, w, c.Path, c.Glob, func(e workspace.Entry) error {
+			if e.Mode.IsRegular() {
+				_ = s.file(ctx, w, e.Path) // a binary or unreadable file is passed over; the walk notices a cancel
+			}
+			if s.results.full {
+				return fs.SkipAll
+			}
+			return nil
+		})
+	} else if err = s.file(ctx, w, top.Path); errors.Is(err, errBinary) {
+		err = fmt.Errorf("%s is a binary file; search it with bash", c.Path)
+	}
+	return s.results.text("No line matches."), err
+}
+
+func (c *grepCall) compile() (*regexp.Regexp, error) {
+	pattern := c.Pattern
+	if c.Literal {
+		pattern = regexp.QuoteMeta(pattern)
+	}
+	if c.IgnoreCase {
+		pattern = "(?i)" + pattern
+	}
+	return regexp.Compile(pattern)
+}
+
+func (s *search) file(ctx context.Context, w *workspace.Workspace, name string) error {
+	file, err := w.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	name = oneLine(name)
+	var before []string // the lines not shown since the last that was
+	showUntil := 0
+	return s.lines.each(ctx, file, func(number int, line []byte) bool {
+		match := s.pattern.FindIndex(line)
+		if match != nil {
+			for _, earlier := range before {
+				s.results.add(earlier)
+			}
+			before, showUntil = before[:0], number+s.around
+			return s.results.add(fmt.Sprintf("%s:%d:%s", name, number, excerpt(line, match[0])))
+		}
+		if s.around == 0 {
+			return true
+		}
+		nearby := fmt.Sprintf("%s-%d-%s", name, number, excerpt(line, 0))
+		if number <= showUntil {
+			return s.results.add(nearby)
+		}
+		if before = append(before, nearby); len(before) > s.around {
+			before = before[1:]
+		}
+		return true
+	})
+}
+
+// excerpt returns the part of a long line around a position.
+func excerpt(line []byte, position int) string {
+	if len(line) <= maxExcerptBytes {
+		return string(line)
+	}
+	start := max(position-maxExcerptBytes/4, 0)
+	end := min(start+maxExcerptBytes, len(line))
+	part := strings.ToValidUTF8(string(line[start:end]), "")
+	if start > 0 {
+		part = "…" + part
+	}
+	if end < len(line) {
+		part += "…"
+	}
+	return part
+}

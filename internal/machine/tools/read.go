@@ -1,0 +1,59 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/cadre/cadre/internal/machine/workspace"
+)
+
+const (
+	defaultReadLines = 2000
+	maxReadLineBytes = 8 << 10
+)
+
+type readCall struct {
+	Path          string
+	Offset, Limit count
+}
+
+func (c *readCall) run(ctx context.Context, w *workspace.Workspace) (string, error) {
+	file, err := w.Open(c.Path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+
+	first, limit := max(int(c.Offset), 1), cmp.Or(int(c.Limit), defaultReadLines)
+	var out strings.Builder
+	last := 0
+	err = newLineReader().each(ctx, file, func(number int, line []byte) bool {
+		if last = number; number < first {
+			return true
+		}
+		entry := fmt.Sprintf("%d\t%s", number, line[:min(len(line), maxReadLineBytes)])
+		if len(line) > maxReadLineBytes {
+			entry += fmt.Sprintf("[… line cut after %d bytes; get the rest with bash]", maxReadLineBytes)
+		}
+		if number-first == limit || out.Len()+len(entry) > pageBytes {
+			fmt.Fprintf(&out, "[Lines %d to %d. The file goes on: continue with offset %d.]", first, number-1, number)
+			return false
+		}
+		out.WriteString(entry + "\n")
+		return true
+	})
+	switch {
+	case errors.Is(err, errBinary):
+		return "", fmt.Errorf("%s is a binary file; inspect it with bash", c.Path)
+	case err != nil:
+		return "", err
+	case last == 0:
+		return "[The file is empty.]", nil
+	case last < first:
+		return "", fmt.Errorf("%s ends at line %d, before offset %d", c.Path, last, first)
+	}
+	return strings.TrimSuffix(out.String(), "\n"), nil
+}

@@ -1,0 +1,118 @@
+// Package tools gives a model its machine: bash, read, write, edit, ls, find and grep.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/cadre/cadre/internal/action"
+	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/machine/workspace"
+	"github.com/cadre/cadre/internal/text"
+)
+
+const (
+	// MaxResultBytes bounds every result.
+	MaxResultBytes = 32<<10 - 1
+	// pageBytes bounds a result's content, and leaves room for notes.
+	pageBytes = 30 << 10
+)
+
+// Box runs the tools. It is safe for concurrent use.
+type Box struct {
+	Driver machine.Driver
+	// Hidden is the same list as in machine.Options.
+	Hidden []string
+}
+
+// Mutates reports whether a tool can change anything, so that running it twice
+// is not the same as running it once.
+func Mutates(name string) bool { return name == "bash" || name == "write" || name == "edit" }
+
+// fileCall is the arguments of a tool that works on files from the host.
+type fileCall interface {
+	run(ctx context.Context, w *workspace.Workspace) (string, error)
+}
+
+// Run runs one call, whose arguments fit the tool's schema.
+func (b Box) Run(ctx context.Context, spec machine.Spec, name string, args []byte) action.Result {
+	result, err := b.dispatch(ctx, spec, name, args)
+	if err != nil {
+		result = explain(err)
+	}
+	result.Text = text.CutMiddle(printable(result.Text), MaxResultBytes)
+	return result
+}
+
+func (b Box) dispatch(ctx context.Context, spec machine.Spec, name string, args []byte) (action.Result, error) {
+	if err := ctx.Err(); err != nil {
+		return action.Result{}, err
+	}
+	var call fileCall
+	switch name {
+	case "bash":
+		return b.bash(ctx, spec, args)
+	case "read":
+		call = &readCall{}
+	case "write":
+		call = &writeCall{}
+	case "edit":
+		call = &editCall{}
+	case "ls":
+		call = &lsCall{}
+	case "find":
+		call = &findCall{}
+	case "grep":
+		call = &grepCall{}
+	default:
+		return action.Result{}, fmt.Errorf("there is no machine tool named %q", name)
+	}
+	if err := json.Unmarshal(args, call); err != nil {
+		return action.Result{}, fmt.Errorf("read the arguments: %w", err)
+	}
+	w, err := workspace.Open(spec, b.Hidden)
+	if err != nil {
+		return action.Result{}, err
+	}
+	defer w.Close()
+	output, err := call.run(ctx, w)
+	return action.Result{Text: output}, err
+}
+
+// explain words a failure for a model.
+func explain(err error) action.Result {
+	pathErr, ok := err.(*fs.PathError) //nolint:errorlint // a wrapped one is about the workspace itself, and keeps its context
+	switch {
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return action.Failed("The call was cancelled.")
+	case !ok:
+		return action.Failed("%v", err)
+	case errors.Is(err, fs.ErrNotExist):
+		return action.Failed("%s does not exist. Look for it with ls or find.", pathErr.Path)
+	case errors.Is(err, workspace.ErrOutside):
+		return action.Failed("%s %v. Give a path inside %s.", pathErr.Path, pathErr.Err, machine.Root)
+	case errors.Is(err, workspace.ErrProtected), errors.Is(err, workspace.ErrHidden):
+		return action.Failed("%s %v. If it must change, say so in your answer.", pathErr.Path, pathErr.Err)
+	case errors.Is(err, workspace.ErrNotRegular):
+		return action.Failed("%s %v. If it is a folder, list it with ls.", pathErr.Path, pathErr.Err)
+	case errors.Is(err, workspace.ErrTooLarge):
+		return action.Failed("%s %v. Change it with bash.", pathErr.Path, pathErr.Err)
+	}
+	return action.Failed("%s: %v", pathErr.Path, pathErr.Err)
+}
+
+func printable(s string) string { return strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", "?"), "?") }
+
+// count is a whole number, which JSON Schema also lets a model write as 5.0 or 1e3.
+type count int
+
+func (c *count) UnmarshalJSON(data []byte) error {
+	var number float64
+	err := json.Unmarshal(data, &number)
+	*c = count(max(min(number, 1<<30), 0))
+	return err
+}
