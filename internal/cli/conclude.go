@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,7 +65,9 @@ func (p *program) continuation(ctx context.Context, c *client.Client, run api.Ru
 		return []string{p.commandLine("run", "--resume", run.ID)}, nil
 	}
 	i := slices.IndexFunc(run.Sessions, func(s api.RunSession) bool {
-		return s.ParentSessionID == "" && s.StopReason == run.StopReason && s.Status == api.StatusIdle
+		// A crew session that stopped for any reason but a cap has lost its card.
+		continues := s.CardID == "" || s.StopReason == api.StopBudgetPaused
+		return continues && s.ParentSessionID == "" && s.StopReason == run.StopReason && s.Status == api.StatusIdle
 	})
 	switch {
 	case i < 0 || run.Status == api.RunCancelled || run.StopReason == api.StopContextExhausted:
@@ -89,15 +90,11 @@ func (p *program) raiseAndResume(ctx context.Context, c *client.Client, run api.
 	if err != nil {
 		return nil, err
 	}
-	param, err := exceededCap(ctx, c, session)
-	if err != nil {
-		return nil, err
-	}
 	var commands []string
 	add := func(args ...string) { commands = append(commands, p.commandLine(args...)) }
 	resume := []string{"run", "--resume", run.ID}
 	periodCap := *agent.Budget.CapMicroUSD
-	switch {
+	switch param := session.StopParam; {
 	case param == "balance":
 		add("balance", "add", plainUSD(roomier(session.BudgetMicroUSD/2)))
 	case param == "max_task_tokens":
@@ -115,22 +112,6 @@ func (p *program) raiseAndResume(ctx context.Context, c *client.Client, run api.
 	}
 	add(resume...)
 	return commands, nil
-}
-
-// exceededCap returns the param of a stopped session's last budget.exceeded.
-func exceededCap(ctx context.Context, c *client.Client, session api.Session) (string, error) {
-	// The event comes just before the stop, though notes on threads may follow.
-	const lookBack = 1000
-	var exceeded struct{ Param string }
-	for event, err := range c.Events(session.ID, client.EventFilter{AfterSeq: max(session.LastSeq-lookBack, 0)}).All(ctx) {
-		if err == nil && event.Type == api.EventBudgetExceeded {
-			err = json.Unmarshal(event.Data, &exceeded)
-		}
-		if err != nil {
-			return "", err
-		}
-	}
-	return exceeded.Param, nil
 }
 
 // roomier is twice a cap, and at least enough for an ordinary call.

@@ -153,3 +153,11 @@ func (p *program) readMessage(name, text string) (string, error) {
 	}
 	return text, nil
 }
+
+// readOptional is readMessage for text that may be left out.
+func (p *program) readOptional(name, text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	return p.readMessage(name, text)
+}

@@ -32,6 +32,33 @@ type listing[T any] struct {
 
 // print fetches the stretch of list that flags select, and prints it as one page.
 func (l listing[T]) print(ctx context.Context, p *program, list client.List[T], flags listFlags) error {
+	page, err := fetch(ctx, list, flags)
+	if err != nil {
+		return err
+	}
+	p.answer(page, func() {
+		if len(page.Data) == 0 {
+			p.out.Prose(display.Plain, l.none)
+			return
+		}
+		table := display.Table{Columns: l.columns}
+		for _, item := range page.Data {
+			table.Add(display.Plain, l.row(item)...)
+		}
+		p.out.Table(table)
+		p.noteMore(page.HasMore, page.NextCursor)
+	})
+	return nil
+}
+
+func (p *program) noteMore(hasMore bool, cursor *string) {
+	if hasMore {
+		p.notef("There are more: add --after %s, or --limit 0 for all.", *cursor)
+	}
+}
+
+// fetch returns the stretch of list that flags select, as one page.
+func fetch[T any](ctx context.Context, list client.List[T], flags listFlags) (api.Page[T], error) {
 	all := api.Page[T]{Data: []T{}}
 	for after := flags.after; ; after = *all.NextCursor {
 		size := maxPageSize
@@ -40,27 +67,18 @@ func (l listing[T]) print(ctx context.Context, p *program, list client.List[T], 
 		}
 		page, err := list.Page(ctx, size, after)
 		if err != nil {
-			return err
+			return all, err
 		}
 		page.Data = append(all.Data, page.Data...)
 		all = page
 		if !all.HasMore || flags.limit > 0 && uint(len(all.Data)) >= flags.limit {
-			break
+			return all, nil
 		}
 	}
-	p.answer(all, func() {
-		if len(all.Data) == 0 {
-			p.out.Prose(display.Plain, l.none)
-			return
-		}
-		table := display.Table{Columns: l.columns}
-		for _, item := range all.Data {
-			table.Add(display.Plain, l.row(item)...)
-		}
-		p.out.Table(table)
-		if all.HasMore {
-			p.notef("There are more: add --after %s, or --limit 0 for all.", *all.NextCursor)
-		}
-	})
-	return nil
+}
+
+// collect returns the whole of list.
+func collect[T any](ctx context.Context, list client.List[T]) ([]T, error) {
+	page, err := fetch(ctx, list, listFlags{})
+	return page.Data, err
 }

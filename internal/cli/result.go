@@ -34,17 +34,26 @@ func (s sessionResult) describeAnswer(screen *display.Screen) {
 type runResult struct {
 	sessionResult
 	Run api.Run `json:"run"`
+	// ResultSessionID names the digest whose result replaces the session's own.
+	ResultSessionID string     `json:"result_session_id,omitempty"`
+	Cards           []api.Card `json:"cards,omitempty"`
+
+	holdups map[string]holdup // by card id
 }
 
 func (r runResult) describe(screen *display.Screen) {
-	r.describeAnswer(screen)
+	answer := r.sessionResult
+	if r.ResultSessionID != "" {
+		answer.StructuredOutput = nil
+	}
+	answer.describeAnswer(screen)
 	screen.Raw("\n")
 	screen.Table(costTable(r.Run))
 }
 
 // cost is what some sessions have used.
 type cost struct {
-	agent, model                  string
+	agent, work, model            string
 	calls, input, output, charged int64
 }
 
@@ -56,17 +65,34 @@ func (c *cost) add(s api.RunSession) {
 }
 
 func (c *cost) row() []string {
-	return []string{c.agent, c.model, display.Number(c.calls), display.Number(c.input), display.Number(c.output), display.Cost(c.charged)}
+	return []string{c.agent, c.work, c.model, display.Number(c.calls), display.Number(c.input), display.Number(c.output), display.Cost(c.charged)}
 }
 
-// costTable sums a run's sessions by agent and model.
+// workOf says what a board had a session do, if a board started it.
+func workOf(s api.RunSession) string {
+	switch {
+	case s.Digest:
+		return "digests"
+	case s.CardID != "":
+		return s.Title
+	default:
+		return ""
+	}
+}
+
+// costTable sums a run's sessions by agent, work and model.
 func costTable(run api.Run) display.Table {
 	var rows []cost
 	total := cost{agent: "total"}
+	work := display.Column{Shrinks: true} // left out while it is empty
 	for _, s := range run.Sessions {
-		i := slices.IndexFunc(rows, func(c cost) bool { return c.agent == s.AgentName && c.model == s.Model })
+		own := cost{agent: s.AgentName, work: workOf(s), model: s.Model}
+		i := slices.IndexFunc(rows, func(c cost) bool { return c.agent == own.agent && c.work == own.work && c.model == own.model })
 		if i < 0 {
-			i, rows = len(rows), append(rows, cost{agent: s.AgentName, model: s.Model})
+			i, rows = len(rows), append(rows, own)
+		}
+		if own.work != "" {
+			work.Title = "WORK"
 		}
 		rows[i].add(s)
 		total.add(s)
@@ -76,8 +102,8 @@ func costTable(run api.Run) display.Table {
 		total.model = "capped at " + money.Format(*run.BudgetMicroUSD)
 	}
 	table := display.Table{Columns: []display.Column{
-		{Title: "AGENT", Shrinks: true}, {Title: "MODEL", Shrinks: true}, {Title: "CALLS", Right: true},
-		{Title: "TOKENS IN", Right: true}, {Title: "OUT", Right: true}, {Title: "COST", Right: true},
+		{Title: "AGENT", Shrinks: true}, work, {Title: "MODEL", Shrinks: true}, {Title: "CALLS", Right: true},
+		{Title: "TOKENS IN", Right: true, Optional: true}, {Title: "OUT", Right: true, Optional: true}, {Title: "COST", Right: true},
 	}}
 	for _, c := range rows {
 		table.Add(display.Plain, c.row()...)

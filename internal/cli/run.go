@@ -243,10 +243,14 @@ func (p *program) raiseCaps(ctx context.Context, c *client.Client, run api.Run, 
 
 // seeThrough follows a run until it is quiet, and reports on it.
 func (p *program) seeThrough(ctx context.Context, c *client.Client, runID string) error {
-	result, err := p.follow(ctx, c, runID, untilQuiet)
+	result, err := p.followToQuiet(ctx, c, runID)
 	if err != nil {
 		return err
 	}
-	p.answer(result, func() { result.describe(p.out) })
+	p.answer(result, func() {
+		result.describe(p.out)
+		result.describeCards(p.out)
+	})
+	p.warnOfStuckCards(result)
 	return p.conclude(ctx, c, result.Run)
 }

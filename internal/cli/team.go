@@ -118,7 +118,7 @@ func memberFlags(team api.Multiagent, given []member) map[string]string {
 	for _, m := range given {
 		for i, entry := range team.Agents {
 			if entry == m.RosterEntry {
-				for _, field := range []string{"", ".id", ".version"} {
+				for _, field := range []string{"", ".id", ".version", ".model"} {
 					flags[fmt.Sprintf("multiagent.agents[%d]%s", i, field)] = "--member " + m.Name
 				}
 			}
@@ -159,8 +159,10 @@ func (p *program) printTeam(ctx context.Context, c *client.Client, coordinator a
 	table := display.Table{Columns: []display.Column{{Title: "MEMBER"}, {Title: "PINNED"}, {Title: "DESCRIPTION", Shrinks: true}}}
 	for _, m := range members {
 		switch {
-		case m.Type != api.EntryAgent:
-			table.Add(display.Plain, m.Name)
+		case m.Type == api.EntryAdvisor:
+			table.Add(display.Plain, m.Name, "", "a model that the coordinator may consult")
+		case m.Type == api.EntrySelf:
+			table.Add(display.Plain, m.Name, "", "a copy of the coordinator")
 		case m.Version < m.agent.Version:
 			table.Add(display.Yellow, m.Name, fmt.Sprintf("%d (latest: %d)", m.Version, m.agent.Version), m.agent.Description)
 		default:

@@ -1,5 +1,5 @@
-// Package demo holds what `cadre demo` runs: a team, eight fictional contracts,
-// and a script that stands in for a model.
+// Package demo holds what `cadre demo` runs: a team that reviews contracts, one
+// that writes a changelog, and for each a script that stands in for a model.
 package demo
 
 import (
@@ -59,9 +59,12 @@ const reviewSchema = `{
   "additionalProperties": false
 }`
 
-// Team returns the demo's agents on a model, each able to spend taskCap on a task.
+func budget(taskCap int64) api.Budget {
+	return api.Budget{CapMicroUSD: new(10 * taskCap), MaxTaskMicroUSD: &taskCap, Period: api.PeriodDay}
+}
+
+// Team returns the review team's agents on a model, each able to spend taskCap on a task.
 func Team(model api.Model, taskCap int64) []api.AgentSpec {
-	budget := api.Budget{CapMicroUSD: new(10 * taskCap), MaxTaskMicroUSD: &taskCap, Period: api.PeriodDay}
 	// Each call holds the price of its longest reply. Short limits let all the
 	// reviewers work at once under a small cap.
 	return []api.AgentSpec{{
@@ -73,7 +76,7 @@ func Team(model api.Model, taskCap int64) []api.AgentSpec {
 			"When the results are in, answer in plain text: a short table, the total yearly cost, and what needs attention. " +
 			"Name any document whose review failed.",
 		MaxOutputTokens: min(8192, model.MaxOutputTokens),
-		Budget:          budget,
+		Budget:          budget(taskCap),
 		Handoffs:        api.Handoffs{Mode: api.HandoffTeam},
 		Multiagent:      api.Multiagent{Type: api.MultiagentCoordinator, Agents: []api.RosterEntry{{Type: api.EntryAgent, ID: reviewer}}},
 	}, {
@@ -82,7 +85,7 @@ func Team(model api.Model, taskCap int64) []api.AgentSpec {
 		Model:                    model.ID,
 		System:                   "You review one document for the customer. Report only what it states, by calling submit_output.",
 		MaxOutputTokens:          min(4096, model.MaxOutputTokens),
-		Budget:                   budget,
+		Budget:                   budget(taskCap),
 		Handoffs:                 api.Handoffs{Mode: api.HandoffNone},
 		OutputSchema:             json.RawMessage(reviewSchema),
 		StructuredOutputRequired: true,

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -39,6 +40,7 @@ func runScripts(t *testing.T, dir string, server bool) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "json": assertJSON, "capture": capture, "private": assertPrivate, "model": controlModel,
 			"serve": serve, "start": start, "await": await, "signal": sendSignal, "finish": finish, "follow-advice": followAdvice,
+			"keep": keep, "quiet": awaitQuiet,
 		},
 	})
 }
@@ -50,6 +52,7 @@ models:
   zai-org/GLM-5.2-FP8: {provider: lab, input_usd_per_mtok: 1, output_usd_per_mtok: 3, max_output_tokens: 2048}
   lab/m: {input_usd_per_mtok: 1, output_usd_per_mtok: 3, max_output_tokens: 2048}
 retries: {attempts: 2, first_delay: 1ms}
+board: {tick: 20ms}
 `
 
 const team = `
@@ -73,8 +76,8 @@ type worldKey struct{}
 
 func worldOf(ts *testscript.TestScript) *world { return ts.Value(worldKey{}).(*world) }
 
-// setUp gives a script cadre.yaml and team.agent.yaml. Its environment is
-// testscript's own, so it holds no provider's key.
+// setUp gives a script cadre.yaml, team.agent.yaml and board.agent.yaml. Its
+// environment is testscript's own, so it holds no provider's key.
 func setUp(env *testscript.Env) error {
 	model := newLabModel()
 	provider := httptest.NewServer(model.server)
@@ -84,8 +87,10 @@ func setUp(env *testscript.Env) error {
 	env.Setenv("CADRE_DATA", filepath.Join(env.WorkDir, "data"))
 	env.Setenv("MODEL_URL", provider.URL)
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
-	if err := os.WriteFile(filepath.Join(env.WorkDir, "team.agent.yaml"), []byte(team), 0o600); err != nil {
-		return err
+	for name, content := range map[string]string{"team.agent.yaml": team, "board.agent.yaml": boardTeam} {
+		if err := os.WriteFile(filepath.Join(env.WorkDir, name), []byte(content), 0o600); err != nil {
+			return err
+		}
 	}
 	return os.WriteFile(filepath.Join(env.WorkDir, "cadre.yaml"), fmt.Appendf(nil, configuration, provider.URL), 0o600)
 }
@@ -100,6 +105,23 @@ func assertJSON(ts *testscript.TestScript, _ bool, args []string) {
 // capture is `capture VARIABLE PATH`.
 func capture(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], field(ts, args[1]))
+}
+
+// keep is `keep VARIABLE PATTERN [stderr]`: it stores the pattern's group, as
+// the last command printed it.
+func keep(ts *testscript.TestScript, _ bool, args []string) {
+	output := append(args, "stdout")[2]
+	match := regexp.MustCompile("(?m)" + args[1]).FindStringSubmatch(ts.ReadFile(output))
+	if match == nil {
+		ts.Fatalf("%s has no %q", output, args[1])
+	}
+	ts.Setenv(args[0], match[1])
+}
+
+// awaitQuiet is `quiet CARD`: it follows the card's run until that is quiet.
+func awaitQuiet(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(ts.Exec("cadre", "board", "card", args[0]))
+	ts.Check(ts.Exec("cadre", "run", "--resume", field(ts, "run_id")))
 }
 
 // field follows a path such as data.0.id through the last command's JSON. The

@@ -61,3 +61,14 @@ func TestCommandQuotesForTheShell(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestOptionalColumnsGiveWayBeforeTextIsCut(t *testing.T) {
+	table := Table{Columns: []Column{{Shrinks: true}, {Optional: true}, {}}}
+	table.Add(Plain, "changelog-writer", "1,200", "$1")
+	screen := NewScreen(nil, func(string) string { return "" })
+	for width, want := range map[int]string{27: "changelog-writer  1,200  $1", 26: "changelog-writer  $1", 14: "changelog…  $1"} {
+		if got := screen.Layout(table, width)[0]; got != want {
+			t.Errorf("width %d: got %q, want %q", width, got, want)
+		}
+	}
+}

@@ -19,6 +19,8 @@ type Column struct {
 	Right bool
 	// Shrinks lets it be cut short on a narrow terminal. Ids never should be.
 	Shrinks bool
+	// Optional leaves it out where the table does not fit whole.
+	Optional bool
 }
 
 // Cell is one value of a Table.
@@ -107,8 +109,8 @@ func (t Table) cleanRows() [][]Cell {
 	return rows
 }
 
-// fit returns the width of each column, taking what limit demands from the
-// widest of those that shrink.
+// fit returns the width of each column. It takes what limit demands from the
+// optional ones, and then from the widest of those that shrink.
 func (t Table) fit(rows [][]Cell, limit int) []int {
 	widths := make([]int, len(t.Columns))
 	for _, row := range rows {
@@ -120,6 +122,13 @@ func (t Table) fit(rows [][]Cell, limit int) []int {
 	for _, width := range widths {
 		if width > 0 {
 			total += width + gutter
+		}
+	}
+	if limit > 0 && total > limit {
+		for c, column := range t.Columns {
+			if column.Optional && widths[c] > 0 {
+				total, widths[c] = total-widths[c]-gutter, 0
+			}
 		}
 	}
 	for ; limit > 0 && total > limit; total-- {

@@ -112,13 +112,15 @@ func row(s api.RunSession, elapsed time.Duration, withTokens bool) []display.Cel
 		name = display.Cell{Text: "└ " + s.AgentName}
 	case s.HandoffFrom != "":
 		name.Text = "→ " + s.AgentName
+	case s.CardID != "":
+		name = display.Cell{Text: "▪ " + s.AgentName}
 	}
 	tokens := display.Cell{Style: display.Faint}
 	if withTokens {
 		tokens.Text = display.Count(display.Tokens(s.TokenUsage), "token")
 	}
 	return []display.Cell{
-		mark, name, {Text: s.Title + trouble(s)}, {Text: word, Style: mark.Style}, tokens, {Text: display.Cost(s.ConsumedMicroUSD)},
+		mark, name, {Text: subject(s) + trouble(s)}, {Text: word, Style: mark.Style}, tokens, {Text: display.Cost(s.ConsumedMicroUSD)},
 	}
 }
 

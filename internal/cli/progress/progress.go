@@ -65,6 +65,14 @@ func state(s api.RunSession) (phase, string) {
 	}
 }
 
+// subject says what a session works on.
+func subject(s api.RunSession) string {
+	if s.Digest {
+		return "board digest"
+	}
+	return s.Title
+}
+
 // trouble is what to append about a session's failure or retry. A cap or a pause
 // stops many sessions alike, and is explained once, after the view.
 func trouble(s api.RunSession) string {
@@ -87,7 +95,7 @@ func (l *log) Update(run api.Run) {
 			continue
 		}
 		l.shown[s.ID] = word
-		line := s.AgentName + " [" + s.Title + "]: " + word
+		line := s.AgentName + " [" + subject(s) + "]: " + word
 		if phase == done || phase == troubled {
 			line += ", " + display.Count(display.Tokens(s.TokenUsage), "token") + ", " + display.Cost(s.ConsumedMicroUSD)
 		}

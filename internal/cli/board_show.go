@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/display"
+)
+
+// doneShown is how many done cards a board shows unless told otherwise.
+const doneShown = 5
+
+var (
+	columnOrder = []api.CardStatus{api.CardTodo, api.CardDoing, api.CardBlocked, api.CardDone}
+	columnStyle = map[api.CardStatus]display.Style{
+		api.CardTodo: display.Bold, api.CardDoing: display.Cyan, api.CardBlocked: display.Yellow, api.CardDone: display.Green,
+	}
+)
+
+func (p *program) boardShowCommand() *cobra.Command {
+	var (
+		owner string
+		done  uint
+	)
+	cmd := &cobra.Command{
+		Use:   "show [OWNER]",
+		Short: "Draw a board's four columns",
+		Args: func(cmd *cobra.Command, args []string) (err error) {
+			if args, err = takeOwner(&owner, args, len(args) > 0); err != nil {
+				return err
+			}
+			return takes()(cmd, args)
+		},
+		RunE: p.connected(func(ctx context.Context, c *client.Client, _ []string) error {
+			view, err := viewBoard(ctx, c, owner, done)
+			if err != nil {
+				return err
+			}
+			p.answer(view, func() { view.draw(p.out) })
+			return nil
+		}),
+	}
+	cmd.Flags().UintVar(&done, "done", doneShown, "show the newest `N` of the done cards; 0 shows all")
+	ownerVar(cmd, &owner)
+	return cmd
+}
+
+// boardView is a board with the cards that it shows, oldest first.
+type boardView struct {
+	api.Board
+	Columns map[api.CardStatus][]api.Card `json:"columns"`
+
+	owner   string
+	holdups map[string]holdup // by card id
+}
+
+func viewBoard(ctx context.Context, c *client.Client, owner string, done uint) (boardView, error) {
+	board, err := findBoard(ctx, c, owner)
+	if err != nil {
+		return boardView{}, err
+	}
+	cards, err := loadCards(ctx, c, board.ID, done)
+	if err != nil {
+		return boardView{}, err
+	}
+	view := boardView{Board: board, Columns: map[api.CardStatus][]api.Card{}, owner: board.AgentID}
+	for _, status := range columnOrder {
+		view.Columns[status] = []api.Card{}
+	}
+	for _, card := range cards {
+		view.Columns[card.Status] = append(view.Columns[card.Status], card)
+	}
+	// A board outlives its owner, and a key may read one without the other.
+	if agent, err := c.Agent(ctx, board.AgentID); err == nil {
+		view.owner = agent.Name
+	}
+	view.holdups, err = findHoldups(ctx, c, cards)
+	return view, err
+}
+
+func (v boardView) draw(screen *display.Screen) {
+	screen.Prose(display.Bold, "The board of "+v.owner)
+	if attention := v.Attention; attention != "" || v.Paused {
+		screen.Prose(display.Yellow, cmp.Or(attention, "It is paused, until a person edits a card."))
+	}
+	screen.Raw("\n")
+	lanes := make([]display.Lane, len(columnOrder))
+	for i, status := range columnOrder {
+		lanes[i] = v.lane(status)
+	}
+	screen.Lanes(lanes)
+}
+
+func (v boardView) lane(status api.CardStatus) display.Lane {
+	cards := v.Columns[status]
+	count := len(cards)
+	var lane display.Lane
+	if status == api.CardDone && v.Cards.Done > count {
+		count = v.Cards.Done
+		lane.Tiles = []display.Tile{{{Text: "… " + display.Number(int64(count-len(cards))) + " earlier", Style: display.Faint}}}
+	}
+	lane.Heading = display.Cell{Text: strings.ToUpper(string(status)) + " " + display.Number(int64(count)), Style: columnStyle[status]}
+	for _, card := range cards {
+		tile := display.Tile{
+			{Text: card.Title, Style: display.Bold},
+			{Text: handle(card.ID) + " " + assigneeOf(card), Style: display.Faint},
+		}
+		if held, blocked := v.holdups[card.ID]; blocked {
+			tile = append(tile, held.cell())
+		} else if status == api.CardDone {
+			tile = append(tile, display.Cell{Text: firstLine(card.Note)})
+		}
+		lane.Tiles = append(lane.Tiles, tile)
+	}
+	return lane
+}
+
+func assigneeOf(card api.Card) string {
+	if card.Assignee == nil {
+		return "unassigned"
+	}
+	return *card.Assignee
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(display.Clean(text)), "\n")
+	return line
+}
+
+// holdup is why a card is blocked.
+type holdup struct {
+	// waitsFor holds the handles of its open blockers. With none, it waits for a
+	// person or its board's owner, and reason says why.
+	waitsFor []string
+	reason   string
+}
+
+// namedSession matches an aside that would fill a narrow tile.
+var namedSession = regexp.MustCompile(` \(ses_\w+\)`)
+
+func (h holdup) cell() display.Cell {
+	if len(h.waitsFor) > 0 {
+		return display.Cell{Text: "waits for " + strings.Join(h.waitsFor, ", ")}
+	}
+	return display.Cell{Text: namedSession.ReplaceAllString(h.reason, ""), Style: display.Yellow}
+}
+
+// findHoldups explains each blocked card among cards, by its id.
+func findHoldups(ctx context.Context, c *client.Client, cards []api.Card) (map[string]holdup, error) {
+	statuses := map[string]api.CardStatus{}
+	for _, card := range cards {
+		statuses[card.ID] = card.Status
+	}
+	holdups := map[string]holdup{}
+	for _, card := range cards {
+		if card.Status != api.CardBlocked {
+			continue
+		}
+		var held holdup
+		for _, id := range card.BlockedBy {
+			if statuses[id] == "" {
+				blocker, err := c.Card(ctx, id)
+				if err != nil {
+					return nil, err
+				}
+				statuses[id] = blocker.Status
+			}
+			if statuses[id] != api.CardDone {
+				held.waitsFor = append(held.waitsFor, handle(id))
+			}
+		}
+		if len(held.waitsFor) == 0 {
+			comments, err := collect(ctx, c.Comments(card.BoardID, card.ID))
+			if err != nil {
+				return nil, err
+			}
+			// A member may give its reason in a comment or in the note.
+			reason := card.Note
+			if len(comments) > 0 {
+				reason = comments[len(comments)-1].Body + "\n" + reason
+			}
+			held.reason = cmp.Or(strings.TrimSpace(reason), "No reason was given.")
+		}
+		holdups[card.ID] = held
+	}
+	return holdups, nil
+}
