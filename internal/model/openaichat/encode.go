@@ -76,7 +76,11 @@ func (p *protocol) Encode(req model.Request) ([]byte, error) {
 		body.MaxTokens = req.MaxOutputTokens
 	}
 	for _, t := range req.Tools {
-		body.Tools = append(body.Tools, tool{"function", function{Name: t.Name, Description: t.Description, Parameters: wire.Schema(t)}})
+		parameters := wire.Schema(t)
+		if !p.openAI {
+			parameters = withoutLargeBounds(parameters)
+		}
+		body.Tools = append(body.Tools, tool{"function", function{Name: t.Name, Description: t.Description, Parameters: parameters}})
 	}
 	if req.ForceTool != "" {
 		p.force(&body, req)
