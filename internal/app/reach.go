@@ -1,0 +1,47 @@
+package app
+
+import (
+	"net/http"
+	"os"
+
+	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/mcpclient"
+	"github.com/cadre/cadre/internal/netguard"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/vault"
+	"github.com/cadre/cadre/internal/webfetch"
+)
+
+// reach is the parts through which agents reach other servers. All their
+// requests get credentials from the vault, and connect through the guard.
+type reach struct {
+	vault   *vault.Vault
+	guard   *netguard.Guard
+	fetcher webfetch.Fetcher
+	mcp     *mcpclient.Pool
+
+	connections *http.Transport
+}
+
+func newReach(db *store.DB, cfg *config.Config, o Options) (reach, error) {
+	guard, err := netguard.New(cfg.Network.AllowPrivate)
+	if err != nil {
+		return reach{}, err
+	}
+	secrets := vault.New(db, vault.KeySource{Key: o.Getenv(vault.KeyEnv), File: cfg.Vault.KeyFile, DataDir: o.DataDir})
+	connections := guard.Transport()
+	transport := secrets.Transport(connections)
+	return reach{
+		vault: secrets, guard: guard, connections: connections,
+		fetcher: webfetch.Fetcher{Transport: transport, Redact: secrets.Redact},
+		mcp: mcpclient.NewPool(mcpclient.Options{
+			Commands: cfg.MCPServers, Transport: transport, Secret: secrets.Secret, Redact: secrets.Redact, Environ: os.Environ(),
+		}),
+	}, nil
+}
+
+// close must come before the store's, as taking leave of a server needs the vault.
+func (r reach) close() {
+	r.mcp.Close()
+	r.connections.CloseIdleConnections()
+}
