@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/yamlfile"
+)
+
+func (p *program) vaultCommand() *cobra.Command {
+	return group("vault", "Keep credentials that agents use but never see", p.vaultSetCommand(), p.vaultListCommand(), p.vaultDeleteCommand())
+}
+
+func (p *program) vaultSetCommand() *cobra.Command {
+	var (
+		set      api.CredentialSet
+		variable string
+	)
+	cmd := &cobra.Command{
+		Use:   "set NAME",
+		Short: "Store a credential from a variable or standard input, or replace its value",
+		Example: "  cadre vault set github --url https://api.github.com --from-env GITHUB_TOKEN\n" +
+			"  cadre vault set search --url https://search.example.com/v1 --header X-Api-Key < key.txt",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 1 { // which takes would quote
+				return errors.New("a value is never an argument, where other users could see it; give --from-env VARIABLE, or pipe it in")
+			}
+			return takes("NAME")(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			set.Name = args[0]
+			if cmd.Flags().Changed("from-env") {
+				set.Value, err = p.secretFromEnv(variable)
+			} else {
+				set.Value, err = p.secretFromInput(cmd.Context())
+			}
+			if err != nil {
+				return err
+			}
+			c, err := p.connect(cmd.Context())
+			if err != nil {
+				return err
+			}
+			stored, err := c.SetCredential(cmd.Context(), set)
+			if err != nil {
+				return blameFlag(err, map[string]string{"url": "--url", "header": "--header"})
+			}
+			p.answer(stored, func() {
+				if stored.URL == "" {
+					p.out.Linef(display.Plain, "Stored %s. An MCP server's env can name it as {vault: %[1]s}.", stored.Name)
+				} else {
+					p.out.Linef(display.Plain, "Stored %s. Requests under %s get it as %s.", stored.Name, stored.URL, describeCarrier(stored))
+				}
+			})
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&set.URL, "url", "", "add it to requests for this `URL` and the paths below it")
+	cmd.Flags().StringVar(&set.Header, "header", "", "send it as it is in the header of this `name` (default: as a bearer token)")
+	cmd.Flags().StringVar(&variable, "from-env", "", "take the value from this environment `variable` (default: standard input)")
+	return cmd
+}
+
+// secretFromEnv does not quote a variable that is unset: after a stray $ it is the secret.
+func (p *program) secretFromEnv(variable string) (string, error) {
+	if value := p.getenv(variable); value != "" {
+		return value, nil
+	}
+	return "", usagef("--from-env names no variable that is set; give the name without $, and export it")
+}
+
+func (p *program) secretFromInput(ctx context.Context) (string, error) {
+	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(p.stdin, yamlfile.MaxBytes+1)) }
+	if file, ok := p.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		fd := int(file.Fd())
+		state, err := term.GetState(fd)
+		if err != nil {
+			return "", err
+		}
+		p.notes.Raw("Value (not shown): ")
+		defer func() {
+			_ = term.Restore(fd, state) // after Ctrl-C, ReadPassword has not done so
+			p.notes.Raw("\n")
+		}()
+		read = func() ([]byte, error) { return term.ReadPassword(fd) }
+	}
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read()
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case err := <-done:
+		if err != nil && !errors.Is(err, io.EOF) {
+			return "", fmt.Errorf("read the value from standard input: %w", err)
+		}
+	}
+	value, err := yamlfile.Text("standard input", data)
+	if err == nil && strings.TrimSpace(value) == "" {
+		err = usagef("the value is missing: give --from-env VARIABLE, or pipe it in")
+	}
+	return value, err
+}
+
+func describeCarrier(c api.Credential) string {
+	if c.URL == "" {
+		return ""
+	}
+	return cmp.Or(c.Header, "a bearer token")
+}
+
+func (p *program) vaultListCommand() *cobra.Command {
+	var flags listFlags
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List credentials, without their values",
+		Args:  takes(),
+		RunE: p.connected(func(ctx context.Context, c *client.Client, _ []string) error {
+			return listing[api.Credential]{
+				none:    "The vault is empty. `cadre vault set NAME` stores a credential.",
+				columns: []display.Column{{Title: "NAME"}, {Title: "URL", Shrinks: true}, {Title: "SENT AS"}, {Title: "UPDATED"}},
+				row: func(stored api.Credential) []string {
+					return []string{stored.Name, stored.URL, describeCarrier(stored), display.Time(stored.UpdatedAt)}
+				},
+			}.print(ctx, p, c.Credentials(), flags)
+		}),
+	}
+	flags.register(cmd, 0)
+	return cmd
+}
+
+func (p *program) vaultDeleteCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "delete NAME",
+		Short: "Delete a credential",
+		Args:  takes("NAME"),
+		RunE: p.connected(func(ctx context.Context, c *client.Client, args []string) error {
+			deleted, err := c.DeleteCredential(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			p.answer(deleted, func() { p.out.Linef(display.Plain, "Deleted %s.", args[0]) })
+			return nil
+		}),
+	}
+}
