@@ -19,6 +19,9 @@ import (
 	"golang.org/x/net/html/charset"
 )
 
+// angleBrackets undoes the escapes that the converter makes in every mode.
+var angleBrackets = strings.NewReplacer("&lt;", "<", "&gt;", ">")
+
 // readable returns the body as UTF-8 text, and HTML as Markdown.
 func (r response) readable() (string, error) {
 	sniffed := http.DetectContentType(r.body)
@@ -79,6 +82,7 @@ func markdown(source string, location *url.URL) (string, error) {
 		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
 		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal)),
 	))
+	conv.Register.TextTransformer(func(_ converter.Context, text string) string { return angleBrackets.Replace(text) }, converter.PriorityLate)
 	content, err := conv.ConvertNode(doc, converter.WithDomain(location.String()))
 	if err != nil || title == "" || len(content) == 0 {
 		return string(content), err
