@@ -104,6 +104,16 @@ func (d *Door) Before(script scripted.Script) scripted.Script {
 	}
 }
 
+// From is Before for the calls from one step of a conversation on.
+func (d *Door) From(step int, script scripted.Script) scripted.Script {
+	return func(ctx context.Context, req scripted.Request) scripted.Reply {
+		if Step(req) < step {
+			return script(ctx, req)
+		}
+		return d.Before(script)(ctx, req)
+	}
+}
+
 // Open lets through the calls that wait, and all later ones.
 func (d *Door) Open() { close(d.open) }
 

@@ -71,27 +71,34 @@ func (b *locked) closeReports() error {
 		return err
 	}
 	for _, before := range news {
-		c := before
-		if c.Recipient != "" {
-			recipient, err := b.tx.Session(c.Recipient)
-			if err != nil {
-				return err
-			}
-			if !recipient.Ended() {
-				continue
-			}
-			if c.Recipient = ""; recipient.StopReason == api.StopEndTurn {
-				c.Unreported, c.ReportedStatus = false, c.Status
-			}
-			if err := b.tx.SaveCard(&before, &c); err != nil {
-				return err
-			}
+		if before.Recipient == "" {
+			continue
 		}
-		if err := b.scheduleDigest(c); err != nil {
+		recipient, err := b.tx.Session(before.Recipient)
+		if err != nil {
+			return err
+		}
+		if !recipient.Ended() {
+			continue
+		}
+		c := before
+		if c.Recipient = ""; recipient.StopReason == api.StopEndTurn {
+			c.Unreported, c.ReportedStatus = false, c.Status
+		}
+		if err := b.tx.SaveCard(&before, &c); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// scheduleLeftovers sets the tick for the news that a sweep leaves untold.
+func (b *locked) scheduleLeftovers() error {
+	news, err := b.tx.UnreportedCards(b.ID)
+	for i := 0; i < len(news) && err == nil; i++ {
+		err = b.scheduleDigest(news[i])
+	}
+	return err
 }
 
 // startDigest gives the owner, in one new session, the news that nobody is being told.

@@ -20,10 +20,7 @@ func (k Keeper) Fire(tx *store.Tx, wake store.Wake) error {
 		if due, err := tx.TakeWake(wake); err != nil || !due {
 			return err
 		}
-		if err := b.sweep(); err != nil || wake.Kind != store.WakeTick {
-			return err
-		}
-		return b.startDigest()
+		return b.sweep(wake.Kind == store.WakeTick)
 	})
 	if err != nil {
 		return err
@@ -32,8 +29,12 @@ func (k Keeper) Fire(tx *store.Tx, wake store.Wake) error {
 }
 
 // sweep follows the sessions that have ended since the last one.
-func (b *locked) sweep() error {
-	for _, pass := range []func() error{b.dropEndedListeners, b.reclaimCards, b.closeDigest, b.closeReports} {
+func (b *locked) sweep(tick bool) error {
+	passes := []func() error{b.dropEndedListeners, b.reclaimCards, b.closeDigest, b.closeReports}
+	if tick {
+		passes = append(passes, b.startDigest)
+	}
+	for _, pass := range append(passes, b.scheduleLeftovers) {
 		if err := pass(); err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package behaviour
 
 import (
-	"context"
 	"strings"
 	"testing"
 
@@ -11,22 +10,12 @@ import (
 	"github.com/cadre/cadre/internal/model/scripted"
 )
 
-// from holds the calls of a script at a door, from one step on.
-func from(step int, door *Door, script scripted.Script) scripted.Script {
-	return func(ctx context.Context, req scripted.Request) scripted.Reply {
-		if Step(req) >= step {
-			return door.Before(script)(ctx, req)
-		}
-		return script(ctx, req)
-	}
-}
-
 func TestACrashRepeatsOnlyTheCallInFlight(t *testing.T) {
 	onEveryProtocol(t, func(t *testing.T, options Options) {
 		door := NewDoor()
 		w := New(t, Cast{
 			"lead":   Steps(Do(Send("quick", "Go."), Send("member", "Go."), Wait()), Say("Merged.")),
-			"member": from(1, door, Steps(scripted.Reply{Reasoning: "Signed thought.", Calls: []model.ToolCall{handOff("heir")}}, Say("MEMBER-WORDS"))),
+			"member": door.From(1, Steps(scripted.Reply{Reasoning: "Signed thought.", Calls: []model.ToolCall{handOff("heir")}}, Say("MEMBER-WORDS"))),
 		}.Script, options)
 		w.Agent("heir")
 		w.Agent("lead", Leading(w.Agent("quick"), w.Agent("member")))
@@ -56,7 +45,7 @@ func TestACrashRepeatsOnlyTheCallInFlight(t *testing.T) {
 func TestACrashWhileAResultIsBeingReadDeliversOneCopy(t *testing.T) {
 	t.Parallel()
 	door := NewDoor()
-	w := New(t, Cast{"lead": from(1, door, Steps(fanOut("member", 1), Say("Merged.")))}.Script, Options{})
+	w := New(t, Cast{"lead": door.From(1, Steps(fanOut("member", 1), Say("Merged.")))}.Script, Options{})
 	w.Agent("lead", Leading(w.Agent("member")))
 	id := w.Start(api.SessionCreate{AgentID: "lead"})
 	w.Arrive(door, 1)
