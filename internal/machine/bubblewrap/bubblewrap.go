@@ -65,16 +65,16 @@ func (d *driver) Run(ctx context.Context, spec machine.Spec, cmd machine.Command
 		return result, err
 	}
 	defer s.close()
+	if err := s.writeEtc(guard.Restrictions); err != nil {
+		return result, err
+	}
 	s.showSystem()
 	s.showSession(folders)
 	if spec.Toolchains {
 		s.showToolchains(d.toolchainsFor(w.Dir()), allow)
 	}
-	s.showMounts(d.options.Mounts)
+	s.showMounts(d.options.Mounts, w.Dir())
 	s.showWorkspace(w.Dir(), guard.Restrictions)
-	if err := s.writeEtc(guard.Restrictions); err != nil {
-		return result, err
-	}
 	duties := &warden.Sandbox{
 		MemoryBytes: cmp.Or(d.options.MemoryBytes, machine.DefaultMemoryBytes),
 		Processes:   cmp.Or(d.options.Processes, machine.DefaultProcesses),

@@ -61,7 +61,7 @@ func newSandbox(hidden []string) (*sandbox, error) {
 			"SHELL": bash, "LANG": "C.UTF-8", "TERM": "dumb",
 		},
 	}
-	for _, name := range append(slices.Clone(hidden), "/usr/local/etc") {
+	for _, name := range slices.Concat(hidden, systemSecrets()) {
 		if name != "" {
 			s.hidden = append(s.hidden, hostpath.Real(name))
 		}
@@ -120,9 +120,11 @@ func (s *sandbox) mask(name string, isDir bool) {
 	}
 }
 
-func (s *sandbox) showMounts(mounts []string) {
+// showMounts passes over a mount in the workspace, which a command could turn
+// into a link to anywhere.
+func (s *sandbox) showMounts(mounts []string, workspace string) {
 	for _, mount := range mounts {
-		if abs, err := filepath.Abs(mount); err == nil {
+		if abs, err := filepath.Abs(mount); err == nil && !hostpath.PassesThrough(workspace, abs) {
 			s.show(abs)
 		}
 	}

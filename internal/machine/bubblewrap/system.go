@@ -14,19 +14,30 @@ import (
 var systemLinks = []string{"/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
 
 // publicEtc is all that a sandbox sees of the host's /etc: what programs need in
-// order to start, and no place for a password.
-var publicEtc = sync.OnceValue(func() (paths []string) {
-	for _, pattern := range []string{
-		"alternatives", "ld.so.cache", "ld-musl-*.path", "os-release", "localtime", "protocols", "services", "mime.types",
-		"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted", "crypto-policies",
-		"pki/tls/certs", "pki/tls/cert.pem", "pki/ca-trust", "pki/java",
-		"java", "java-*", "maven/m2.conf", "maven/logging", "fonts",
-	} {
-		matches, _ := filepath.Glob("/etc/" + pattern) // the patterns are valid
-		paths = append(paths, matches...)
-	}
-	return paths
-})
+// order to start.
+var publicEtc = globOnce(
+	"alternatives", "ld.so.cache", "ld-musl-*.path", "os-release", "localtime", "protocols", "services", "mime.types",
+	"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted", "crypto-policies",
+	"pki/tls/certs", "pki/tls/cert.pem", "pki/ca-trust", "pki/java",
+	"java", "java-*", "maven/m2.conf", "maven/logging", "fonts",
+)
+
+// systemSecrets are the places for a password within what a sandbox sees.
+var systemSecrets = globOnce("/usr/local/etc", "java-*/management/jmxremote.password")
+
+// globOnce expands patterns, relative to /etc, at their first use.
+func globOnce(patterns ...string) func() []string {
+	return sync.OnceValue(func() (paths []string) {
+		for _, pattern := range patterns {
+			if !filepath.IsAbs(pattern) {
+				pattern = "/etc/" + pattern
+			}
+			matches, _ := filepath.Glob(pattern) // the patterns are valid
+			paths = append(paths, matches...)
+		}
+		return paths
+	})
+}
 
 func (s *sandbox) showSystem() {
 	s.show("/usr")
@@ -56,7 +67,7 @@ const gitConfig = `[user]
 func (s *sandbox) writeEtc(restrictions []workspace.Restriction) error {
 	var ignored strings.Builder
 	for _, r := range restrictions {
-		if r.Access == workspace.Hidden { // git add would fail on it
+		if r.Access == workspace.Hidden || r.Placeholder && r.Access == workspace.ReadOnly { // git add or clean would fail on it
 			ignored.WriteString("/" + r.Path + "\n")
 		}
 	}

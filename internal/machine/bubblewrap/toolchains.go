@@ -71,15 +71,8 @@ func findToolchains(env launch.Env, workspace string) *toolchains {
 // through the workspace, where a command could have planted a link.
 func (t *toolchains) mayShow(name string) bool {
 	resolved, err := filepath.EvalSymlinks(name)
-	if err != nil || !filepath.IsAbs(name) || hostpath.Contains(resolved, t.home) || name == "/tmp" {
-		return false
-	}
-	for ; name != "/"; name = filepath.Dir(name) {
-		if hostpath.Contains(t.workspace, hostpath.Real(name)) {
-			return false
-		}
-	}
-	return true
+	return err == nil && filepath.IsAbs(name) && name != "/tmp" &&
+		!hostpath.Contains(resolved, t.home) && !hostpath.PassesThrough(t.workspace, name)
 }
 
 func (t *toolchains) add(name string) bool {

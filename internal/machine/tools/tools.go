@@ -22,6 +22,8 @@ const (
 	pageBytes = 30 << 10
 )
 
+var errTooSlow = fmt.Errorf("stopped after %g s: give a narrower path, or use bash", machine.DefaultTimeout.Seconds())
+
 // Box runs the tools. It is safe for concurrent use.
 type Box struct {
 	Driver machine.Driver
@@ -79,7 +81,12 @@ func (b Box) dispatch(ctx context.Context, spec machine.Spec, name string, args 
 		return action.Result{}, err
 	}
 	defer w.Close()
+	ctx, cancel := context.WithTimeoutCause(ctx, machine.DefaultTimeout, errTooSlow)
+	defer cancel()
 	output, err := call.run(ctx, w)
+	if err != nil && errors.Is(context.Cause(ctx), errTooSlow) {
+		err = errTooSlow
+	}
 	return action.Result{Text: output}, err
 }
 

@@ -158,7 +158,7 @@ func relativeTo(dir, name string) string {
 type gitSetting struct{ section, key, value string }
 
 // parseGitConfig reads git's configuration format, dropping subsection names.
-// Asking git instead would let a workspace choose what the host opens.
+// Starting git for each file would cost more than the sandbox, and a FIFO would hang it.
 func parseGitConfig(content string) []gitSetting {
 	var settings []gitSetting
 	var section string

@@ -30,6 +30,8 @@ type Restriction struct {
 	Path   string
 	Access Access
 	IsDir  bool
+	// Placeholder marks a path that exists only to be mounted over.
+	Placeholder bool
 	// File is the open path, unless it is Hidden. Mount this, not the name, which
 	// another command could turn into a link.
 	File *os.File
@@ -148,7 +150,7 @@ func (g *Guard) add(name string, access Access) error {
 	case err != nil:
 		return err
 	}
-	r.IsDir = info.IsDir()
+	r.IsDir, r.Placeholder = info.IsDir(), info.Mode()&fs.ModeSticky != 0
 	g.Restrictions = append(g.Restrictions, r)
 	return nil
 }

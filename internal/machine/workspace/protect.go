@@ -56,8 +56,8 @@ func (w *Workspace) survey() *protection {
 	for _, name := range settingNames {
 		p.add(name, "")
 	}
-	p.addRepository(".")
 	p.addOuterGitConfig()
+	p.addRepository(".")
 	p.addNested()
 	return p
 }

@@ -93,17 +93,26 @@ func (p *Proxy) handle(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodTrace: // its answer would echo the credentials
 		http.Error(w, "The proxy does not forward TRACE.", http.StatusMethodNotAllowed)
 	case !p.allow.Allows(host, port):
-		entry := net.JoinHostPort(host, port)
-		if machine.IsWebPort(port) && strings.Contains(host, ".") {
-			entry = host
-		}
-		p.note(&p.denied, entry)
-		http.Error(w, fmt.Sprintf("%s is not on the allow-list: see --allow-network.", entry), http.StatusForbidden)
+		p.deny(w, host, port)
 	case tunnel:
 		p.tunnel(w, net.JoinHostPort(host, port))
 	default:
 		p.forwarder.ServeHTTP(w, r)
 	}
+}
+
+func (p *Proxy) deny(w http.ResponseWriter, host, port string) {
+	entry := net.JoinHostPort(host, port)
+	if machine.IsWebPort(port) && strings.Contains(host, ".") {
+		entry = host
+	}
+	// A person may paste the entry into a shell, so it must be one plain host.
+	if machine.CheckAllow([]string{entry}) != nil || strings.ContainsAny(entry, "*%") {
+		http.Error(w, "That is not a host name and a port.", http.StatusBadRequest)
+		return
+	}
+	p.note(&p.denied, entry)
+	http.Error(w, fmt.Sprintf("%s is not on the allow-list: see --allow-network.", entry), http.StatusForbidden)
 }
 
 func (p *Proxy) rewrite(r *httputil.ProxyRequest) {

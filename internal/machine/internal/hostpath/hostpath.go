@@ -29,3 +29,14 @@ func Contains(dir, path string) bool {
 	_, ok := Within(dir, path)
 	return ok
 }
+
+// PassesThrough reports whether an absolute path, or any of its parents, really
+// lies in dir, which must be a real path.
+func PassesThrough(dir, path string) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if Contains(dir, Real(path)) {
+			return true
+		}
+	}
+	return false
+}

@@ -79,7 +79,7 @@ func Run(ctx context.Context, job Job) (machine.Result, error) {
 	}
 	reportEnd.Close()
 	_ = json.NewEncoder(lifeline).Encode(job.Orders) // a warden that did not get them says so, or says nothing
-	exit := cmd.Wait()
+	_ = cmd.Wait()                                   // the report, or the lack of one, tells how it ended
 
 	result := machine.Result{Elapsed: time.Since(began)}
 	result.Output, result.Omitted = out.text()
@@ -90,7 +90,7 @@ func Run(ctx context.Context, job Job) (machine.Result, error) {
 	case ctx.Err() != nil && (!reported || report.Interrupted || report.Failure != ""):
 		result.ExitCode, result.Stopped = killed, reason(ctx)
 	case !reported:
-		return result, fmt.Errorf("the command's warden ended without a report (%w): %s", exit, text.Line(result.Output, 500))
+		return result, fmt.Errorf("the command's warden ended without a report (%s): %s", cmd.ProcessState, text.Line(result.Output, 500))
 	case report.Failure != "":
 		return result, errors.New(report.Failure)
 	default:
