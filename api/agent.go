@@ -20,6 +20,9 @@ type AgentSpec struct {
 	Handoffs                 Handoffs        `json:"handoffs" required:"false"`
 	Multiagent               Multiagent      `json:"multiagent" required:"false"`
 	Tools                    *Tools          `json:"tools,omitempty"`
+	MCPServers               []MCPServer     `json:"mcp_servers,omitempty"`
+	Skills                   []string        `json:"skills,omitempty" doc:"Each is slug, for the current version when a session starts, or slug@N."`
+	Network                  Network         `json:"network,omitzero" required:"false"`
 	OutputSchema             json.RawMessage `json:"output_schema,omitempty" doc:"A JSON Schema of type object."`
 	StructuredOutputRequired bool            `json:"structured_output_required,omitempty"`
 	Metadata                 map[string]any  `json:"metadata,omitempty"`
@@ -63,6 +66,9 @@ type AgentUpdate struct {
 	Handoffs                 *Handoffs       `json:"handoffs,omitempty"`
 	Multiagent               *Multiagent     `json:"multiagent,omitempty"`
 	Tools                    *Tools          `json:"tools,omitempty"`
+	MCPServers               []MCPServer     `json:"mcp_servers,omitzero" required:"false"`
+	Skills                   []string        `json:"skills,omitzero" required:"false"`
+	Network                  *Network        `json:"network,omitempty"`
 	OutputSchema             json.RawMessage `json:"output_schema,omitempty"`
 	StructuredOutputRequired *bool           `json:"structured_output_required,omitempty"`
 	Metadata                 map[string]any  `json:"metadata,omitzero" required:"false"`

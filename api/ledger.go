@@ -27,7 +27,7 @@ const (
 	EntryOrphaned EntryState = "orphaned"
 )
 
-// LedgerEntry is one charge: a model call, a tool call or stored documents.
+// LedgerEntry is one charge: a model call, a tool call, a command's time or stored documents.
 type LedgerEntry struct {
 	ID             string     `json:"id"`
 	PayerID        string     `json:"payer_id" doc:"The agent whose period cap it counts against."`
@@ -40,6 +40,7 @@ type LedgerEntry struct {
 	HoldMicroUSD   int64      `json:"hold_micro_usd" doc:"What was reserved before the call."`
 	AmountMicroUSD int64      `json:"amount_micro_usd"`
 	TokenUsage     TokenUsage `json:"token_usage"`
+	MachineMS      int64      `json:"machine_ms,omitempty" doc:"How long a command ran."`
 	Estimated      bool       `json:"estimated" doc:"The provider reported no usage."`
 	OverHold       bool       `json:"over_hold" doc:"The provider reported more than was reserved."`
 	CreatedAt      time.Time  `json:"created_at"`

@@ -15,19 +15,20 @@ const (
 
 // Run is one request and every session that it caused.
 type Run struct {
-	ID               string       `json:"id"`
-	Object           string       `json:"object"`
-	SessionID        string       `json:"session_id" doc:"The session that the request started."`
-	Status           RunStatus    `json:"status"`
-	Quiet            bool         `json:"quiet" doc:"Nothing is running, queued or about to start."`
-	StopReason       StopReason   `json:"stop_reason" doc:"Once quiet: end_turn, or why a top-level session fell short of that."`
-	Error            string       `json:"error,omitempty" doc:"The cause of that stop, and its fix."`
-	BoardID          string       `json:"board_id,omitempty" doc:"The board that holds the run's first card."`
-	BudgetMicroUSD   *int64       `json:"budget_micro_usd"`
-	ConsumedMicroUSD int64        `json:"consumed_micro_usd"`
-	HeldMicroUSD     int64        `json:"held_micro_usd"`
-	Sessions         []RunSession `json:"sessions" doc:"Oldest first."`
-	CreatedAt        time.Time    `json:"created_at"`
+	ID               string          `json:"id"`
+	Object           string          `json:"object"`
+	SessionID        string          `json:"session_id" doc:"The session that the request started."`
+	Status           RunStatus       `json:"status"`
+	Quiet            bool            `json:"quiet" doc:"Nothing is running, queued or about to start."`
+	StopReason       StopReason      `json:"stop_reason" doc:"Once quiet: end_turn, or why a top-level session fell short of that."`
+	Error            string          `json:"error,omitempty" doc:"The cause of that stop, and its fix."`
+	BoardID          string          `json:"board_id,omitempty" doc:"The board that holds the run's first card."`
+	BudgetMicroUSD   *int64          `json:"budget_micro_usd"`
+	ConsumedMicroUSD int64           `json:"consumed_micro_usd"`
+	HeldMicroUSD     int64           `json:"held_micro_usd"`
+	PendingActions   []PendingAction `json:"pending_actions" doc:"The calls of its sessions that wait for a person."`
+	Sessions         []RunSession    `json:"sessions" doc:"Oldest first."`
+	CreatedAt        time.Time       `json:"created_at"`
 }
 
 // RunSession is the progress of one session of a run.
@@ -43,6 +44,7 @@ type RunSession struct {
 	Status           SessionStatus `json:"status"`
 	StopReason       StopReason    `json:"stop_reason"`
 	Error            string        `json:"error,omitempty" doc:"The cause of its stop, or of the retry that it waits for."`
+	Tool             string        `json:"tool,omitempty" doc:"The tool that it is running."`
 	ModelCalls       int64         `json:"model_calls"`
 	TokenUsage       TokenUsage    `json:"token_usage"`
 	ConsumedMicroUSD int64         `json:"consumed_micro_usd"`

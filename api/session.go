@@ -94,14 +94,6 @@ type Session struct {
 	EndedAt              *time.Time      `json:"ended_at"`
 }
 
-// PendingAction is a tool call that waits for a person.
-type PendingAction struct {
-	Kind       string          `json:"kind"`
-	ToolCallID string          `json:"tool_call_id"`
-	Name       string          `json:"name"`
-	Args       json.RawMessage `json:"args"`
-}
-
 // SessionCreate starts a session, and with it a run.
 type SessionCreate struct {
 	AgentID                  string          `json:"agent_id" doc:"An agent's id or name."`
@@ -114,6 +106,9 @@ type SessionCreate struct {
 	StructuredOutputRequired *bool           `json:"structured_output_required,omitempty"`
 	Overrides                Overrides       `json:"overrides,omitzero" required:"false"`
 	Files                    []string        `json:"files,omitempty" doc:"Ids of uploaded documents, attached to the run under their names."`
+	Workspace                string          `json:"workspace,omitempty" doc:"The absolute path of a folder to mount as the run's workspace. It takes an admin key, and a folder under machine.workspace_roots."`
+	Allow                    []string        `json:"allow,omitempty" doc:"Approves calls for the whole run: a tool's name, a glob, or bash(COMMAND PATTERN)."`
+	AllowNetwork             []string        `json:"allow_network,omitempty" doc:"Adds to each agent's network.allow for the whole run."`
 	Metadata                 map[string]any  `json:"metadata,omitempty"`
 }
 

@@ -27,7 +27,8 @@ type ToolDefaults struct {
 	Permission Permission `json:"permission,omitempty"`
 }
 
-// ToolConfig configures one tool.
+// ToolConfig configures the tools that a name or a glob matches. Enabled lifts a
+// default of deny, and leaves the tool its usual permission.
 type ToolConfig struct {
 	Enabled    *bool          `json:"enabled,omitempty"`
 	Permission Permission     `json:"permission,omitempty"`
@@ -48,7 +49,7 @@ func (t *Tools) UnmarshalJSON(data []byte) error {
 	t.DefaultConfig.Permission = PermissionDeny
 	t.Configs = make(map[string]ToolConfig, len(names))
 	for _, name := range names {
-		t.Configs[name] = ToolConfig{Permission: PermissionAllow}
+		t.Configs[name] = ToolConfig{Enabled: new(true)}
 	}
 	return nil
 }
