@@ -23,3 +23,10 @@ type WorkspaceFile struct {
 type Network struct {
 	Allow []string `json:"allow,omitempty" doc:"Domains, *.domains, host:port, and the presets go, npm and pypi."`
 }
+
+// Check is the result of trying one thing that agents depend on.
+type Check struct {
+	Name   string `json:"name" doc:"machine, or mcp:NAME."`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail" doc:"What was found; on a failure, its cause and fix."`
+}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/text"
 )
 
 // Limits on digests.
@@ -81,7 +82,7 @@ func (b *BoardState) EndDigest(failure string) bool {
 	}
 	switch {
 	case b.GaveUp():
-		b.Attention = fmt.Sprintf("The board's digest has failed %d times, so its owner has not heard its news. The last cause: %s %s", b.Failures, failure, fix)
+		b.Attention = fmt.Sprintf("The board's digest has failed %d times, so its owner has not heard its news. The last cause: %s %s", b.Failures, text.Line(failure, 400), fix)
 	case b.Paused():
 		b.Attention = fmt.Sprintf("The board is paused after %d digests with no word from a person. %s", b.Streak, fix)
 	}

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
-	"net/http"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -96,17 +95,25 @@ func (u *Upload) Discard(ctx context.Context, db *store.DB) error {
 
 // embeddable returns data as text, or nil if it is not text or is too long.
 func embeddable(data []byte) *string {
-	if !strings.HasPrefix(http.DetectContentType(data), "text/") {
-		return nil
-	}
 	fallback := charmap.Windows1252.NewDecoder()
 	if utf8.Valid(data) {
 		fallback = textunicode.UTF8.NewDecoder()
 	}
 	decoded, _, err := transform.Bytes(textunicode.BOMOverride(fallback), data)
 	decoded = bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n"))
-	if err != nil || len(decoded) > MaxEmbedBytes || bytes.IndexByte(decoded, 0) >= 0 {
+	if err != nil || len(decoded) > MaxEmbedBytes || isBinary(decoded) {
 		return nil
 	}
 	return new(string(decoded))
+}
+
+// isBinary judges by content: a format's first letters, such as BM, begin sentences too.
+func isBinary(decoded []byte) bool {
+	controls := 0
+	for _, b := range decoded {
+		if b < ' ' && !unicode.IsSpace(rune(b)) && b != '\x1b' {
+			controls++
+		}
+	}
+	return controls > len(decoded)/100 || bytes.IndexByte(decoded, 0) >= 0 || bytes.HasPrefix(decoded, []byte("%PDF-"))
 }

@@ -38,6 +38,11 @@ func (a *admission) hold(ctx context.Context) (*Attempt, error) {
 	place := newPlace()
 	defer a.gate.line.leave(place)
 	for {
+		select {
+		case <-a.call.Drain:
+			return nil, ErrTurnedAway
+		default:
+		}
 		var next step
 		attempt := &Attempt{db: a.gate.db, call: a.call, input: a.input}
 		err := a.call.Lease.Update(ctx, a.gate.db, func(t *session.Tree, s *store.Session) (err error) {
@@ -57,6 +62,7 @@ func (a *admission) hold(ctx context.Context) (*Attempt, error) {
 		case mustWait:
 			select {
 			case <-place.turn:
+			case <-a.call.Drain:
 			case <-ctx.Done():
 				return nil, ctx.Err()
 			}

@@ -18,8 +18,8 @@ import (
 	"github.com/cadre/cadre/internal/store"
 )
 
-// ErrTurnedAway means that nothing was sent, and that the gate has already
-// stopped or requeued the session. The worker has no more to do.
+// ErrTurnedAway means that nothing was sent, and that the session has been
+// stopped or is left for another worker. This one has no more to do.
 var ErrTurnedAway = errors.New("the gate turned the call away")
 
 // CooldownError means that nothing was sent, because the provider has asked
@@ -61,6 +61,8 @@ type Call struct {
 	Prefix budget.Prefix
 	// OnText receives the reply's text as it arrives. It may be nil.
 	OnText func(string)
+	// Drain, once closed, turns away a call that has not been sent.
+	Drain <-chan struct{}
 }
 
 // Call makes a call if the caps allow, waiting its turn where open holds are in
@@ -93,7 +95,11 @@ func (g *Gate) Call(ctx context.Context, call Call) (*Attempt, error) {
 		}
 		// The budget, not the model, ended this reply. It is paid for and dropped,
 		// and the call goes again only once there is room for a longer one.
-		if err := attempt.Settle(ctx, nil); err != nil {
+		err = attempt.Settle(ctx, func(_ *session.Tree, s *store.Session) error {
+			s.Turn.KeepPartial(attempt.Reply.Message.Text)
+			return nil
+		})
+		if err != nil {
 			return nil, err
 		}
 		adm.floor = attempt.quote.Output + 1

@@ -36,6 +36,7 @@ type worker struct {
 	*Loop
 	lease session.Lease
 	setup setup
+	drain <-chan struct{}
 	// session and context are as the last transaction left them.
 	session store.Session
 	context []model.Message
@@ -45,7 +46,7 @@ type worker struct {
 // session still to be advanced, between steps once drain is closed, and at once
 // when ctx ends. It must not run twice at a time for one session.
 func (l *Loop) Advance(ctx context.Context, sessionID string, drain <-chan struct{}) error {
-	w := &worker{Loop: l}
+	w := &worker{Loop: l, drain: drain}
 	err := session.Update(ctx, l.DB, sessionID, w.take)
 	for err == nil && w.lease.Holds(&w.session) {
 		select {

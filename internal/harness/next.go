@@ -107,6 +107,9 @@ func (w *worker) endTurn(t *session.Tree, s *store.Session) error {
 	case missing:
 		return t.End(s, session.Stop{Reason: api.StopError, Code: "structured_output_missing", Message: fmt.Sprintf(
 			"The model did not call submit_output, though it was asked %d more times. Try a simpler schema or a stronger model.", maxReminders)})
+	case s.Turn.Truncated && s.Turn.Silent && s.StructuredOutput == nil:
+		return t.End(s, session.Stop{Reason: api.StopError, Code: "output_truncated",
+			Message: "The model used its whole output limit before it began to answer. Raise the agent's max_output_tokens, or lower its thinking."})
 	case s.Turn.Truncated && s.StructuredOutput == nil:
 		return t.End(s, session.Stop{Reason: api.StopEndTurn, Code: "output_truncated",
 			Message: "The answer was cut short at the output limit. Raise the agent's max_output_tokens, or ask it to go on."})

@@ -10,7 +10,6 @@ import (
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
-	"github.com/cadre/cadre/internal/text"
 )
 
 const (
@@ -18,8 +17,7 @@ const (
 	// counts as unavailable, where there is a fallback.
 	maxBackoff = time.Minute
 	// patience multiplies the attempts when the provider says when to come back.
-	patience        = 3
-	maxPartialBytes = 8 << 10
+	patience = 3
 
 	codeCooldown = "cooldown"
 )
@@ -33,9 +31,7 @@ func (w *worker) failed(failure *model.Error, partial string) session.Change {
 			return nil
 		}
 		s.Turn.Attempts++
-		if partial != "" {
-			s.Turn.Partial = text.CutMiddle(partial, maxPartialBytes)
-		}
+		s.Turn.KeepPartial(partial)
 		delay, retry := w.retryDelay(failure, s.Turn.Attempts)
 		unavailable := failure.Kind.Transient() || failure.Kind == model.Denied || failure.Kind == model.UnknownModel
 		stop := session.Stop{Reason: api.StopError, Code: string(failure.Kind), Message: failure.Message}
@@ -51,6 +47,15 @@ func (w *worker) failed(failure *model.Error, partial string) session.Change {
 		}
 		return endUnlessInput(t, s, stop)
 	}
+}
+
+// unsaved follows a reply that could not be committed.
+func (w *worker) unsaved(t *session.Tree, s *store.Session) error {
+	const code, cause = "internal", "Cadre could not save the model's reply; the server's log has the cause."
+	if s.Turn.Attempts++; s.Turn.Attempts < w.Retries.Attempts {
+		return t.Retry(s, t.Tx.Now.Add(backoff(w.Retries.FirstDelay, s.Turn.Attempts)), code, cause)
+	}
+	return endUnlessInput(t, s, session.Stop{Reason: api.StopError, Code: code, Message: cause})
 }
 
 // retryDelay returns the wait before a call that has failed so often is made again, if it is.

@@ -46,6 +46,7 @@ func (w *worker) freezeSetup(t *session.Tree, s *store.Session) error {
 	if s.SetupID, err = t.Tx.PutSetup(w.setup); err != nil {
 		return err
 	}
+	w.setup = setup{}                      // decoding into the old one would write to the definitions that all sessions share
 	return t.Tx.Setup(s.SetupID, &w.setup) // as any later worker will read it
 }
 

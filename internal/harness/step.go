@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/budget"
@@ -26,7 +27,7 @@ func (w *worker) route(s *store.Session) (gate.Call, error) {
 	if !ok {
 		return gate.Call{}, fmt.Errorf("%s no longer has a %s window; add it to cadre.yaml, or change the agent's window", m.ID, s.Window)
 	}
-	return gate.Call{Lease: w.lease, Model: m, Tier: tier}, nil
+	return gate.Call{Model: m, Tier: tier}, nil
 }
 
 // step makes one model call: the session's next, or the summary that makes room for it.
@@ -84,6 +85,7 @@ func (w *worker) own(replied func(*gate.Attempt) session.Change) outcomes {
 
 // call goes through the gate, and commits its outcome.
 func (w *worker) call(ctx context.Context, call gate.Call, on outcomes) error {
+	call.Lease, call.Drain = w.lease, w.drain
 	attempt, err := w.Gate.Call(ctx, call)
 	if cooldown, ok := errors.AsType[*gate.CooldownError](err); ok {
 		return w.update(ctx, on.cooling(cooldown))
@@ -92,7 +94,12 @@ func (w *worker) call(ctx context.Context, call gate.Call, on outcomes) error {
 	case err != nil:
 		return err
 	case attempt.Failure == nil:
-		return attempt.Settle(ctx, w.commit(on.replied(attempt)))
+		err := attempt.Settle(ctx, w.commit(on.replied(attempt)))
+		if err != nil && !errors.Is(err, session.ErrStale) {
+			// The reply is paid for and lost, so to buy another spends an attempt.
+			err = errors.Join(err, w.lease.Update(context.WithoutCancel(ctx), w.DB, w.unsaved))
+		}
+		return err
 	case ctx.Err() != nil:
 		// An interrupt, a pause or a shutdown is no failure, and spends no attempt.
 		return cmp.Or(attempt.Settle(ctx, nil), ctx.Err())
@@ -114,7 +121,7 @@ func (w *worker) replied(attempt *gate.Attempt) session.Change {
 	return func(t *session.Tree, s *store.Session) error {
 		s.Prefix = attempt.Prefix()
 		s.Turn = store.Turn{
-			Steps: s.Turn.Steps + 1, Done: len(calls) == 0, Truncated: reply.Truncated,
+			Steps: s.Turn.Steps + 1, Done: len(calls) == 0, Truncated: reply.Truncated, Silent: strings.TrimSpace(reply.Message.Text) == "",
 			Reminders: s.Turn.Reminders, CardReminded: s.Turn.CardReminded, Fallback: s.Turn.Fallback,
 		}
 		if err := t.AddReply(s, reply.Message); err != nil {

@@ -3,6 +3,7 @@ package intake
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
@@ -62,9 +63,13 @@ func (in Intake) plan(r *store.Reader, req api.SessionCreate) (launch session.La
 	spec := agent.Override(launch.Agent.AgentSpec, launch.Options.Overrides)
 	spec.OutputSchema = launch.Options.OutputSchema
 	spec.MaxOutputTokens = 0 // a session lowers it to what its model can write
+	modelErr := agent.CheckModels(spec, in.Models)
+	if refused, ok := errors.AsType[*api.Error](modelErr); ok && refused.Param == "model" && req.Overrides.Model != "" {
+		modelErr = fault.Under("overrides", modelErr)
+	}
 	return launch, cmp.Or(
 		session.CheckMessage(req.Message),
-		agent.CheckModels(spec, in.Models),
+		modelErr,
 		ledger.CheckSessionCap(r, a.ID, "budget_micro_usd", req.BudgetMicroUSD),
 		agent.CheckAmount("run_budget_micro_usd", req.RunBudgetMicroUSD),
 	)

@@ -12,6 +12,7 @@ import (
 	"github.com/cadre/cadre/internal/id"
 	"github.com/cadre/cadre/internal/spelling"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/text"
 )
 
 // Find returns the live agent with that id or name.
@@ -41,7 +42,7 @@ func FindHistory(r *store.Reader, ref string) (store.Agent, error) {
 	if len(names) > 0 {
 		hint = spelling.Hint(ref, names)
 	}
-	return a, fault.New(api.CodeNotFound, "there is no agent %q; %s", ref, hint)
+	return a, fault.New(api.CodeNotFound, "there is no agent %q; %s", text.Clip(ref, 120), hint)
 }
 
 // Version returns one version of an agent, or its current one for 0.

@@ -71,6 +71,9 @@ func (reg Registry) Delete(tx *store.Tx, ref string) (store.Agent, error) {
 	if err := reg.Boards.AgentDeleted(tx, a); err != nil {
 		return a, err
 	}
+	if err := session.CancelShortOfBudget(tx, a.ID); err != nil {
+		return a, err
+	}
 	coordinators, err := tx.CoordinatorsOf(a.ID)
 	if err != nil {
 		return a, err

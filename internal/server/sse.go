@@ -53,8 +53,10 @@ func (f *frames) flush() error {
 	return nil
 }
 
-// stream answers with server-sent events until the reader leaves or the server
-// closes. It calls produce at once, and again after each signal on news.
+func keepAlive(out *frames) error { return out.printf(": keep-alive\n\n") }
+
+// stream answers with server-sent events until the reader leaves, its key is
+// deleted or the server closes. It calls produce at once, and again after each signal on news.
 func (s *Server) stream(w http.ResponseWriter, r *request, news <-chan struct{}, produce func(*frames) error) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
@@ -67,15 +69,18 @@ func (s *Server) stream(w http.ResponseWriter, r *request, news <-chan struct{},
 	err := produce(out)
 	for err == nil && out.flush() == nil {
 		quiet, stop := s.Clock.At(s.Clock.Now().Add(keepAliveEvery))
+		next := produce
 		select {
 		case <-news:
-			err = produce(out)
 		case <-quiet:
-			err = out.printf(": keep-alive\n\n")
+			next = keepAlive
 		case <-ctx.Done():
-			err = ctx.Err()
 		}
 		stop()
+		if _, revoked := s.identify(r); revoked != nil || ctx.Err() != nil {
+			return
+		}
+		err = next(out)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, errReaderGone) {
 		s.Logger.Error("a stream failed", "request_id", r.id, "route", r.Pattern, "error", err)

@@ -8,6 +8,7 @@ import (
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/refusal"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/strictjson"
 	"github.com/cadre/cadre/internal/text"
 )
 
@@ -38,8 +39,8 @@ func (t *Tree) AddReply(s *store.Session, reply model.Message) error {
 	}
 	for _, call := range reply.Calls {
 		s.Pending = append(s.Pending, store.PendingCall{ToolCall: call})
-		var args any = call.Args
-		if json.Valid([]byte(call.Args)) {
+		var args any = call.Args // as text, unless any reader can take it as JSON
+		if strictjson.Decode([]byte(call.Args), new(any)) == nil && json.Valid([]byte(call.Args)) {
 			args = json.RawMessage(call.Args)
 		}
 		if err := t.Emit(s, api.EventToolStarted, Data{"tool_call_id": call.ID, "name": call.Name, "args": args}); err != nil {

@@ -30,7 +30,7 @@ func Fire(tx *store.Tx, wake store.Wake) error {
 
 // ReviewAt schedules a review of the tree that holds s.
 func (t *Tree) ReviewAt(s *store.Session, at time.Time) error {
-	return scheduleReviews(t.Tx, []store.Ref{{SessionID: s.RootID, RunID: s.RunID}}, at)
+	return schedule(t.Tx, store.WakeReview, []store.Ref{{SessionID: s.RootID, RunID: s.RunID}}, at)
 }
 
 // ReviewShortOfBudget has the sessions that wait for budget try again: those
@@ -40,12 +40,22 @@ func ReviewShortOfBudget(tx *store.Tx, payerID string) error {
 	if err != nil {
 		return err
 	}
-	return scheduleReviews(tx, roots, tx.Now)
+	return schedule(tx, store.WakeReview, roots, tx.Now)
 }
 
-func scheduleReviews(tx *store.Tx, roots []store.Ref, at time.Time) error {
+// CancelShortOfBudget cancels the trees that wait for one agent's budget, which
+// would otherwise spend again in its next period.
+func CancelShortOfBudget(tx *store.Tx, payerID string) error {
+	roots, err := tx.TreesShortOfBudget(payerID)
+	if err != nil {
+		return err
+	}
+	return schedule(tx, store.WakeCancel, roots, tx.Now)
+}
+
+func schedule(tx *store.Tx, kind store.WakeKind, roots []store.Ref, at time.Time) error {
 	for _, root := range roots {
-		if err := tx.ScheduleWake(store.Wake{Subject: root.SessionID, Kind: store.WakeReview, RunID: root.RunID, At: at}); err != nil {
+		if err := tx.ScheduleWake(store.Wake{Subject: root.SessionID, Kind: kind, RunID: root.RunID, At: at}); err != nil {
 			return err
 		}
 	}

@@ -61,5 +61,5 @@ func SaveRun(tx *store.Tx, run store.Run) error {
 	if err != nil {
 		return err
 	}
-	return scheduleReviews(tx, roots, tx.Now)
+	return schedule(tx, store.WakeReview, roots, tx.Now)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/id"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/text"
 )
 
 // ErrStale means that a worker no longer holds its session. It must write nothing more.
@@ -56,7 +57,7 @@ func Find(r *store.Reader, sessionID string) (*store.Session, error) {
 
 func notFound(err error, sessionID string) error {
 	if errors.Is(err, store.ErrNotFound) {
-		return fault.New(api.CodeNotFound, "there is no session %q; `cadre session list` shows them", sessionID)
+		return fault.New(api.CodeNotFound, "there is no session %q; `cadre session list` shows them", text.Clip(sessionID, 120))
 	}
 	return err
 }

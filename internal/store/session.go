@@ -8,6 +8,7 @@ import (
 	"github.com/cadre/cadre/internal/budget"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/team"
+	"github.com/cadre/cadre/internal/text"
 )
 
 // Session is a session's row.
@@ -134,8 +135,9 @@ func (s *State) SetStage(callID string, stage Stage) {
 // Turn is the progress that a new message resets.
 type Turn struct {
 	Steps int `json:"steps,omitempty"`
-	// Done is set when the model has said all that it has to say, and Truncated
-	// when the output limit ended that last reply.
+	// Done is set when the model has said all that it has to say, Truncated when
+	// the output limit ended that last reply, and Silent when it had no text.
+	Silent    bool `json:"silent,omitempty"`
 	Done      bool `json:"done,omitempty"`
 	Truncated bool `json:"truncated,omitempty"`
 	// Reminders counts the requests for a missing typed output.
@@ -168,3 +170,11 @@ func (s *Session) IsThread() bool { return s.ParentID != "" }
 
 // HasInput reports whether the inbox holds anything.
 func (s *Session) HasInput() bool { return s.InputsRead < s.Inputs }
+
+// KeepPartial remembers what a failed attempt had said, if anything.
+func (t *Turn) KeepPartial(said string) {
+	const maxBytes = 8 << 10
+	if said != "" {
+		t.Partial = text.CutMiddle(said, maxBytes)
+	}
+}
