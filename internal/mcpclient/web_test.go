@@ -2,6 +2,7 @@ package mcpclient_test
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -25,9 +26,7 @@ func TestACallWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 		if before == 0 && runs.Load() == 1 {
 			panic(http.ErrAbortHandler)
 		}
-		for name, values := range answer.Header() {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), answer.Header())
 		w.WriteHeader(answer.Code)
 		_, _ = answer.Body.WriteTo(w)
 	}))

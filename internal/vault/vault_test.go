@@ -105,6 +105,7 @@ func TestALostOrWrongKeyIsAClearErrorUntilItIsBack(t *testing.T) {
 	Equal(t, "rename", os.Rename(path, moved), nil)
 
 	lost, wrong := f.with(vault.KeySource{}), f.with(vault.KeySource{Key: strings.Repeat("x", 32), File: moved})
+	Refused(t, f.failure("githb"), api.CodeNotFound, `did you mean "github"?`)
 	Refused(t, lost.failure("github"), api.CodeStateConflict, "key is missing", path, vault.KeyEnv)
 	Refused(t, wrong.failure("github"), api.CodeStateConflict, vault.KeyEnv, `does not open the credential "github"`)
 	Refused(t, f.with(vault.KeySource{Key: "short"}).failure("github"), api.CodeStateConflict, "too short")
