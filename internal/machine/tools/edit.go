@@ -46,18 +46,18 @@ func (c *editCall) run(ctx context.Context, w *workspace.Workspace) (summary str
 // get the ending of the line that they replace, and all others keep their own.
 func (c *editCall) apply(content string) (edited, summary string, err error) {
 	plain, old, replacement := withLF(content), withLF(c.OldText), withLF(c.NewText)
-	matches := strings.Count(plain, old)
+	first, matches := strings.Index(plain, old), strings.Count(plain, old)
 	switch {
 	case matches == 0:
 		return "", "", c.missing(plain, old)
-	case !c.ReplaceAll && strings.Index(plain, old) != strings.LastIndex(plain, old):
+	case !c.ReplaceAll && first != strings.LastIndex(plain, old):
 		return "", "", fmt.Errorf("old_text is not unique in %s: it starts at lines %s. "+
 			"Include more of the text around it, or set replace_all", c.Path, startingLines(plain, old))
 	case len(content)+matches*(len(replacement)-len(old)) > workspace.MaxUpdateBytes:
 		return "", "", fmt.Errorf("the edit would make %s larger than 16 MiB; make it with bash", c.Path)
 	}
 
-	line := 1 + strings.Count(plain[:strings.Index(plain, old)], "\n")
+	line := 1 + strings.Count(plain[:first], "\n")
 	var out strings.Builder
 	endings := lineEndings{content: content}
 	position := 0

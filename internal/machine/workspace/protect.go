@@ -91,12 +91,14 @@ func (p *protection) add(name, filler string) (resolved string, added bool) {
 // addNested protects the repositories and settings in the shallowest folders.
 func (p *protection) addNested() {
 	queue := []string{"."}
-	for i := 0; i < min(len(queue), maxSearchedFolders); i++ {
-		for _, entry := range p.readDir(queue[i]) {
-			child := path.Join(queue[i], entry.Name())
+	for searched := 0; len(queue) > 0 && searched < maxSearchedFolders; searched++ {
+		dir := queue[0]
+		queue = queue[1:]
+		for _, entry := range p.readDir(dir) {
+			child := path.Join(dir, entry.Name())
 			switch {
 			case entry.Name() == gitName:
-				p.addRepository(queue[i])
+				p.addRepository(dir)
 			case slices.Contains(settingNames, entry.Name()):
 				p.add(child, "")
 			case entry.IsDir() && entry.Name() != "node_modules" && !p.w.isHidden(child):

@@ -20,7 +20,7 @@ import (
 	"syscall"
 )
 
-// Flag, as the only argument, turns any binary that links this package into a warden.
+// Flag turns any binary that links this package into a warden, if it is the only argument.
 const Flag = "--cadre-warden"
 
 // The descriptors that a warden inherits beside the standard three.
