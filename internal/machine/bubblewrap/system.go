@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/cadre/cadre/internal/machine/internal/hostpath"
 	"github.com/cadre/cadre/internal/machine/workspace"
 )
 
@@ -50,8 +51,25 @@ func (s *sandbox) showSystem() {
 		}
 	}
 	for _, name := range publicEtc() {
-		s.show(name)
+		if !s.copy(name) {
+			s.show(name)
+		}
 	}
+}
+
+// copy puts a small host file in the sandbox, and reports whether it could. That
+// is cheaper than a mount, for each of which bwrap reads the table of them all.
+func (s *sandbox) copy(name string) bool {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || s.isHidden(hostpath.Real(name)) {
+		return false
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	s.owned = append(s.owned, file)
+	s.add("--file", s.pass(file), name)
+	return true
 }
 
 // gitConfig lets git commit with no home of the user's. A repository's own
