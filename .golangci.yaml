@@ -40,6 +40,7 @@ linters:
             - "**/internal/agent/*.go"
             - "**/internal/budget/*.go"
             - "**/internal/card/*.go"
+            - "**/internal/permit/*.go"
             - "**/internal/team/*.go"
             - "!$test"
           deny:

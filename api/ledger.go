@@ -35,7 +35,7 @@ type LedgerEntry struct {
 	SessionID      string     `json:"session_id"`
 	RunID          string     `json:"run_id"`
 	Component      Component  `json:"component"`
-	Item           string     `json:"item" doc:"The model's id or the tool's name."`
+	Item           string     `json:"item" doc:"The model's id, the tool's name or the machine's id."`
 	State          EntryState `json:"state"`
 	HoldMicroUSD   int64      `json:"hold_micro_usd" doc:"What was reserved before the call."`
 	AmountMicroUSD int64      `json:"amount_micro_usd"`

@@ -38,6 +38,14 @@ components:
         max_output_tokens:
           format: int64
           type: integer
+        mcp_servers:
+          items:
+            anyOf:
+            - type: string
+            - $ref: "#/components/schemas/ToolServer"
+          type:
+          - array
+          - "null"
         metadata:
           additionalProperties: {}
           type: object
@@ -50,10 +58,19 @@ components:
           - $ref: "#/components/schemas/Team"
         name:
           type: string
+        network:
+          $ref: "#/components/schemas/Network"
         object:
           type: string
         output_schema:
           description: A JSON Schema of type object.
+        skills:
+          description: Each is slug, for the current version when a session starts, or slug@N.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
         structured_output_required:
           type: boolean
         system:
@@ -120,6 +137,14 @@ components:
         max_output_tokens:
           format: int64
           type: integer
+        mcp_servers:
+          items:
+            anyOf:
+            - type: string
+            - $ref: "#/components/schemas/ToolServer"
+          type:
+          - array
+          - "null"
         metadata:
           additionalProperties: {}
           type: object
@@ -132,8 +157,17 @@ components:
           - $ref: "#/components/schemas/Team"
         name:
           type: string
+        network:
+          $ref: "#/components/schemas/Network"
         output_schema:
           description: A JSON Schema of type object.
+        skills:
+          description: Each is slug, for the current version when a session starts, or slug@N.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
         structured_output_required:
           type: boolean
         system:
@@ -188,6 +222,14 @@ components:
         max_output_tokens:
           format: int64
           type: integer
+        mcp_servers:
+          items:
+            anyOf:
+            - type: string
+            - $ref: "#/components/schemas/ToolServer"
+          type:
+          - array
+          - "null"
         metadata:
           additionalProperties: {}
           type: object
@@ -200,7 +242,15 @@ components:
           - $ref: "#/components/schemas/Team"
         name:
           type: string
+        network:
+          $ref: "#/components/schemas/Network"
         output_schema: {}
+        skills:
+          items:
+            type: string
+          type:
+          - array
+          - "null"
         structured_output_required:
           type: boolean
         system:
@@ -254,6 +304,14 @@ components:
         max_output_tokens:
           format: int64
           type: integer
+        mcp_servers:
+          items:
+            anyOf:
+            - type: string
+            - $ref: "#/components/schemas/ToolServer"
+          type:
+          - array
+          - "null"
         metadata:
           additionalProperties: {}
           type: object
@@ -266,10 +324,19 @@ components:
           - $ref: "#/components/schemas/Team"
         name:
           type: string
+        network:
+          $ref: "#/components/schemas/Network"
         object:
           type: string
         output_schema:
           description: A JSON Schema of type object.
+        skills:
+          description: Each is slug, for the current version when a session starts, or slug@N.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
         structured_output_required:
           type: boolean
         system:
@@ -300,6 +367,20 @@ components:
       - name
       - model
       - budget
+      type: object
+    Answers:
+      additionalProperties: false
+      properties:
+        answers:
+          description: Text, or an object with a value for each of the question's fields.
+        thread_id:
+          description: Needed only where two threads' calls share an id.
+          type: string
+        tool_call_id:
+          type: string
+      required:
+      - tool_call_id
+      - answers
       type: object
     AppliedAgent:
       additionalProperties: false
@@ -673,6 +754,22 @@ components:
         title:
           type: string
       type: object
+    Check:
+      additionalProperties: false
+      properties:
+        detail:
+          description: What was found; on a failure, its cause and fix.
+          type: string
+        name:
+          description: machine, or mcp:NAME.
+          type: string
+        ok:
+          type: boolean
+      required:
+      - name
+      - ok
+      - detail
+      type: object
     Comment:
       additionalProperties: false
       properties:
@@ -845,6 +942,9 @@ components:
           - message.delta
           - tool.started
           - tool.completed
+          - tool.confirm
+          - tool.confirm.resolved
+          - tool.confirm.answered
           - span.model_request.start
           - span.model_request.end
           - budget.exceeded
@@ -1070,8 +1170,12 @@ components:
         id:
           type: string
         item:
-          description: The model's id or the tool's name.
+          description: The model's id, the tool's name or the machine's id.
           type: string
+        machine_ms:
+          description: How long a command ran.
+          format: int64
+          type: integer
         over_hold:
           description: The provider reported more than was reserved.
           type: boolean
@@ -1104,6 +1208,35 @@ components:
       - token_usage
       - estimated
       - over_hold
+      - created_at
+      type: object
+    Machine:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        driver:
+          description: bubblewrap, or host, which isolates nothing.
+          type: string
+        id:
+          type: string
+        mounted:
+          description: The folder that is its workspace, if it is one of the user's.
+          type: string
+        object:
+          type: string
+        status:
+          description: A released machine runs nothing more, and keeps its files.
+          enum:
+          - active
+          - released
+          type: string
+      required:
+      - id
+      - object
+      - driver
+      - status
       - created_at
       type: object
     MessageCreate:
@@ -1150,6 +1283,17 @@ components:
       - max_output_tokens
       - tools
       - windows
+      type: object
+    Network:
+      additionalProperties: false
+      properties:
+        allow:
+          description: Domains, *.domains, host:port, and the presets go, npm and pypi.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
       type: object
     Overrides:
       additionalProperties: false
@@ -1237,6 +1381,26 @@ components:
         data:
           items:
             $ref: "#/components/schemas/CardChange"
+          type:
+          - array
+          - "null"
+        has_more:
+          type: boolean
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - data
+      - has_more
+      - next_cursor
+      type: object
+    PageCheck:
+      additionalProperties: false
+      properties:
+        data:
+          items:
+            $ref: "#/components/schemas/Check"
           type:
           - array
           - "null"
@@ -1411,6 +1575,26 @@ components:
       - has_more
       - next_cursor
       type: object
+    PagePendingAction:
+      additionalProperties: false
+      properties:
+        data:
+          items:
+            $ref: "#/components/schemas/PendingAction"
+          type:
+          - array
+          - "null"
+        has_more:
+          type: boolean
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - data
+      - has_more
+      - next_cursor
+      type: object
     PageSession:
       additionalProperties: false
       properties:
@@ -1451,13 +1635,43 @@ components:
       - has_more
       - next_cursor
       type: object
+    PageWorkspaceFile:
+      additionalProperties: false
+      properties:
+        data:
+          items:
+            $ref: "#/components/schemas/WorkspaceFile"
+          type:
+          - array
+          - "null"
+        has_more:
+          type: boolean
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - data
+      - has_more
+      - next_cursor
+      type: object
     PendingAction:
       additionalProperties: false
       properties:
-        args: {}
+        agent_name:
+          type: string
+        args:
+          description: A question's are {prompt, fields?}.
         kind:
+          description: tool, for an approval, or question.
           type: string
         name:
+          type: string
+        session_id:
+          description: The session that made the call.
+          type: string
+        thread_id:
+          description: Set where that session is a thread.
           type: string
         tool_call_id:
           type: string
@@ -1466,6 +1680,8 @@ components:
       - tool_call_id
       - name
       - args
+      - session_id
+      - agent_name
       type: object
     Prices:
       additionalProperties: false
@@ -1545,6 +1761,13 @@ components:
           type: string
         object:
           type: string
+        pending_actions:
+          description: The calls of its sessions that wait for a person.
+          items:
+            $ref: "#/components/schemas/PendingAction"
+          type:
+          - array
+          - "null"
         quiet:
           description: Nothing is running, queued or about to start.
           type: boolean
@@ -1591,6 +1814,7 @@ components:
       - budget_micro_usd
       - consumed_micro_usd
       - held_micro_usd
+      - pending_actions
       - sessions
       - created_at
       type: object
@@ -1652,6 +1876,9 @@ components:
           type: string
         token_usage:
           $ref: "#/components/schemas/TokenUsage"
+        tool:
+          description: The tool that it is running.
+          type: string
       required:
       - id
       - agent_name
@@ -1826,6 +2053,20 @@ components:
         agent_version:
           format: int64
           type: integer
+        allow:
+          description: "Approves calls for the whole run: a tool's name, a glob, or bash(COMMAND PATTERN)."
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        allow_network:
+          description: Adds to each agent's network.allow for the whole run.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
         budget_micro_usd:
           description: "Caps the session with its threads. Default: the agent's max_task_micro_usd."
           format: int64
@@ -1856,6 +2097,9 @@ components:
           - immediate
           - priority
           - loose
+          type: string
+        workspace:
+          description: The absolute path of a folder to mount as the run's workspace. It takes an admin key, and a folder under machine.workspace_roots.
           type: string
       required:
       - agent_id
@@ -2013,6 +2257,33 @@ components:
           - deny
           type: string
       type: object
+    ToolConfirmation:
+      additionalProperties: false
+      properties:
+        decision:
+          enum:
+          - allow
+          - deny
+          type: string
+        reason:
+          description: The model reads it with a denial.
+          type: string
+        scope:
+          description: session and run also approve the tool's later calls there.
+          enum:
+          - once
+          - session
+          - run
+          type: string
+        thread_id:
+          description: Needed only where two threads' calls share an id.
+          type: string
+        tool_call_id:
+          type: string
+      required:
+      - tool_call_id
+      - decision
+      type: object
     ToolDefaults:
       additionalProperties: false
       properties:
@@ -2023,6 +2294,25 @@ components:
           - deny
           type: string
       type: object
+    ToolServer:
+      additionalProperties: false
+      properties:
+        headers:
+          additionalProperties:
+            type: string
+          description: Sent with each request. Credentials go in the vault.
+          type: object
+        name:
+          type: string
+        required:
+          description: While the server is down, a session waits for a person instead of going on without it.
+          type: boolean
+        url:
+          description: "A streamable HTTP endpoint. Omitted: the command of this name in the server's configuration."
+          type: string
+      required:
+      - name
+      type: object
     Toolset:
       additionalProperties: false
       properties:
@@ -2032,6 +2322,23 @@ components:
           type: object
         default_config:
           $ref: "#/components/schemas/ToolDefaults"
+      type: object
+    WorkspaceFile:
+      additionalProperties: false
+      properties:
+        modified_at:
+          format: date-time
+          type: string
+        path:
+          description: Relative to the workspace.
+          type: string
+        size:
+          format: int64
+          type: integer
+      required:
+      - path
+      - size
+      - modified_at
       type: object
   securitySchemes:
     key:
@@ -2829,6 +3136,26 @@ paths:
       - key:
         - sessions:read
       summary: Get a card by its id alone
+  /v1/checks:
+    get:
+      operationId: listChecks
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageCheck"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Try the machine driver and each MCP server
   /v1/files:
     post:
       operationId: uploadFile
@@ -2887,6 +3214,37 @@ paths:
       - key:
         - agents:read
       summary: List the harnesses
+  /v1/inbox:
+    get:
+      operationId: listInbox
+      parameters:
+      - description: "How many to return: 1 to 100, by default 20."
+        in: query
+        name: limit
+        schema:
+          type: integer
+      - description: The next_cursor of the page before.
+        in: query
+        name: after
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PagePendingAction"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: List the calls that wait for a person, oldest session first
   /v1/keys:
     get:
       operationId: listKeys
@@ -3019,6 +3377,32 @@ paths:
       - key:
         - sessions:read
       summary: List charges, newest first
+  /v1/machines/{id}:
+    get:
+      operationId: getMachine
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Machine"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: Get a machine
   /v1/models:
     get:
       operationId: listModels
@@ -3387,6 +3771,43 @@ paths:
       - key:
         - sessions:read
       summary: Get a session
+  /v1/sessions/{id}/answers:
+    post:
+      operationId: answerQuestion
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Answers"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Session"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:write
+      summary: Answer a question of a session or its threads
   /v1/sessions/{id}/budget:
     patch:
       operationId: setSessionBudget
@@ -3496,6 +3917,117 @@ paths:
       - key:
         - sessions:read
       summary: List a session's events, oldest first
+  /v1/sessions/{id}/files:
+    get:
+      operationId: listWorkspaceFiles
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: Only below this folder.
+        in: query
+        name: path
+        schema:
+          type: string
+      - description: "How many to return: 1 to 100, by default 20."
+        in: query
+        name: limit
+        schema:
+          type: integer
+      - description: The next_cursor of the page before.
+        in: query
+        name: after
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageWorkspaceFile"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: List the files in a session's workspace, by path
+  /v1/sessions/{id}/files/{path}:
+    get:
+      operationId: getWorkspaceFile
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/octet-stream:
+              schema:
+                contentMediaType: application/octet-stream
+                format: binary
+                type: string
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: Download a file of a session's workspace
+    put:
+      operationId: putWorkspaceFile
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              contentMediaType: application/octet-stream
+              format: binary
+              type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WorkspaceFile"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:write
+      summary: Create or replace a file, of up to 100 MiB, in a session's workspace
   /v1/sessions/{id}/handoffs:
     post:
       operationId: createHandoffs
@@ -3679,6 +4211,43 @@ paths:
       - key:
         - sessions:read
       summary: List a session's threads, oldest first
+  /v1/sessions/{id}/tool_confirmations:
+    post:
+      operationId: confirmToolCall
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ToolConfirmation"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Session"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:write
+      summary: Allow or deny a held call of a session or its threads
   /v1/skills:
     get:
       operationId: listSkills

@@ -17,9 +17,9 @@ const (
 
 // Harnesses lists the harnesses that can run here.
 func Harnesses() []api.Harness {
-	builtIn := api.HarnessCapabilities{StructuredOutput: true, StreamingDeltas: true, InjectedTools: true}
+	builtIn := api.HarnessCapabilities{StructuredOutput: true, Approvals: true, StreamingDeltas: true, InjectedTools: true}
 	return []api.Harness{
-		{Base: HarnessCadre, Label: "Cadre's loop", Execution: "isolate", Runnable: true, Capabilities: builtIn},
+		{Base: HarnessCadre, Label: "Cadre's loop", Execution: "sandbox", Runnable: true, Capabilities: builtIn},
 		{Base: HarnessIsolate, Label: "Cadre's loop, never with a machine", Execution: "isolate", Runnable: true, Capabilities: builtIn},
 	}
 }

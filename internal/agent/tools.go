@@ -3,9 +3,11 @@ package agent
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/permit"
 	"github.com/cadre/cadre/internal/spelling"
 )
 
@@ -17,16 +19,29 @@ const (
 	ToolBoardRead      = "board_read"
 	ToolBoardWrite     = "board_write"
 	ToolConsultAdvisor = "consult_advisor"
+	ToolReadSkill      = "read_skill"
 	ToolSubmitOutput   = "submit_output"
 )
 
+// Tools that a configuration can take away.
+const (
+	ToolBash        = "bash"
+	ToolWebFetch    = "web_fetch"
+	ToolAskOperator = "ask_operator"
+)
+
+// MachineTools lists the tools that need a machine.
+var MachineTools = []string{ToolBash, "read", "write", "edit", "ls", "find", "grep"}
+
 var (
-	roleTools   = []string{ToolSendToAgent, ToolWaitForAgents, ToolListAgents, ToolBoardRead, ToolBoardWrite, ToolConsultAdvisor, ToolSubmitOutput}
+	builtInTools = slices.Concat(MachineTools, []string{
+		ToolWebFetch, ToolAskOperator, ToolSendToAgent, ToolWaitForAgents, ToolListAgents,
+		ToolBoardRead, ToolBoardWrite, ToolConsultAdvisor, ToolReadSkill, ToolSubmitOutput,
+	})
 	permissions = []string{string(api.PermissionAllow), string(api.PermissionAsk), string(api.PermissionDeny)}
 )
 
-// NormalizeTools checks a tool configuration, and returns nil for an empty one.
-// It refuses a promise that cannot be kept, such as a tool that is not served.
+// NormalizeTools checks the form of a tool configuration, and returns nil for an empty one.
 func NormalizeTools(tools *api.Tools) (*api.Tools, error) {
 	if tools == nil || tools.DefaultConfig.Permission == "" && len(tools.Configs) == 0 {
 		return nil, nil
@@ -39,15 +54,35 @@ func NormalizeTools(tools *api.Tools) (*api.Tools, error) {
 		if err := checkPermission(param+".permission", config.Permission); err != nil {
 			return nil, err
 		}
-		switch off := config.Permission == api.PermissionDeny || config.Enabled != nil && !*config.Enabled; {
-		case off:
-		case !slices.Contains(roleTools, name):
-			return nil, fault.Invalid(param, "this version of Cadre has no tool %q; %s", name, spelling.Hint(name, roleTools))
-		case config.Permission == api.PermissionAsk:
-			return nil, fault.Invalid(param+".permission", "this version of Cadre cannot ask for approval; use allow, and limit delegation with handoffs")
+		switch {
+		case !permit.ValidGlob(name):
+			return nil, fault.Invalid(param, "is neither a tool's name nor a glob such as github__get_*")
+		case len(config.Config) > 0 && name != ToolWebFetch:
+			return nil, fault.Invalid(param+".config", "only web_fetch takes a config; remove it")
 		}
 	}
 	return tools, nil
+}
+
+// CheckToolsServed refuses a configuration that names a tool which the agent
+// cannot have. A misspelt name in a denial would leave the tool allowed.
+func CheckToolsServed(spec api.AgentSpec) error {
+	if spec.Tools == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.Tools.Configs)) {
+		config, param := spec.Tools.Configs[name], "tools.configs."+name
+		off := config.Permission == api.PermissionDeny || config.Enabled != nil && !*config.Enabled
+		switch {
+		case permit.IsGlob(name):
+		case slices.Contains(MachineTools, name) && spec.Harness == HarnessIsolate && !off:
+			return fault.Invalid(param, "%s needs a machine, which the isolate harness never has; use the cadre harness, or remove it", name)
+		case slices.Contains(builtInTools, name):
+		case !slices.ContainsFunc(spec.MCPServers, func(server api.MCPServer) bool { return strings.HasPrefix(name, server.Name+"__") }):
+			return fault.Invalid(param, "%q is no built-in tool, nor SERVER__TOOL of one of its mcp_servers; %s", name, spelling.Hint(name, builtInTools))
+		}
+	}
+	return nil
 }
 
 func checkPermission(param string, permission api.Permission) error {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 
+	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/catalog"
 	"github.com/cadre/cadre/internal/clock"
@@ -21,6 +22,7 @@ import (
 	"github.com/cadre/cadre/internal/intake"
 	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/live"
+	"github.com/cadre/cadre/internal/machine/host"
 	"github.com/cadre/cadre/internal/registry"
 	"github.com/cadre/cadre/internal/server"
 	"github.com/cadre/cadre/internal/session"
@@ -72,24 +74,32 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	}
 
 	boards := board.Keeper{Tick: cfg.Board.Tick}
-	outside, err := newReach(db, cfg, o)
+	servers, err := newReach(db, cfg, o)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	meter := gate.New(db, o.Getenv, cfg.Retries.IdleTimeout)
+	outside, err := newOutside(cfg, o, models, meter, servers)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	askBash := outside.Fleet.Driver.Name() == host.Name && cfg.Machine.HostBash != string(api.PermissionAllow)
 	hub := live.NewHub(db, clk)
 	desk := delegation.Desk{Models: models, Concurrency: cfg.Limits.TeamConcurrency}
 	loop := &harness.Loop{
-		DB: db, Gate: gate.New(db, o.Getenv, cfg.Retries.IdleTimeout), Models: models,
-		Tools: tool.Runner{Desk: desk, Boards: boards, Price: cfg.Prices.ToolCall}, Retries: cfg.Retries, MaxSteps: cfg.Limits.MaxSteps, OnDelta: hub.Delta,
+		DB: db, Gate: meter, Models: models, Outside: outside,
+		Tools:   tool.Runner{Desk: desk, Boards: boards, Price: cfg.Prices.ToolCall, AskBash: askBash},
+		Retries: cfg.Retries, MaxSteps: cfg.Limits.MaxSteps, OnDelta: hub.Delta,
 	}
-	a := &App{db: db, reach: outside}
+	a := &App{db: db, reach: servers}
 	a.engine = engine.New(engine.Options{
 		DB: db, Clock: clk, Logger: logger, Advance: loop.Advance, Fire: fire(boards), Workers: cfg.Limits.RunningSessions, OnDemand: o.OnDemand,
 	})
 	a.server = server.New(server.Options{
-		DB: db, Engine: a.engine, Hub: hub, Catalog: models, Desk: desk, Boards: boards, Clock: clk, Logger: logger,
-		Agents: registry.Registry{Models: models, Boards: boards}, Intake: intake.Intake{Models: models, StoragePerGiB: cfg.Prices.StoragePerGiB},
-		Vault: outside.vault, AdminKey: o.AdminKey, RequestsPerMinute: cfg.Limits.RequestsPerMinute,
+		DB: db, Engine: a.engine, Hub: hub, Catalog: models, Desk: desk, Boards: boards, Outside: outside, Clock: clk, Logger: logger,
+		Agents: registry.Registry{Models: models, Boards: boards, CheckTools: outside.Check},
+		Intake: intake.Intake{Models: models, Fleet: outside.Fleet, StoragePerGiB: cfg.Prices.StoragePerGiB},
+		Vault:  servers.vault, AdminKey: o.AdminKey, RequestsPerMinute: cfg.Limits.RequestsPerMinute,
 	})
 	a.engine.Start()
 	return a, nil

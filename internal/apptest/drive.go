@@ -19,11 +19,12 @@ import (
 // Edit changes an agent's configuration before it is saved.
 type Edit func(*api.AgentSpec)
 
-// Spec is an agent on the model "main", with $100 a month and $10 a task, whose
-// system prompt is "You are NAME.".
+// Spec is an agent on the model "main", with $100 a month and $10 a task and no
+// tools but its role's, whose system prompt is "You are NAME.".
 func Spec(name string, edits ...Edit) api.AgentSpec {
 	spec := api.AgentSpec{
 		Name: name, Model: "main", System: "You are " + name + ".",
+		Tools:  &api.Tools{DefaultConfig: api.ToolDefaults{Permission: api.PermissionDeny}},
 		Budget: api.Budget{CapMicroUSD: new(int64(100_000_000)), MaxTaskMicroUSD: new(int64(10_000_000)), Period: api.PeriodMonth},
 	}
 	for _, edit := range edits {
@@ -34,6 +35,15 @@ func Spec(name string, edits ...Edit) api.AgentSpec {
 
 // OnModel sets an agent's model.
 func OnModel(id string) Edit { return func(spec *api.AgentSpec) { spec.Model = id } }
+
+// WithTools sets an agent's tools from JSON. null gives it the default ones.
+func WithTools(tools string) Edit {
+	return func(spec *api.AgentSpec) {
+		if err := json.Unmarshal([]byte(tools), &spec.Tools); err != nil {
+			panic(err)
+		}
+	}
+}
 
 // Leading makes an agent the coordinator of these members.
 func Leading(members ...api.Agent) Edit {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
@@ -21,12 +22,14 @@ import (
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/model/scripted"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/vault"
 )
 
 // The keys of every World.
 const (
 	AdminKey    = "test-admin-key"
 	ProviderKey = "test-provider-key"
+	vaultKey    = "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff"
 )
 
 // patience only turns a hang into a failure. No test depends on it.
@@ -127,7 +130,9 @@ func Must[T any](value T, err error) func(testing.TB) T {
 func (w *World) open() {
 	options := app.Options{
 		DataDir: w.DataDir, Config: w.Config, AdminKey: AdminKey,
-		Getenv: func(name string) string { return map[string]string{"LAB_KEY": ProviderKey}[name] },
+		Getenv: func(name string) string {
+			return map[string]string{"LAB_KEY": ProviderKey, vault.KeyEnv: vaultKey}[name]
+		},
 		Logger: slog.New(slog.NewTextHandler(failOnWrite{w.T}, &slog.HandlerOptions{Level: slog.LevelError})),
 	}
 	if w.Clock != nil {
@@ -166,7 +171,12 @@ func (w *World) Crash() {
 		Must(db.ExecContext(w.Ctx, "VACUUM INTO ?", filepath.Join(image, store.FileName)))(w.T)
 	})
 	w.stop()
-	w.DataDir = image
+	for _, suffix := range []string{"-wal", "-shm"} {
+		_ = os.Remove(filepath.Join(w.DataDir, store.FileName+suffix)) // a clean close leaves neither
+	}
+	if err := os.Rename(filepath.Join(image, store.FileName), filepath.Join(w.DataDir, store.FileName)); err != nil {
+		w.T.Fatal(err)
+	}
 	w.open()
 }
 

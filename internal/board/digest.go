@@ -23,7 +23,7 @@ const (
 
 // scheduleDigest sets the tick that will report a card, if it is news that nobody is being told.
 func (b *locked) scheduleDigest(c card.Card) error {
-	if !c.Unreported || c.Recipient != "" || !b.MayDigest() || !keepsBoard(b.owner) {
+	if !c.Unreported || c.Recipient != "" || b.Keeps(c.RunID) || !b.MayDigest() || !keepsBoard(b.owner) {
 		return nil
 	}
 	if why, err := b.runRefusal(c.RunID); err != nil || why != "" {
@@ -110,7 +110,7 @@ func (b *locked) startDigest() error {
 	if err != nil {
 		return err
 	}
-	news = slices.DeleteFunc(news, func(c card.Card) bool { return c.Recipient != "" })
+	news = slices.DeleteFunc(news, func(c card.Card) bool { return c.Recipient != "" || b.Keeps(c.RunID) })
 	// The run of the oldest card pays, of those that can.
 	payer := slices.IndexFunc(news, func(c card.Card) bool {
 		why, readErr := b.runRefusal(c.RunID)
@@ -130,6 +130,9 @@ func (b *locked) startDigest() error {
 	if launch.Input.Text, err = b.digestText(news); err != nil {
 		return err
 	}
+	if err := b.inherit(&launch.Options, runID); err != nil {
+		return err
+	}
 	digest, err := b.launch(launch, runID)
 	if err != nil {
 		return err
@@ -137,6 +140,26 @@ func (b *locked) startDigest() error {
 	b.Digest = digest.ID
 	b.Streak++
 	return b.tell(news, digest.ID)
+}
+
+// inherit has a digest carry on the owner's session that began its run, if one
+// did: on the same overrides and, once no card is open, with the same typed output.
+func (b *locked) inherit(options *store.Options, runID string) error {
+	if runID == "" {
+		return nil
+	}
+	run, err := b.tx.Run(runID)
+	if err != nil {
+		return err
+	}
+	first, err := b.tx.Session(run.SessionID)
+	if err != nil || first.AgentID != b.AgentID {
+		return err
+	}
+	open, err := b.tx.CountOpenCards(b.ID, runID, first.ID)
+	options.Overrides, options.OutputSchema = first.Options.Overrides, first.Options.OutputSchema
+	options.OutputRequired = first.Options.OutputRequired && open == 0
+	return err
 }
 
 // tell makes a session the recipient of cards that are news.

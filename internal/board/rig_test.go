@@ -40,7 +40,7 @@ func newRig(t testing.TB) *rig {
 	r.db = apptest.Must(store.Open(t.Context(), r.dir, r.clock))(t)
 	t.Cleanup(func() { r.must(r.db.Close()) })
 	r.write(func(tx *store.Tx) error {
-		agents := registry.Registry{Models: anyModel{}}
+		agents := registry.Registry{Models: anyModel{}, CheckTools: func(*store.Reader, api.AgentSpec) error { return nil }}
 		var roster []api.Agent
 		for _, name := range r.members {
 			member, err := agents.Create(tx, apptest.Spec(name))

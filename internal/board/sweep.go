@@ -30,7 +30,7 @@ func (k Keeper) Fire(tx *store.Tx, wake store.Wake) error {
 
 // sweep follows the sessions that have ended since the last one.
 func (b *locked) sweep(tick bool) error {
-	passes := []func() error{b.dropEndedListeners, b.reclaimCards, b.closeDigest, b.closeReports}
+	passes := []func() error{b.dropListeners, b.reclaimCards, b.closeDigest, b.closeReports}
 	if tick {
 		passes = append(passes, b.startDigest)
 	}
@@ -42,11 +42,11 @@ func (b *locked) sweep(tick bool) error {
 	return nil
 }
 
-func (b *locked) dropEndedListeners() (err error) {
+func (b *locked) dropListeners() (err error) {
 	b.Listeners = slices.DeleteFunc(b.Listeners, func(listener card.Listener) bool {
 		s, readErr := b.tx.Session(listener.SessionID)
 		err = cmp.Or(err, readErr)
-		return s.Ended()
+		return s.Ended() || listener.Reading && !s.AtWork()
 	})
 	return err
 }

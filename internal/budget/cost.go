@@ -27,10 +27,21 @@ func Cost(usage api.TokenUsage, prices api.Prices) int64 {
 		low, carry = bits.Add64(low, termLow, 0)
 		high += termHigh + carry
 	}
-	if high >= million {
+	return divide(high, low, million)
+}
+
+// Prorate prices a quantity, given the price of per units, rounding up.
+func Prorate(price, quantity, per int64) int64 {
+	high, low := bits.Mul64(uint64(price), uint64(quantity))
+	low, carry := bits.Add64(low, uint64(per-1), 0)
+	return divide(high+carry, low, uint64(per))
+}
+
+func divide(high, low, by uint64) int64 {
+	if high >= by {
 		return ceiling
 	}
-	amount, _ := bits.Div64(high, low, million)
+	amount, _ := bits.Div64(high, low, by)
 	return int64(min(amount, ceiling))
 }
 

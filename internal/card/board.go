@@ -2,6 +2,7 @@ package card
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cadre/cadre/api"
@@ -28,6 +29,8 @@ type BoardState struct {
 	Counts api.CardCounts `json:"counts"`
 	// Seq counts the changes to its cards.
 	Seq int64 `json:"seq"`
+	// MachineID is the machine that its owner, crew and digests share, once one has needed it.
+	MachineID string `json:"machine_id,omitempty"`
 	// Listeners are the coordinator sessions that wait with wake_on_board.
 	Listeners []Listener `json:"listeners,omitempty"`
 
@@ -44,6 +47,9 @@ type BoardState struct {
 type Listener struct {
 	SessionID string `json:"session_id"`
 	RunID     string `json:"run_id"`
+	// Reading is set while it works on the last news. It may wait again, so its
+	// run's next news is kept from a digest until it stops.
+	Reading bool `json:"reading,omitempty"`
 }
 
 // Count adds n to a column's count.
@@ -92,11 +98,24 @@ func (b *BoardState) EndDigest(failure string) bool {
 // Listener returns who hears of a run's card in place of a digest: a listener
 // of that run, else any, else "".
 func (b *BoardState) Listener(runID string) string {
+	if b.Keeps(runID) {
+		return ""
+	}
 	found := ""
 	for _, listener := range b.Listeners {
-		if found == "" || listener.RunID == runID {
+		if !listener.Reading && (found == "" || listener.RunID == runID) {
 			found = listener.SessionID
 		}
 	}
 	return found
+}
+
+// Keeps reports whether a run's news is kept for a listener that is still reading.
+func (b *BoardState) Keeps(runID string) bool {
+	return slices.ContainsFunc(b.Listeners, func(listener Listener) bool { return listener.Reading && listener.RunID == runID })
+}
+
+// SetListener adds a listener, in place of any for the same session.
+func (b *BoardState) SetListener(listener Listener) {
+	b.Listeners = append(slices.DeleteFunc(b.Listeners, func(other Listener) bool { return other.SessionID == listener.SessionID }), listener)
 }

@@ -108,6 +108,21 @@ func (c *Catalog) Providers() []model.Provider {
 	return providers
 }
 
+// KeyVariables names every variable that may hold a provider's key, in use or not.
+func (c *Catalog) KeyVariables() []string {
+	var names []string
+	for _, h := range hosted {
+		names = append(names, h.keyEnv)
+	}
+	for _, p := range c.providers {
+		if p.KeyEnv != "" {
+			names = append(names, p.KeyEnv)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // entry returns what is known of a model: what the configuration states, over
 // what is built in for the same id or for the same model at its provider.
 func (c *Catalog) entry(id string) (entry, bool) {

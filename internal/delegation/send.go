@@ -8,6 +8,7 @@ import (
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/team"
+	"slices"
 )
 
 const alreadyRunning = "already_running"
@@ -58,8 +59,9 @@ func (d Desk) Admit(t *session.Tree, s *store.Session, sender team.Sender, send 
 }
 
 // Place starts the session that an order asks for. A *refusal.Refusal says what
-// is wrong with its files or its schema.
-func (o Order) Place(t *session.Tree, s *store.Session, toolCallID string) (Receipt, error) {
+// is wrong with its files or its schema. embedded words those of its files that
+// are in the sender's workspace; the rest must be documents of the run.
+func (o Order) Place(t *session.Tree, s *store.Session, toolCallID string, embedded map[string]string) (Receipt, error) {
 	send := o.send
 	if o.duplicate != "" {
 		return Receipt{SessionID: o.duplicate, Status: alreadyRunning}, nil
@@ -68,13 +70,20 @@ func (o Order) Place(t *session.Tree, s *store.Session, toolCallID string) (Rece
 	if err != nil {
 		return Receipt{}, refusal.New(refusal.InvalidArguments, "%v. Correct it and send again.", err)
 	}
-	files, err := document.Known(t.Tx.Reader, s.RunID, send.Files)
-	if err != nil {
+	input := store.Input{Text: send.Message, From: s.ID}
+	for _, name := range send.Files {
+		if worded, isPath := embedded[name]; !isPath {
+			input.Files = append(input.Files, name)
+		} else if !slices.Contains(input.Paths, name) {
+			input.Paths, input.Embedded = append(input.Paths, name), input.Embedded+worded
+		}
+	}
+	if input.Files, err = document.Known(t.Tx.Reader, s.RunID, input.Files); err != nil {
 		return Receipt{}, err
 	}
 	launch := session.Launch{
 		Agent:   o.target.AgentVersion,
-		Input:   store.Input{Text: send.Message, From: s.ID, Files: files},
+		Input:   input,
 		Options: store.Options{Overrides: o.target.overrides, OutputSchema: schema, OutputRequired: schema != nil},
 	}
 	var started *store.Session

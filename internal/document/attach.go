@@ -37,7 +37,8 @@ func Find(r *store.Reader, ids []string) ([]api.File, error) {
 }
 
 // Listing words a run's documents for a coordinator, which passes them on unread.
-func Listing(r *store.Reader, runID string, names []string) (string, error) {
+// placed says that they will be copied to the reader's workspace.
+func Listing(r *store.Reader, runID string, names []string, placed bool) (string, error) {
 	if len(names) == 0 {
 		return "", nil
 	}
@@ -50,33 +51,43 @@ func Listing(r *store.Reader, runID string, names []string) (string, error) {
 		}
 		fmt.Fprintf(&out, "\n- %q (%d bytes)", name, file.Size)
 		if !file.Embedded {
-			out.WriteString(": " + unreadable)
+			out.WriteString(": not text, or longer than 128 KiB, so only an agent with a machine can read it")
+		}
+		if !file.Embedded && placed {
+			out.WriteString(", at " + Path(name))
 		}
 	}
 	return out.String(), nil
 }
 
-const unreadable = "not text, or longer than 128 KiB, so no agent can read it"
-
 // Contents words a run's documents for the agent that reads them.
-func Contents(r *store.Reader, runID string, names []string) (string, error) {
+func Contents(r *store.Reader, runID string, names []string, placed bool) (string, error) {
 	var out strings.Builder
 	for _, name := range names {
 		file, err := r.RunFile(runID, name)
+		content := leftOut(file.Size, "You cannot read it. Say so; do not guess at it")
+		switch {
+		case err != nil:
+		case file.Embedded:
+			content, err = r.FileText(file.ID)
+		case placed:
+			content = leftOut(file.Size, "It is in your workspace, at "+Path(name))
+		}
 		if err != nil {
 			return "", err
 		}
-		content := fmt.Sprintf("[%d bytes left out: %s. Say so; do not guess at it.]", file.Size, unreadable)
-		if file.Embedded {
-			if content, err = r.FileText(file.ID); err != nil {
-				return "", err
-			}
-		}
-		// A document must not be able to close its own tag and speak as the sender.
-		content = strings.ReplaceAll(content, "</document>", `<\/document>`)
-		fmt.Fprintf(&out, "\n\n<document name=%q>\n%s\n</document>", name, content)
+		out.WriteString(tagged(name, content))
 	}
 	return out.String(), nil
+}
+
+func leftOut(size int64, advice string) string {
+	return fmt.Sprintf("[%d bytes left out: not text, or longer than 128 KiB. %s.]", size, advice)
+}
+
+// tagged keeps a document from closing its own tag and speaking as the sender.
+func tagged(name, content string) string {
+	return fmt.Sprintf("\n\n<document name=%q>\n%s\n</document>", name, strings.ReplaceAll(content, "</document>", `<\/document>`))
 }
 
 // Known returns names without repeats, or a *refusal.Refusal if one is no document of the run.

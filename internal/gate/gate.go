@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -104,6 +105,22 @@ func (g *Gate) Call(ctx context.Context, call Call) (*Attempt, error) {
 		}
 		adm.floor = attempt.quote.Output + 1
 	}
+}
+
+// Redactor strikes from a text the keys in some variables, and one more secret.
+// A key too short to be a real one, such as "none" for a local server, is left alone.
+func (g *Gate) Redactor(variables []string, adminKey string) *strings.Replacer {
+	const shortest = 12
+	var pairs []string
+	for _, name := range variables {
+		if key := strings.TrimSpace(g.getenv(name)); len(key) >= shortest {
+			pairs = append(pairs, key, "["+name+"]")
+		}
+	}
+	if len(adminKey) >= shortest {
+		pairs = append(pairs, adminKey, "[CADRE_API_KEY]")
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 func (g *Gate) protocol(provider model.Provider) model.Protocol {

@@ -81,7 +81,7 @@ func (w *worker) restate(t *session.Tree, s *store.Session) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	listing, err := document.Listing(t.Tx.Reader, s.RunID, names)
+	listing, err := document.Listing(t.Tx.Reader, s.RunID, names, false)
 	return out.String() + listing, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/gate"
@@ -25,6 +26,7 @@ type Loop struct {
 	Gate     *gate.Gate
 	Models   agent.Models
 	Tools    tool.Runner
+	Outside  tool.Outside
 	Retries  config.Retries
 	MaxSteps int
 	// OnDelta receives a reply's text as it arrives. It must not block.
@@ -36,6 +38,7 @@ type worker struct {
 	*Loop
 	lease session.Lease
 	setup setup
+	spec  api.AgentSpec // until the setup is frozen
 	drain <-chan struct{}
 	// session and context are as the last transaction left them.
 	session store.Session
@@ -70,15 +73,13 @@ func (w *worker) take(t *session.Tree, s *store.Session) (err error) {
 	if w.lease, taken, err = t.Take(s); !taken || err != nil {
 		return err
 	}
-	if s.SetupID != "" {
-		err = t.Tx.Setup(s.SetupID, &w.setup)
-	} else {
-		err = w.freezeSetup(t, s)
+	if s.SetupID == "" {
+		return w.commit(w.begin)(t, s)
 	}
-	if err != nil || !w.lease.Holds(s) {
+	if err := t.Tx.Setup(s.SetupID, &w.setup); err != nil {
 		return err
 	}
-	return w.commit(nil)(t, s)
+	return w.commit(tool.Recover)(t, s)
 }
 
 // commit wraps a step's own change with what ends every transaction of a
@@ -90,7 +91,7 @@ func (w *worker) commit(change session.Change) session.Change {
 				return err
 			}
 		}
-		if w.lease.Holds(s) {
+		if w.lease.Holds(s) && s.SetupID != "" {
 			if err := w.next(t, s); err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/team"
+	"github.com/cadre/cadre/internal/tool"
 )
 
 const (
@@ -19,11 +20,14 @@ const (
 	maxRepeats = 5
 )
 
-// next leaves the conversation ready for a model call, or stops the session.
+// next leaves the conversation ready for tools to run or a model call, or stops the session.
 // It reads the inbox in the transaction that stops, so no wake-up is lost.
 func (w *worker) next(t *session.Tree, s *store.Session) error {
-	if len(s.PendingAt(store.StageReady)) > 0 {
-		return nil
+	if paid, err := w.Tools.RunCleared(t, s, w.setup.Tools); !paid || len(tool.NextBatch(s.Pending)) > 0 {
+		return err
+	}
+	if waits, err := t.AwaitPerson(s); waits {
+		return err
 	}
 	if parked, err := w.Tools.Resume(t, s); parked || err != nil {
 		return err
@@ -58,8 +62,15 @@ func (w *worker) readInbox(t *session.Tree, s *store.Session) error {
 	if sender := w.setup.Tools.Sender; sender.Delegates() || sender.Coordinator && s.BoardID != "" {
 		word = document.Listing
 	}
+	placed, err := takesDocuments(t, s)
+	if err != nil {
+		return err
+	}
 	for _, input := range inputs {
-		attachments, err := word(t.Tx.Reader, s.RunID, input.Files)
+		if placed {
+			s.Unplaced = append(s.Unplaced, input.Files...)
+		}
+		attachments, err := word(t.Tx.Reader, s.RunID, input.Files, placed)
 		if err == nil {
 			err = t.AddInput(s, input, attachments)
 		}
@@ -69,6 +80,16 @@ func (w *worker) readInbox(t *session.Tree, s *store.Session) error {
 	}
 	s.Turn, s.StructuredOutput = store.Turn{}, nil
 	return nil
+}
+
+// takesDocuments reports whether a session has a workspace into which its
+// documents are copied. A user's own folder is left as it is.
+func takesDocuments(t *session.Tree, s *store.Session) (bool, error) {
+	if s.MachineID == "" {
+		return false, nil
+	}
+	m, err := t.Tx.Machine(s.MachineID)
+	return m.Mounted == "", err
 }
 
 // endTurn follows a model's last word: it waits for the threads that are still

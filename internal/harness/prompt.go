@@ -6,6 +6,7 @@ import (
 
 	"github.com/cadre/cadre/internal/team"
 	"github.com/cadre/cadre/internal/text"
+	"github.com/cadre/cadre/internal/tool"
 )
 
 const coordinatorGuide = `How to use your team:
@@ -21,19 +22,31 @@ const boardGuide = `How to use your board:
 - When the cards are out, end your turn. A digest will tell you what is done or blocked; never poll.
 - Never work on or move a teammate's card. You may comment on it, reassign it and unblock it.`
 
-// systemPrompt adds to a coordinator's own prompt. Anyone else's stays as written.
-func systemPrompt(own string, sender team.Sender, seated bool) string {
-	var guides []string
+// systemPrompt adds to an agent's own prompt only its skills and, for a
+// coordinator, its team.
+func systemPrompt(own string, tools tool.Set, seated bool) string {
+	sender, parts := tools.Sender, []string{own}
+	keepsBoard := sender.Coordinator && seated
+	if sender.Delegates() || keepsBoard {
+		parts = append(parts, roster(sender, seated))
+	}
 	if sender.Delegates() {
-		guides = append(guides, coordinatorGuide)
+		parts = append(parts, coordinatorGuide)
 	}
-	if sender.Coordinator && seated {
-		guides = append(guides, boardGuide)
+	if keepsBoard {
+		parts = append(parts, boardGuide)
 	}
-	if len(guides) == 0 {
-		return own
+	if len(tools.Skills) > 0 {
+		skills := "You have skills. When one fits the task, load it with read_skill before you begin:"
+		for _, skill := range tools.Skills {
+			skills += "\n- " + skill.Slug + ": " + skill.Description
+		}
+		parts = append(parts, skills)
 	}
-	return strings.TrimLeft(own+"\n\n"+roster(sender, seated)+"\n\n"+strings.Join(guides, "\n\n"), "\n")
+	if own == "" {
+		parts = parts[1:]
+	}
+	return strings.Join(parts, "\n\n")
 }
 
 // roster lists the members that a coordinator can reach. Cards reach them all.

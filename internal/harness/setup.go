@@ -1,10 +1,19 @@
 package harness
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/board"
+	"github.com/cadre/cadre/internal/computer"
 	"github.com/cadre/cadre/internal/delegation"
+	"github.com/cadre/cadre/internal/mcpclient"
 	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/skill"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/tool"
 )
@@ -21,33 +30,95 @@ type setup struct {
 	Tools           tool.Set `json:"tools"`
 }
 
-// freezeSetup builds and stores a new session's setup, or fails the session if
-// it cannot start.
-func (w *worker) freezeSetup(t *session.Tree, s *store.Session) error {
+// begin sets a new session up, unless its MCP servers must be asked first.
+func (w *worker) begin(t *session.Tree, s *store.Session) error {
 	version, err := t.Tx.AgentVersion(s.AgentID, s.AgentVersion)
 	if err != nil {
 		return err
 	}
-	spec := agent.Override(version.AgentSpec, s.Options.Overrides)
-	sender, err := delegation.SenderOf(t.Tx.Reader, s, spec)
-	if err != nil {
+	w.spec = agent.Override(version.AgentSpec, s.Options.Overrides)
+	if len(w.spec.MCPServers) > 0 {
+		return nil
+	}
+	return w.freeze(t, s, tool.Found{})
+}
+
+// discover asks the agent's MCP servers for their tools, and sets the session up.
+func (w *worker) discover(ctx context.Context) error {
+	servers := w.spec.MCPServers
+	found, failures := tool.Found{MCP: make([][]mcpclient.Tool, len(servers))}, make([]error, len(servers))
+	var group sync.WaitGroup
+	for i, server := range servers {
+		group.Go(func() { found.MCP[i], failures[i] = w.Outside.MCP.Tools(ctx, server) })
+	}
+	group.Wait()
+	return w.update(ctx, func(t *session.Tree, s *store.Session) error {
+		for i, failure := range failures {
+			if failure == nil {
+				continue
+			}
+			if err := degraded(t, s, session.CodeServerDown, failure); err != nil {
+				return err
+			}
+			if servers[i].Required {
+				return t.Suspend(s, session.Stop{Reason: api.StopAwaitingInput, Code: session.CodeServerDown, Message: fmt.Sprintf(
+					"A required MCP server is down: %v. Once it is up, `cadre run --resume %s` goes on.", failure, s.RunID)})
+			}
+		}
+		return w.freeze(t, s, found)
+	})
+}
+
+func degraded(t *session.Tree, s *store.Session, reason string, cause error) error {
+	return t.Emit(s, api.EventSessionDegraded, session.Data{"reason": reason, "detail": cause.Error()})
+}
+
+// freeze builds and stores a session's setup, or fails the session if it cannot start.
+func (w *worker) freeze(t *session.Tree, s *store.Session, found tool.Found) (err error) {
+	spec := w.spec
+	frozen := setup{Models: append([]string{spec.Model}, spec.FallbackModels...), Thinking: spec.Thinking, MaxOutputTokens: spec.MaxOutputTokens}
+	call, unusable := w.route(frozen, s)
+	if unusable != nil && len(spec.FallbackModels) == 0 {
+		return t.Fail(s, unusable)
+	}
+	if found.Sender, err = delegation.SenderOf(t.Tx.Reader, s, spec); err != nil {
+		return err
+	}
+	if found.Skills, err = pinSkills(t, s, spec.Skills); err != nil {
 		return err
 	}
 	if err := seat(t, s); err != nil {
 		return err
 	}
-	w.setup = setup{
-		Models: append([]string{spec.Model}, spec.FallbackModels...), System: systemPrompt(spec.System, sender, s.BoardID != ""),
-		Thinking: spec.Thinking, MaxOutputTokens: spec.MaxOutputTokens, Tools: tool.NewSet(s, spec, sender),
+	if frozen.Tools, err = tool.NewSet(s, spec, found); err != nil {
+		return t.Fail(s, err)
 	}
-	if _, unusable := w.route(s); unusable != nil && len(spec.FallbackModels) == 0 {
-		return t.Fail(s, unusable)
+	if frozen.Tools.NeedsMachine() && (call.Model.Tools || unusable != nil) {
+		if err := computer.Assign(t, s); err != nil {
+			return err
+		}
 	}
-	if s.SetupID, err = t.Tx.PutSetup(w.setup); err != nil {
+	frozen.System = systemPrompt(spec.System, frozen.Tools, s.BoardID != "")
+	if s.SetupID, err = t.Tx.PutSetup(frozen); err != nil {
 		return err
 	}
-	w.setup = setup{}                      // decoding into the old one would write to the definitions that all sessions share
 	return t.Tx.Setup(s.SetupID, &w.setup) // as any later worker will read it
+}
+
+// pinSkills leaves out, and reports, a skill that has been deleted since the agent was saved.
+func pinSkills(t *session.Tree, s *store.Session, refs []string) (skills []skill.Pinned, err error) {
+	for _, ref := range refs {
+		pinned, err := skill.Resolve(t.Tx.Reader, ref)
+		if _, gone := errors.AsType[*api.Error](err); gone {
+			err = degraded(t, s, "skill_missing", err)
+		} else {
+			skills = append(skills, pinned)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return skills, nil
 }
 
 func seat(t *session.Tree, s *store.Session) error {

@@ -14,12 +14,13 @@ import (
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/tool"
 )
 
 // route returns an empty call to the model that a session is on, or why that
 // model cannot be used.
-func (w *worker) route(s *store.Session) (gate.Call, error) {
-	m, err := w.Models.Model(w.setup.Models[s.Turn.Fallback])
+func (l *Loop) route(frozen setup, s *store.Session) (gate.Call, error) {
+	m, err := l.Models.Model(frozen.Models[s.Turn.Fallback])
 	if err != nil {
 		return gate.Call{}, err
 	}
@@ -30,12 +31,16 @@ func (w *worker) route(s *store.Session) (gate.Call, error) {
 	return gate.Call{Model: m, Tier: tier}, nil
 }
 
-// step makes one model call: the session's next, or the summary that makes room for it.
+// step does the next thing that cannot be done in a transaction: it runs tools,
+// or makes the session's next model call or the summary that makes room for it.
 func (w *worker) step(ctx context.Context) error {
-	if ready := w.session.PendingAt(store.StageReady); len(ready) > 0 {
-		return w.consult(ctx, ready[0])
+	if w.session.SetupID == "" {
+		return w.discover(ctx)
 	}
-	call, err := w.route(&w.session)
+	if batch := tool.NextBatch(w.session.Pending); len(batch) > 0 {
+		return w.act(ctx, batch)
+	}
+	call, err := w.route(w.setup, &w.session)
 	if err != nil {
 		return w.update(ctx, w.failed(&model.Error{Kind: model.UnknownModel, Message: err.Error()}, ""))
 	}
@@ -112,7 +117,7 @@ func (w *worker) update(ctx context.Context, change session.Change) error {
 	return w.lease.Update(ctx, w.DB, w.commit(change))
 }
 
-// replied saves a reply and runs its tools.
+// replied saves a reply and admits its calls.
 func (w *worker) replied(attempt *gate.Attempt) session.Change {
 	reply := attempt.Reply
 	reply.Message.Role = model.Assistant
@@ -128,7 +133,7 @@ func (w *worker) replied(attempt *gate.Attempt) session.Change {
 			return err
 		}
 		for _, call := range calls {
-			if err := w.Tools.Run(t, s, w.setup.Tools, call); err != nil {
+			if err := w.Tools.Admit(t, s, w.setup.Tools, call); err != nil {
 				return err
 			}
 		}

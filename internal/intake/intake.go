@@ -7,23 +7,27 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/budget"
+	"github.com/cadre/cadre/internal/computer"
 	"github.com/cadre/cadre/internal/document"
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/registry"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/tool"
 )
 
 // Intake starts runs.
 type Intake struct {
 	Models agent.Models
+	Fleet  computer.Fleet
 	// StoragePerGiB is charged once for the documents attached to a run.
 	StoragePerGiB int64
 }
 
 // Start checks a request, and starts its run.
-func (in Intake) Start(tx *store.Tx, req api.SessionCreate) (*store.Session, error) {
+func (in Intake) Start(tx *store.Tx, req api.SessionCreate, caller Caller) (*store.Session, error) {
 	launch, err := in.plan(tx.Reader, req)
 	if err != nil {
 		return nil, err
@@ -35,7 +39,11 @@ func (in Intake) Start(tx *store.Tx, req api.SessionCreate) (*store.Session, err
 	for _, file := range files {
 		launch.Input.Files = append(launch.Input.Files, file.Name)
 	}
-	s, err := session.StartRun(tx, launch, store.Run{Budget: req.RunBudgetMicroUSD, Request: req.Message})
+	grants, err := in.grants(tx, req, caller)
+	if err != nil {
+		return nil, err
+	}
+	s, err := session.StartRun(tx, launch, store.Run{Budget: req.RunBudgetMicroUSD, Request: req.Message, Grants: grants})
 	if err != nil || len(files) == 0 {
 		return s, err
 	}
@@ -70,6 +78,7 @@ func (in Intake) plan(r *store.Reader, req api.SessionCreate) (launch session.La
 	return launch, cmp.Or(
 		session.CheckMessage(req.Message),
 		modelErr,
+		fault.Under("overrides", tool.CheckTools(spec)),
 		ledger.CheckSessionCap(r, a.ID, "budget_micro_usd", req.BudgetMicroUSD),
 		agent.CheckAmount("run_budget_micro_usd", req.RunBudgetMicroUSD),
 	)
@@ -101,7 +110,6 @@ func optionsOf(req api.SessionCreate, spec api.AgentSpec) (store.Options, error)
 }
 
 func (in Intake) attach(t *session.Tree, s *store.Session, files []api.File) error {
-	const kibPerGiB = 1 << 20
 	var size int64
 	for _, file := range files {
 		size += file.Size
@@ -109,8 +117,9 @@ func (in Intake) attach(t *session.Tree, s *store.Session, files []api.File) err
 			return err
 		}
 	}
-	kib := (size + 1023) / 1024
-	// Split so that no product can overflow.
-	amount := in.StoragePerGiB/kibPerGiB*kib + (in.StoragePerGiB%kibPerGiB*kib+kibPerGiB-1)/kibPerGiB
-	return ledger.Charge(t, s, api.ComponentStorage, "documents", amount)
+	amount := budget.Prorate(in.StoragePerGiB, size, 1<<30)
+	if err := ledger.Require(t, s, amount); err != nil {
+		return err
+	}
+	return ledger.Record(t, s, api.ComponentStorage, "documents", amount)
 }

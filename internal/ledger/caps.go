@@ -4,7 +4,6 @@ package ledger
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/cadre/cadre/api"
@@ -99,15 +98,6 @@ func (l Limits) Stop(t *session.Tree, s *store.Session, short budget.Cap, need i
 		}
 	}
 	return t.Suspend(s, stop)
-}
-
-// short returns the first cap that cannot take an amount now.
-func (l Limits) short(amount int64) (budget.Cap, bool) {
-	i := slices.IndexFunc(l.Caps, func(c budget.Cap) bool { return !c.InTokens && !c.Fits(amount) })
-	if i < 0 {
-		return budget.Cap{}, false
-	}
-	return l.Caps[i], true
 }
 
 // refuse words a shortfall: which cap, by how much, and what raises it.

@@ -8,13 +8,14 @@ import (
 	"github.com/cadre/cadre/internal/store"
 )
 
-// Outcome is what a model call came to.
+// Outcome is what a model call or a command came to.
 type Outcome struct {
 	Usage  api.TokenUsage
 	Amount int64
 	// Estimated is set when the provider did not report the usage.
 	Estimated  bool
 	ProviderMS int64
+	MachineMS  int64
 	// Failure is the code of a call that gave no reply.
 	Failure string
 }
@@ -24,15 +25,20 @@ type Outcome struct {
 func Hold(t *session.Tree, s *store.Session, modelID string, quote budget.Quote) (string, error) {
 	entry := newEntry(t, s, api.ComponentModel, modelID)
 	entry.State, entry.HoldMicroUSD, entry.HeldTokens = api.EntryHeld, quote.Amount(), quote.Tokens()
-	if err := t.Tx.InsertEntry(&entry); err != nil {
-		return "", err
-	}
-	if err := post(t, s, store.Entry{}, entry); err != nil {
+	if err := add(t, s, entry); err != nil {
 		return "", err
 	}
 	return entry.ID, t.Emit(s, api.EventModelRequestStart, session.Data{
 		"model": modelID, "hold_micro_usd": entry.HoldMicroUSD, "max_output_tokens": quote.Output,
 	})
+}
+
+// HoldTime reserves the price of a command's time, which Afford has allowed, and
+// returns the id of its entry.
+func HoldTime(t *session.Tree, s *store.Session, amount int64) (string, error) {
+	entry := newEntry(t, s, api.ComponentComputer, s.MachineID)
+	entry.State, entry.HoldMicroUSD = api.EntryHeld, amount
+	return entry.ID, add(t, s, entry)
 }
 
 // Settle closes a hold, whoever holds the session now. An entry that was charged
@@ -64,13 +70,17 @@ func ChargeOrphans(t *session.Tree, s *store.Session) error {
 func closeEntry(t *session.Tree, s *store.Session, before store.Entry, state api.EntryState, outcome Outcome) error {
 	entry := before
 	entry.State, entry.AmountMicroUSD, entry.TokenUsage, entry.Estimated = state, outcome.Amount, outcome.Usage, outcome.Estimated
+	entry.MachineMS = outcome.MachineMS
 	if err := t.Tx.UpdateEntry(&entry); err != nil {
 		return err
 	}
 	if err := post(t, s, before, entry); err != nil {
 		return err
 	}
-	if before.State == api.EntryHeld {
+	if entry.Component != api.ComponentModel && entry.HoldMicroUSD == 0 {
+		return nil
+	}
+	if entry.Component == api.ComponentModel && before.State == api.EntryHeld {
 		s.ModelCalls++
 		data := session.Data{
 			"model": entry.Item, "token_usage": outcome.Usage, "provider_ms": outcome.ProviderMS,
@@ -86,25 +96,14 @@ func closeEntry(t *session.Tree, s *store.Session, before store.Entry, state api
 	return t.Emit(s, api.EventSessionUsage, session.Data{"token_usage": s.Usage, "consumed_micro_usd": s.Consumed})
 }
 
-// Charge records something whose price is known beforehand. If a cap has no
-// room for it, Charge records nothing and returns an *api.Error.
-func Charge(t *session.Tree, s *store.Session, component api.Component, item string, amount int64) error {
-	if amount > 0 {
-		run, err := t.Tx.Run(s.RunID)
-		if err != nil {
-			return err
-		}
-		limits, err := LimitsOf(t, s, run)
-		if err != nil {
-			return err
-		}
-		if short, ok := limits.short(amount); ok {
-			short.Spent += short.Held
-			return limits.refuse(s, short, amount)
-		}
-	}
+// Record charges a price that is known beforehand, and that Afford or Require has allowed.
+func Record(t *session.Tree, s *store.Session, component api.Component, item string, amount int64) error {
 	entry := newEntry(t, s, component, item)
 	entry.State, entry.HoldMicroUSD, entry.AmountMicroUSD = api.EntrySettled, amount, amount
+	return add(t, s, entry)
+}
+
+func add(t *session.Tree, s *store.Session, entry store.Entry) error {
 	if err := t.Tx.InsertEntry(&entry); err != nil {
 		return err
 	}

@@ -11,6 +11,9 @@ const (
 	UnknownTool      Code = "unknown_tool"
 	InvalidArguments Code = "invalid_arguments"
 	UnknownFile      Code = "unknown_file"
+	Denied           Code = "denied"
+	Withdrawn        Code = "withdrawn"
+	OutcomeUnknown   Code = "outcome_unknown"
 	Interrupted      Code = "interrupted"
 	Cancelled        Code = "cancelled"
 )

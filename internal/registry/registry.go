@@ -19,6 +19,8 @@ import (
 type Registry struct {
 	Models agent.Models
 	Boards board.Keeper
+	// CheckTools refuses a configuration whose tools cannot be served here.
+	CheckTools func(*store.Reader, api.AgentSpec) error
 }
 
 // Create adds an agent.
@@ -121,7 +123,7 @@ func (reg Registry) check(r *store.Reader, a store.Agent, spec api.AgentSpec, fi
 	if a.Version > 0 && spec.Harness != a.Spec.Harness {
 		return spec, fault.Invalid("harness", "is fixed at creation as %s; create another agent to use %s", a.Spec.Harness, spec.Harness)
 	}
-	if err := agent.CheckModels(spec, reg.Models); err != nil {
+	if err := cmp.Or(agent.CheckModels(spec, reg.Models), reg.CheckTools(r, spec)); err != nil {
 		return spec, err
 	}
 	if !reflect.DeepEqual(spec.Multiagent, a.Spec.Multiagent) {

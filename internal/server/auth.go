@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"crypto/subtle"
 	"errors"
 	"math"
@@ -72,3 +73,12 @@ func (s *Server) throttle(key api.Key) int {
 	}
 	return max(int(math.Ceil((1-limiter.TokensAt(now))/float64(limiter.Limit()))), 1)
 }
+
+type localKey struct{}
+
+// Local marks a request as coming from the data folder's own user. No header can.
+func Local(r *http.Request) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), localKey{}, true))
+}
+
+func (r *request) local() bool { return r.Context().Value(localKey{}) != nil }

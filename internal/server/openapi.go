@@ -35,9 +35,12 @@ func (rt route) operation(schemas huma.Registry) *huma.Operation {
 		return map[string]*huma.MediaType{mediaType: {Schema: schemas.Schema(t, true, "")}}
 	}
 	method, path, _ := strings.Cut(strings.ReplaceAll(rt.pattern, "...", ""), " ")
-	success := &huma.Response{Description: "Success.", Content: content("application/json", rt.out)}
+	bytes := map[string]*huma.MediaType{"application/octet-stream": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}
+	success := &huma.Response{Description: "Success.", Content: bytes}
 	if rt.stream {
 		success = &huma.Response{Description: "Server-sent events. The schema is that of each frame's data.", Content: content("text/event-stream", rt.out)}
+	} else if !rt.rawOut {
+		success.Content = content("application/json", rt.out)
 	}
 	op := &huma.Operation{
 		Method: method, Path: path, OperationID: rt.id, Summary: rt.summary,
@@ -66,7 +69,7 @@ func (rt route) operation(schemas huma.Registry) *huma.Operation {
 	}
 	switch {
 	case rt.rawIn:
-		op.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{"application/octet-stream": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}}
+		op.RequestBody = &huma.RequestBody{Content: bytes}
 	case rt.in != nil && rt.in != reflect.TypeFor[none]():
 		op.RequestBody = &huma.RequestBody{Required: true, Content: content("application/json", rt.in)}
 	}

@@ -25,6 +25,7 @@ type route struct {
 
 	in, out reflect.Type
 	rawIn   bool // the body is a document, not JSON
+	rawOut  bool // the answer is
 	// Whether the body or the answer holds a secret.
 	secretIn, secretOut bool
 	stream              bool // the answer is server-sent events, each an out

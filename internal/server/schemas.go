@@ -78,6 +78,7 @@ func (described[T]) Schema(r huma.Registry) *huma.Schema {
 	case api.EventType:
 		return enum(api.EventSessionRunning, api.EventSessionIdle, api.EventSessionUsage, api.EventSessionRetrying, api.EventSessionDegraded,
 			api.EventSessionCompacted, api.EventMessageCompleted, api.EventMessageDelta, api.EventToolStarted, api.EventToolCompleted,
+			api.EventToolConfirm, api.EventToolConfirmResolved, api.EventToolConfirmAnswered,
 			api.EventModelRequestStart, api.EventModelRequestEnd, api.EventBudgetExceeded,
 			api.EventThreadCreated, api.EventThreadRunning, api.EventThreadIdle, api.EventThreadTerminated)
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/cadre/cadre/internal/registry"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/text"
+	"github.com/cadre/cadre/internal/tool"
 	"github.com/cadre/cadre/internal/vault"
 )
 
@@ -37,6 +38,7 @@ type Options struct {
 	Intake  intake.Intake
 	Desk    delegation.Desk
 	Boards  board.Keeper
+	Outside tool.Outside
 	Vault   *vault.Vault
 	Clock   clock.Clock
 	Logger  *slog.Logger
@@ -66,6 +68,8 @@ func New(options Options) *Server {
 	s.eventRoutes()
 	s.runRoutes()
 	s.boardRoutes()
+	s.approvalRoutes()
+	s.machineRoutes()
 	s.fileRoutes()
 	s.moneyRoutes()
 	s.skillRoutes()

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/apikey"
 	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/intake"
 	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/registry"
 	"github.com/cadre/cadre/internal/session"
@@ -18,8 +20,8 @@ func (s *Server) sessionRoutes() {
 	const reads, writes = api.ScopeSessionsRead, api.ScopeSessionsWrite
 
 	write(s, route{pattern: "POST /v1/sessions", id: "createSession", summary: "Start a session, and with it a run", scope: writes, status: http.StatusCreated},
-		func(tx *store.Tx, _ *request, req api.SessionCreate) (api.Session, error) {
-			started, err := s.Intake.Start(tx, req)
+		func(tx *store.Tx, r *request, req api.SessionCreate) (api.Session, error) {
+			started, err := s.Intake.Start(tx, req, intake.Caller{Admin: apikey.Allows(r.key, api.ScopeAdmin), Local: r.local()})
 			if err == nil {
 				err = s.Boards.Heard(tx, started)
 			}
@@ -36,14 +38,7 @@ func (s *Server) sessionRoutes() {
 		{"handoff_from", "string", "The session that handed them their work."},
 		{"run_id", "string", ""},
 	}}, byID, listSessions)
-	read(s, route{pattern: "GET /v1/sessions/{id}", id: "getSession", summary: "Get a session", scope: reads},
-		func(db *store.Reader, r *request) (api.Session, error) {
-			found, err := session.Find(db, r.PathValue("id"))
-			if err != nil {
-				return api.Session{}, err
-			}
-			return session.View(db, found)
-		})
+	read(s, route{pattern: "GET /v1/sessions/{id}", id: "getSession", summary: "Get a session", scope: reads}, getSession)
 	list(s, route{pattern: "GET /v1/sessions/{id}/threads", id: "listThreads", summary: "List a session's threads, oldest first", scope: reads}, byID,
 		func(db *store.Reader, r *request, cursor store.Cursor) ([]api.Session, error) {
 			owner, err := session.Find(db, r.PathValue("id"))
@@ -62,7 +57,10 @@ func (s *Server) sessionRoutes() {
 		})
 	edit(s, route{pattern: "POST /v1/sessions/{id}/interrupt", id: "interruptSession", summary: "Abort a session's current call"},
 		func(t *session.Tree, target *store.Session, req api.Interrupt) error {
-			return t.Interrupt(target, req.Message)
+			if err := t.Interrupt(target, req.Message); err != nil || req.Message == "" {
+				return err
+			}
+			return s.Boards.Heard(t.Tx, target)
 		})
 	edit(s, route{pattern: "POST /v1/sessions/{id}/cancel", id: "cancelSession", summary: "End a session and all its threads"},
 		func(t *session.Tree, target *store.Session, _ none) error { return t.Cancel(target) })
@@ -80,16 +78,27 @@ func (s *Server) sessionRoutes() {
 
 // edit adds a route that changes the session in its path, and answers with it.
 func edit[In any](s *Server, rt route, change func(*session.Tree, *store.Session, In) error) {
+	editAs(s, rt, func(t *session.Tree, target *store.Session, in In, _ string) error { return change(t, target, in) })
+}
+
+// editAs is edit for a change that records the id of the caller's key.
+func editAs[In any](s *Server, rt route, change func(t *session.Tree, target *store.Session, in In, by string) error) {
 	rt.scope = api.ScopeSessionsWrite
-	write(s, rt, func(tx *store.Tx, r *request, in In) (view api.Session, err error) {
-		err = session.Edit(tx, r.PathValue("id"), func(t *session.Tree, target *store.Session) (err error) {
-			if err = change(t, target, in); err == nil {
-				view, err = session.View(tx.Reader, target)
-			}
-			return err
-		})
-		return view, err
+	write(s, rt, func(tx *store.Tx, r *request, in In) (api.Session, error) {
+		err := session.Edit(tx, r.PathValue("id"), func(t *session.Tree, target *store.Session) error { return change(t, target, in, r.key.ID) })
+		if err != nil {
+			return api.Session{}, err
+		}
+		return getSession(tx.Reader, r)
 	})
+}
+
+func getSession(db *store.Reader, r *request) (api.Session, error) {
+	found, err := session.Find(db, r.PathValue("id"))
+	if err != nil {
+		return api.Session{}, err
+	}
+	return session.View(db, found)
 }
 
 func listSessions(db *store.Reader, r *request, cursor store.Cursor) ([]api.Session, error) {

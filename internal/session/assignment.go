@@ -113,6 +113,11 @@ func (t *Tree) resolve(child *store.Session) error {
 	if err := t.Tx.ResolveAssignment(assignment, result); err != nil {
 		return err
 	}
+	if child.OwnsMachine {
+		if err := t.Tx.ReleaseMachine(child.MachineID); err != nil {
+			return err
+		}
+	}
 	owner, err := t.Get(assignment.OwnerID)
 	if err != nil {
 		return err

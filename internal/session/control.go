@@ -27,13 +27,17 @@ func (t *Tree) Send(s *store.Session, req api.MessageCreate) error {
 	if err := t.Tx.AppendInput(s, store.Input{Text: req.Message}); err != nil {
 		return err
 	}
-	if s.AtWork() && !req.Interrupt {
+	var err error
+	switch {
+	case req.Interrupt:
+		err = t.abandonCalls(s, refusal.Interrupted, notAWait)
+	case s.AtWork():
 		return nil // its worker reads the inbox before each call, and before it stops
+	case !req.Queue:
+		err = t.abandonCalls(s, refusal.Withdrawn, heldForAPerson)
 	}
-	if req.Interrupt {
-		if err := t.abandonCalls(s, refusal.Interrupted, false); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	t.revoke(s)
 	return t.Enqueue(s)
@@ -69,9 +73,6 @@ func (t *Tree) Interrupt(s *store.Session, message string) error {
 	if err := t.CheckOpen(s); err != nil || s.Ended() {
 		return err
 	}
-	if err := t.abandonCalls(s, refusal.Interrupted, false); err != nil {
-		return err
-	}
 	t.revoke(s)
 	return t.End(s, Stop{Reason: api.StopInterrupted, Message: "A person interrupted it."})
 }
@@ -86,21 +87,31 @@ func (t *Tree) Cancel(s *store.Session) error {
 	if err := t.eachOpenThread(s, t.Cancel); err != nil {
 		return err
 	}
-	if err := t.abandonCalls(s, refusal.Cancelled, true); err != nil {
+	if err := t.abandonCalls(s, refusal.Cancelled, func(store.Stage) bool { return true }); err != nil {
 		return err
 	}
 	t.revoke(s)
 	return t.end(s, api.StatusCancelled, Stop{Reason: api.StopInterrupted, Code: CodeCancelled, Message: "It was cancelled."})
 }
 
-// abandonCalls answers the calls that will now never finish. A wait outlives an
-// interrupt, since its threads go on.
-func (t *Tree) abandonCalls(s *store.Session, code refusal.Code, waitsToo bool) error {
+// A wait outlives an interrupt, since its threads go on.
+func notAWait(stage store.Stage) bool { return stage != store.StageWaiting }
+
+func heldForAPerson(stage store.Stage) bool { return pendingKinds[stage] != "" }
+
+// abandonCalls answers the calls that will now never finish.
+func (t *Tree) abandonCalls(s *store.Session, code refusal.Code, which func(store.Stage) bool) error {
 	for _, pending := range slices.Clone(s.Pending) {
-		if pending.Stage == store.StageWaiting && !waitsToo {
+		if !which(pending.Stage) {
 			continue
 		}
-		if err := t.Answer(s, pending.ToolCall, Refused(refusal.New(code, "The session was %s before this call finished.", code))); err != nil {
+		refused := refusal.New(code, "The session was %s before this call finished.", code)
+		if code == refusal.Withdrawn {
+			refused.Message = "This call was not run: the person sent the message that follows instead of answering it."
+		} else if pending.Stage == store.StageStarted {
+			refused.Message += " It was stopped, and may have done part of its work."
+		}
+		if err := t.Answer(s, pending.ToolCall, Refused(refused)); err != nil {
 			return err
 		}
 	}

@@ -39,15 +39,19 @@ func (t *Tree) AddReply(s *store.Session, reply model.Message) error {
 	}
 	for _, call := range reply.Calls {
 		s.Pending = append(s.Pending, store.PendingCall{ToolCall: call})
-		var args any = call.Args // as text, unless any reader can take it as JSON
-		if strictjson.Decode([]byte(call.Args), new(any)) == nil && json.Valid([]byte(call.Args)) {
-			args = json.RawMessage(call.Args)
-		}
-		if err := t.Emit(s, api.EventToolStarted, Data{"tool_call_id": call.ID, "name": call.Name, "args": args}); err != nil {
+		if err := t.Emit(s, api.EventToolStarted, Data{"tool_call_id": call.ID, "name": call.Name, "args": argsOf(call)}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// argsOf returns a call's arguments as text, unless any reader can take them as JSON.
+func argsOf(call model.ToolCall) any {
+	if strictjson.Decode([]byte(call.Args), new(any)) != nil || !json.Valid([]byte(call.Args)) {
+		return call.Args
+	}
+	return json.RawMessage(call.Args)
 }
 
 // Answer gives a pending call its one result.
@@ -78,15 +82,15 @@ const FromRuntime = "cadre"
 // AddInput adds a user message to the conversation. The model reads the input's
 // text and then attachments, which the log leaves out for their size.
 func (t *Tree) AddInput(s *store.Session, input store.Input, attachments string) error {
-	if err := t.Tx.AppendMessage(s, model.Message{Role: model.User, Text: input.Text + attachments}); err != nil {
+	if err := t.Tx.AppendMessage(s, model.Message{Role: model.User, Text: input.Text + attachments + input.Embedded}); err != nil {
 		return err
 	}
 	data := Data{"role": model.User, "content": input.Text}
 	if input.From != "" {
 		data["from"] = input.From
 	}
-	if len(input.Files) > 0 {
-		data["files"] = input.Files
+	if files := slices.Concat(input.Files, input.Paths); len(files) > 0 {
+		data["files"] = files
 	}
 	return t.Emit(s, api.EventMessageCompleted, data)
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/refusal"
 	"github.com/cadre/cadre/internal/store"
 )
 
@@ -12,6 +13,8 @@ const (
 	CodeCancelled   = "cancelled"
 	CodeRunPaused   = "run_paused"
 	CodeStartFailed = "start_failed"
+	// CodeServerDown waits for a required MCP server, which a resume tries again.
+	CodeServerDown = "mcp_unavailable"
 )
 
 // Stop says why a session stops.
@@ -94,6 +97,9 @@ func (t *Tree) Fail(s *store.Session, cause error) error {
 
 func (t *Tree) end(s *store.Session, status api.SessionStatus, stop Stop) error {
 	s.EndedAt = t.Tx.Now
+	if err := t.abandonCalls(s, refusal.Interrupted, notAWait); err != nil {
+		return err
+	}
 	if err := t.halt(s, status, stop); err != nil || !s.IsThread() {
 		return err
 	}
@@ -125,6 +131,12 @@ func (t *Tree) halt(s *store.Session, status api.SessionStatus, stop Stop) error
 	}
 	if stop.Message != "" {
 		data["error"] = stop.Message
+	}
+	if stop.Reason == api.StopAwaitingApproval || stop.Reason == api.StopAwaitingAnswer {
+		var err error
+		if data["pending_actions"], err = pendingActions(t.Tx.Reader, t.Peek, s); err != nil {
+			return err
+		}
 	}
 	return t.Emit(s, api.EventSessionIdle, data)
 }

@@ -69,27 +69,32 @@ func (t *Tree) Review(s *store.Session) error {
 	if err != nil {
 		return err
 	}
-	return t.review(s, run.Status)
+	return t.review(s, run)
 }
 
-func (t *Tree) review(s *store.Session, run api.RunStatus) error {
-	if run == api.RunCancelled && !s.Ended() {
+func (t *Tree) review(s *store.Session, run store.Run) error {
+	if run.Status == api.RunCancelled && !s.Ended() {
 		return t.Cancel(s)
 	}
 	if err := t.eachOpenThread(s, func(child *store.Session) error { return t.review(child, run) }); err != nil {
 		return err
 	}
+	approved, err := t.ClearApproved(s, run)
 	switch {
+	case err != nil:
+		return err
+	case approved && !s.AtWork():
+		return t.Enqueue(s)
 	case s.Ended():
-	case run == api.RunPaused && s.Status == api.StatusRunning:
+	case run.Status == api.RunPaused && s.Status == api.StatusRunning:
 		// Its worker keeps the lease, so a reply that is already complete is saved.
 		t.Tx.Abort(s)
-	case run == api.RunPaused && s.Status == api.StatusQueued:
+	case run.Status == api.RunPaused && s.Status == api.StatusQueued:
 		return t.Suspend(s, runPaused)
-	case run == api.RunPaused:
+	case run.Status == api.RunPaused:
 	case parked(s):
 		return t.reconsider(s)
-	case s.StopReason == api.StopBudgetPaused || s.StopCode == CodeRunPaused:
+	case s.StopReason == api.StopBudgetPaused || s.StopCode == CodeRunPaused || s.StopCode == CodeServerDown:
 		return t.Enqueue(s)
 	}
 	return nil

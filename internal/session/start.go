@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,7 +36,7 @@ func (l Launch) session(now time.Time) *store.Session {
 	spec := agent.Override(l.Agent.AgentSpec, l.Options.Overrides)
 	s := &store.Session{
 		ID: id.Session.New(), AgentID: l.Agent.AgentID, AgentVersion: l.Agent.Version, AgentName: spec.Name,
-		Title: text.Line(cmp.Or(strings.Join(l.Input.Files, ", "), l.Input.Text), maxTitleChars),
+		Title: text.Line(cmp.Or(strings.Join(slices.Concat(l.Input.Files, l.Input.Paths), ", "), l.Input.Text), maxTitleChars),
 		Model: spec.Model, Window: spec.Window, Options: l.Options, CreatedAt: now,
 		Status: api.StatusQueued, Budget: *cmp.Or(l.Budget, spec.Budget.MaxTaskMicroUSD),
 	}

@@ -1,9 +1,12 @@
 package session
 
 import (
+	"errors"
+	"fmt"
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/card"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/team"
 	"slices"
 )
 
@@ -16,9 +19,12 @@ func Summary(r *store.Reader, s *store.Session) (api.Session, error) {
 		Status: s.Status, StopReason: s.StopReason, StopCode: orNull(s.StopCode), StopParam: s.StopParam, Error: s.Error,
 		Model: s.Model, Window: s.Window, BudgetMicroUSD: s.Budget, MaxTaskTokens: s.TokenBudget,
 		ConsumedMicroUSD: s.Consumed, TeamConsumedMicroUSD: totals.Spent, TokenUsage: s.Usage, ModelCalls: s.ModelCalls,
-		PendingActions: []api.PendingAction{}, OutputSchema: s.Options.OutputSchema, StructuredOutput: s.StructuredOutput,
+		ComputerID: orNull(s.MachineID), OutputSchema: s.Options.OutputSchema, StructuredOutput: s.StructuredOutput,
 		LastSeq: s.LastSeq, Metadata: s.Options.Metadata,
 		CreatedAt: s.CreatedAt, StartedAt: orNull(s.StartedAt), EndedAt: orNull(s.EndedAt),
+	}
+	if err == nil {
+		view.PendingActions, err = pendingActions(r, r.Session, s)
 	}
 	if view.Metadata == nil {
 		view.Metadata = map[string]any{}
@@ -55,17 +61,22 @@ func ViewRun(r *store.Reader, run store.Run) (api.Run, error) {
 		view.BoardID = boards[0].ID
 	}
 	sessions, err := r.RunSessions(run.ID)
+	view.PendingActions = []api.PendingAction{}
 	for _, s := range sessions {
+		view.PendingActions = append(view.PendingActions, OwnActions(&s)...)
 		view.Sessions = append(view.Sessions, api.RunSession{
 			ID: s.ID, AgentName: s.AgentName, ParentSessionID: s.ParentID, HandoffFrom: s.HandoffFrom,
 			CardID: s.Options.CardID, Digest: s.Options.Digest, Title: s.Title, Model: s.Model,
 			Status: s.Status, StopReason: s.StopReason, Error: s.Error,
-			ModelCalls: s.ModelCalls, TokenUsage: s.Usage, ConsumedMicroUSD: s.Consumed,
+			Tool: runningTool(&s), ModelCalls: s.ModelCalls, TokenUsage: s.Usage, ConsumedMicroUSD: s.Consumed,
 		})
 	}
 	// A call that was aborted is still being settled while its hold is open.
 	if view.Quiet = !busy && totals.Held == 0 && totals.HeldTokens == 0; view.Quiet {
 		view.StopReason, view.Error = outcome(sessions, boards)
+		if view.StopReason == api.StopEndTurn && len(boards) > 0 && run.Status != api.RunCancelled && err == nil {
+			view.StopReason, view.Error, err = stuckCard(r, run)
+		}
 		if run.Status == api.RunRunning {
 			view.Status = api.RunIdle
 		} else if run.Status == api.RunCancelled && slices.ContainsFunc(sessions, func(s store.Session) bool { return s.Terminal() }) {
@@ -73,6 +84,29 @@ func ViewRun(r *store.Reader, run store.Run) (api.Run, error) {
 		}
 	}
 	return view, err
+}
+
+// stuckCard says why a quiet run that has a card in line is not finished.
+func stuckCard(r *store.Reader, run store.Run) (api.StopReason, string, error) {
+	switch c, err := r.CardInLine(run.ID); {
+	case errors.Is(err, store.ErrNotFound):
+		return api.StopEndTurn, "", nil
+	case err != nil:
+		return "", "", err
+	case c.Unreported:
+		return api.StopAwaitingInput, fmt.Sprintf("Card %s is %s, and no digest can tell its owner: the run has used its %d sessions, or the board is off. `cadre board show` has the results.",
+			c.ID, c.Status, team.MaxRunSessions), nil
+	default:
+		return api.StopAwaitingInput, fmt.Sprintf("Card %s cannot start until a blocker, or another card of %s, is finished, and nothing is at work on that. `cadre board show` has it: resume its run, or move it.",
+			c.ID, c.Assignee.Name), nil
+	}
+}
+
+func runningTool(s *store.Session) string {
+	if calls := slices.Concat(s.PendingAt(store.StageStarted), s.PendingAt(store.StageReady)); len(calls) > 0 && s.AtWork() {
+		return calls[0].Name
+	}
+	return ""
 }
 
 // outcome is what a quiet run most needs: a person, for a top-level session or

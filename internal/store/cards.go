@@ -114,10 +114,15 @@ func (r *Reader) DoingCard(boardID, agentID, otherThan string) (string, error) {
 		"SELECT id FROM cards WHERE board_id = ? AND status = 'doing' AND assignee_id = ? AND id <> ?", boardID, agentID, otherThan))
 }
 
-// CountUnfinishedCards counts a run's cards on a board that are not done.
-func (r *Reader) CountUnfinishedCards(boardID, runID string) (int, error) {
+// CountOpenCards counts a run's cards on a board that are todo or doing, less those that one session holds.
+func (r *Reader) CountOpenCards(boardID, runID, holderID string) (int, error) {
 	return one(r.conn, scalar[int],
-		"SELECT COUNT(*) FROM cards WHERE board_id = ? AND status IN ('todo', 'doing', 'blocked') AND run_id = ?", boardID, runID)
+		"SELECT COUNT(*) FROM cards WHERE board_id = ? AND status IN ('todo', 'doing') AND run_id = ? AND holder_id <> ?", boardID, runID, holderID)
+}
+
+// CardInLine returns the first of a run's cards that waits for its assignee or for a digest.
+func (r *Reader) CardInLine(runID string) (card.Card, error) {
+	return one(r.conn, cardFields, selectCards+" WHERE run_id = ? AND holder_id = '' AND "+waitsOnBoard+" ORDER BY id LIMIT 1", runID)
 }
 
 // CardHeading is the little of a card that its dependents need.

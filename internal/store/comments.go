@@ -37,3 +37,8 @@ func (tx *Tx) InsertCardChange(boardID string, change api.CardChange) error {
 func (r *Reader) CardChanges(cardID string, afterSeq int64, limit int) ([]api.CardChange, error) {
 	return all(r.conn, changeFields, "SELECT "+changeColumns+" FROM card_changes WHERE card_id = ? AND seq > ? ORDER BY seq LIMIT ?", cardID, afterSeq, limit)
 }
+
+// LastCardChange returns the latest entry of a card's history.
+func (r *Reader) LastCardChange(cardID string) (api.CardChange, error) {
+	return one(r.conn, changeFields, "SELECT "+changeColumns+" FROM card_changes WHERE card_id = ? ORDER BY seq DESC LIMIT 1", cardID)
+}

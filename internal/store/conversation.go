@@ -40,6 +40,9 @@ type Input struct {
 	From string `json:"from,omitempty"`
 	// Files names documents of the run.
 	Files []string `json:"files,omitempty"`
+	// Paths names files of the sender's workspace, and Embedded holds them as they were.
+	Paths    []string `json:"paths,omitempty"`
+	Embedded string   `json:"embedded,omitempty"`
 }
 
 // AppendInput adds to an inbox, and counts the input in s.

@@ -39,6 +39,11 @@ func (r *Reader) FileText(id string) (string, error) {
 	return one(r.conn, scalar[string], "SELECT content FROM files WHERE id = ?", id)
 }
 
+// Chunk returns a piece of a file, or ErrNotFound after the last.
+func (r *Reader) Chunk(fileID string, ordinal int) ([]byte, error) {
+	return one(r.conn, scalar[[]byte], "SELECT data FROM file_chunks WHERE file_id = ? AND ordinal = ?", fileID, ordinal)
+}
+
 // AttachFile makes a file known to a run by its name.
 func (tx *Tx) AttachFile(runID string, f api.File) error {
 	return tx.conn.exec("INSERT INTO run_files (run_id, name, file_id) VALUES (?, ?, ?)", runID, f.Name, f.ID)

@@ -13,7 +13,7 @@ type Entry struct {
 }
 
 const (
-	changingEntryColumns = "state, amount, tokens, estimated"
+	changingEntryColumns = "state, amount, tokens, machine_ms, estimated"
 	entryColumns         = "id, payer_id, agent_id, session_id, run_id, component, item, held, held_tokens, created_at, " + changingEntryColumns
 	selectEntries        = "SELECT " + entryColumns + " FROM ledger"
 )
@@ -30,7 +30,7 @@ func (e *Entry) fields() []any {
 }
 
 func (e *Entry) changingFields() []any {
-	return []any{&e.State, &e.AmountMicroUSD, asJSON{&e.TokenUsage}, &e.Estimated}
+	return []any{&e.State, &e.AmountMicroUSD, asJSON{&e.TokenUsage}, &e.MachineMS, &e.Estimated}
 }
 
 // InsertEntry adds a row to the ledger.

@@ -18,12 +18,23 @@ type Run struct {
 	// Request is the start of the person's message that began it, if one did.
 	Request   string
 	CreatedAt time.Time
+	Grants
 }
 
-const runColumns = "id, session_id, status, budget, sessions, request, created_at"
+// Grants are what a person has granted a run. They are stored as JSON.
+type Grants struct {
+	// MachineID is the machine of a mounted folder, if the run has one.
+	MachineID string `json:"machine_id,omitempty"`
+	// Local is set for a run of the data folder's own user.
+	Local        bool     `json:"local,omitempty"`
+	Allow        []string `json:"allow,omitempty"`
+	AllowNetwork []string `json:"allow_network,omitempty"`
+}
+
+const runColumns = "id, session_id, status, budget, sessions, request, grants, created_at"
 
 func (run *Run) fields() []any {
-	return []any{&run.ID, &run.SessionID, &run.Status, &run.Budget, &run.Sessions, &run.Request, asTime{&run.CreatedAt}}
+	return []any{&run.ID, &run.SessionID, &run.Status, &run.Budget, &run.Sessions, &run.Request, asJSON{&run.Grants}, asTime{&run.CreatedAt}}
 }
 
 // Run returns one run.
@@ -36,10 +47,10 @@ func (tx *Tx) InsertRun(run Run) error {
 	return tx.conn.exec(insert("runs", runColumns), run.fields()...)
 }
 
-// UpdateRun saves a run's status and budget.
+// UpdateRun saves a run's status, budget and grants.
 func (tx *Tx) UpdateRun(run Run) error {
 	tx.effects.Runs = append(tx.effects.Runs, run.ID)
-	return tx.conn.exec("UPDATE runs SET status = ?, budget = ? WHERE id = ?", run.Status, run.Budget, run.ID)
+	return tx.conn.exec("UPDATE runs SET status = ?, budget = ?, grants = ? WHERE id = ?", run.Status, run.Budget, asJSON{run.Grants}, run.ID)
 }
 
 // CountRunSession notes that a run has started one more session.

@@ -84,6 +84,15 @@ type State struct {
 	Assignments  int `json:"assignments,omitempty"`
 	HandoffsSent int `json:"handoffs_sent,omitempty"`
 
+	// MachineID is empty for a session with no machine. OwnsMachine is set for a
+	// thread that did not join its owner's.
+	MachineID   string `json:"machine_id,omitempty"`
+	OwnsMachine bool   `json:"owns_machine,omitempty"`
+	// Unplaced names the documents that are yet to be copied to its workspace.
+	Unplaced []string `json:"unplaced,omitempty"`
+	// Approved names the tools that a person has approved for the session.
+	Approved []string `json:"approved,omitempty"`
+
 	// BoardSeen is the last change of its board that it has heard of.
 	BoardSeen int64 `json:"board_seen,omitempty"`
 
@@ -109,8 +118,15 @@ type Stage string
 const (
 	// StageWaiting is a wait_for_agents, which is answered after all other calls.
 	StageWaiting Stage = ""
+	// StageAsking waits for a person's approval, and StageQuestion for an answer.
+	StageAsking   Stage = "asking"
+	StageQuestion Stage = "question"
+	// StageCleared may run, and waits for its turn and its price.
+	StageCleared Stage = "cleared"
 	// StageReady is a call that a worker will carry out between transactions.
 	StageReady Stage = "ready"
+	// StageStarted is one that a worker has begun.
+	StageStarted Stage = "started"
 )
 
 // PendingAt returns the pending calls that are at one stage.
@@ -121,6 +137,16 @@ func (s *State) PendingAt(stage Stage) (calls []model.ToolCall) {
 		}
 	}
 	return calls
+}
+
+// PendingCall returns a call, if it is pending.
+func (s *State) PendingCall(callID string) (PendingCall, bool) {
+	for _, pending := range s.Pending {
+		if pending.ID == callID {
+			return pending, true
+		}
+	}
+	return PendingCall{}, false
 }
 
 // SetStage moves a pending call on.

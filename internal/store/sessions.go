@@ -63,6 +63,13 @@ func (r *Reader) RunSessions(runID string) ([]Session, error) {
 	return all(r.conn, (*Session).fields, selectSessions+" WHERE run_id = ? ORDER BY id", runID)
 }
 
+// SessionsThatMayAsk returns the sessions that wait for a person or are at work,
+// and so all that can hold a call for one.
+func (r *Reader) SessionsThatMayAsk() ([]Session, error) {
+	return all(r.conn, (*Session).fields, selectSessions+" WHERE stop_reason IN ('awaiting_approval', 'awaiting_answer') UNION ALL "+
+		selectSessions+` WHERE stop_reason = '' AND (state LIKE '%"stage":"asking"%' OR state LIKE '%"stage":"question"%')`)
+}
+
 // OpenHandoff returns the id of the agent's unfinished session that was started
 // under a handoff key, or "".
 func (r *Reader) OpenHandoff(agentID, key string) (string, error) {

@@ -53,20 +53,17 @@ func (w Wait) Over(threads []Thread) bool {
 	return len(open)+w.Cards == 0 || w.Any && len(resolved) > 0
 }
 
-// Stalled returns a thread that a shared cap or a pause has stopped, if no
+// Stalled returns a thread that waits for a shared cap, a resume or a person, if no
 // thread that the wait covers can move. The owner then reports that stop as its own.
 func (w Wait) Stalled(threads []Thread) (Thread, bool) {
 	_, open := w.Split(threads)
 	moving := slices.ContainsFunc(open, func(t Thread) bool {
 		return t.StopReason == "" || t.StopReason == api.StopAwaitingDelegation
 	})
-	i := slices.IndexFunc(open, func(t Thread) bool {
-		return t.StopReason == api.StopBudgetPaused || t.StopReason == api.StopInterrupted
-	})
-	if moving || i < 0 {
+	if moving || len(open) == 0 {
 		return Thread{}, false
 	}
-	return open[i], true
+	return open[0], true
 }
 
 // The statuses of a Result.

@@ -8,6 +8,7 @@ import (
 	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/refusal"
+	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/team"
 )
 
@@ -27,7 +28,7 @@ func sendDefinition(sender team.Sender) model.Tool {
 		property{"agent", true, name},
 		property{"message", true, map[string]any{"type": "string", "minLength": 1, "maxLength": team.MaxMessageChars, "description": "A brief that stands alone."}},
 		property{"wait", false, map[string]any{"type": "boolean", "description": wait}},
-		property{"files", false, map[string]any{"type": "array", "items": map[string]any{"type": "string"}, "maxItems": team.MaxFilesPerSend, "description": "Names of attached documents to pass on."}},
+		property{"files", false, map[string]any{"type": "array", "items": map[string]any{"type": "string"}, "maxItems": team.MaxFilesPerSend, "description": "Names of attached documents, or paths in your workspace, to pass on."}},
 		property{"output_schema", false, map[string]any{"type": "object", "description": "wait: true only. A JSON Schema of type object for the result."}},
 		property{"handoff_key", false, map[string]any{"type": "string", "maxLength": team.MaxHandoffKeyChars, "description": "wait: false only. Repeating a key starts nothing while its session still works."}},
 		property{"budget_micro_usd", false, map[string]any{"type": "integer", "minimum": 0, "description": "wait: false only. Lowers the new session's cap."}},
@@ -40,7 +41,7 @@ func sendToAgent(in invocation) (any, error) {
 	if in.Fault != nil && (decodeErr != nil || send.Agent == "") {
 		return nil, in.Fault
 	}
-	order, err := in.runner.Desk.Admit(in.tree, in.session, in.sender, send)
+	order, err := in.runner.Desk.Admit(in.tree, in.session, in.set.Sender, send)
 	switch {
 	case err != nil:
 		return nil, err
@@ -51,7 +52,12 @@ func sendToAgent(in invocation) (any, error) {
 	case strings.TrimSpace(send.Message) == "":
 		return nil, refusal.New(refusal.InvalidArguments, "The message is blank. Send again with a brief.")
 	}
-	return order.Place(in.tree, in.session, in.ID)
+	if in.embedded == nil && in.session.MachineID != "" {
+		if paths, err := workspacePaths(in.tree.Tx.Reader, in.session.RunID, send.Files); err != nil || len(paths) > 0 {
+			return store.StageReady, err // SendWithFiles reads them, and comes back here
+		}
+	}
+	return order.Place(in.tree, in.session, in.ID, in.embedded)
 }
 
 var listDefinition = model.Tool{
@@ -67,5 +73,5 @@ func listAgents(in invocation) (any, error) {
 	if err := in.decode(&args); err != nil {
 		return nil, err
 	}
-	return in.runner.Desk.List(in.tree.Tx.Reader, in.session, in.sender, args.Query)
+	return in.runner.Desk.List(in.tree.Tx.Reader, in.session, in.set.Sender, args.Query)
 }

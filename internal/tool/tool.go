@@ -1,5 +1,9 @@
-// Package tool is the one implementation of the tools that agents call. Each
-// runs inside its caller's transaction, so it happens exactly once.
+// Package tool is the one implementation of the tools that agents call.
+//
+// A call moves through stages, each of them stored: it is checked, held for a
+// person if it must be, and cleared. Then a tool that works on the store runs in
+// its caller's transaction, so exactly once. One that acts outside is marked as
+// started before it runs, so at most once.
 package tool
 
 import (
@@ -15,98 +19,18 @@ import (
 	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/refusal"
-	"github.com/cadre/cadre/internal/schema"
 	"github.com/cadre/cadre/internal/session"
-	"github.com/cadre/cadre/internal/spelling"
 	"github.com/cadre/cadre/internal/store"
-	"github.com/cadre/cadre/internal/team"
-	"github.com/cadre/cadre/internal/text"
 )
 
-// Set is a session's tools, frozen when it begins. It is stored as JSON.
-type Set struct {
-	Sender      team.Sender  `json:"sender"`
-	Advisor     string       `json:"advisor,omitempty"` // its model
-	Definitions []model.Tool `json:"definitions,omitempty"`
-}
-
-// NewSet returns the tools that come with a session's role.
-func NewSet(s *store.Session, spec api.AgentSpec, sender team.Sender) Set {
-	set := Set{Sender: sender}
-	if sender.Handoffs.Mode != api.HandoffNone {
-		if sender.Handoffs.Mode == api.HandoffAny || len(sender.Choices()) > 0 {
-			set.Definitions = append(set.Definitions, sendDefinition(sender))
-		}
-		if sender.Coordinator {
-			set.Definitions = append(set.Definitions, waitDefinition)
-		}
-		set.Definitions = append(set.Definitions, listDefinition)
-	}
-	if s.BoardID != "" {
-		set.Definitions = append(set.Definitions, boardReadDefinition, boardWriteDefinition)
-	}
-	if advisor := agent.Advisor(spec); advisor != "" && sender.Coordinator {
-		set.Advisor, set.Definitions = advisor, append(set.Definitions, advisorDefinition)
-	}
-	if s.Options.OutputSchema != nil {
-		set.Definitions = append(set.Definitions, outputDefinition(s.Options.OutputSchema))
-	}
-	return set
-}
-
-// Call is a tool call whose name and arguments have been checked.
-type Call struct {
-	model.ToolCall
-	// Fault says what is wrong with it, if anything.
-	Fault *refusal.Refusal
-}
-
-// Check judges a reply's calls against their schemas. Those come from users and
-// models and may be slow, so Check runs outside any transaction.
-func (set Set) Check(reply model.Reply) []Call {
-	calls := make([]Call, len(reply.Message.Calls))
-	for i, call := range reply.Message.Calls {
-		if call.Name != agent.ToolSubmitOutput { // whose schema may allow null
-			call.Args = withoutNulls(call.Args, "assignee")
-		}
-		calls[i] = Call{ToolCall: call, Fault: set.fault(call, reply.Truncated)}
-	}
-	return calls
-}
-
-func (set Set) fault(call model.ToolCall, truncated bool) *refusal.Refusal {
-	i := slices.IndexFunc(set.Definitions, func(tool model.Tool) bool { return tool.Name == call.Name })
-	if i < 0 {
-		hint := "you have no tools, so answer in text"
-		if len(set.Definitions) > 0 {
-			var names []string
-			for _, tool := range set.Definitions {
-				names = append(names, tool.Name)
-			}
-			hint = spelling.Hint(call.Name, names)
-		}
-		return refusal.New(refusal.UnknownTool, "There is no tool %q; %s", text.Clip(call.Name, 100), hint)
-	}
-	parameters, err := schema.Compile(set.Definitions[i].Parameters)
-	if err == nil {
-		err = parameters.Validate([]byte(call.Args))
-	}
-	switch {
-	case err == nil:
-		return nil
-	case truncated:
-		return refusal.New(refusal.InvalidArguments, "Your reply reached its output limit, and this call was not run: %v. Call it again, shorter.", err)
-	default:
-		return refusal.New(refusal.InvalidArguments, "The call was not run: %v. Correct the arguments and call it again.", err)
-	}
-}
-
-// Runner runs tools.
+// Runner takes calls through the stages that happen in the store.
 type Runner struct {
 	Desk   delegation.Desk
 	Boards board.Keeper
-	// Price is charged for each call to a tool that exists.
+	// Price is charged for each call that is cleared.
 	Price int64
+	// AskBash holds every command for approval, for want of a sandbox.
+	AskBash bool
 }
 
 // invocation is one call, in its caller's transaction.
@@ -115,22 +39,25 @@ type invocation struct {
 	runner  Runner
 	tree    *session.Tree
 	session *store.Session
-	sender  team.Sender
+	set     Set
+	// embedded has the workspace files that a send names, once they are read.
+	embedded map[string]string
 }
 
-// A handler returns the call's output, or a *refusal.Refusal before it has
-// written anything. Any other error undoes the whole step.
+// A handler returns the call's output, the store.Stage at which it stays
+// pending, or a *refusal.Refusal before it has written anything. Any other error
+// undoes the whole step. A tool with no handler acts outside the store.
 type handler func(invocation) (any, error)
 
-// A handler that returns a store.Stage leaves its call pending at that stage.
 var handlers = map[string]handler{
-	agent.ToolSendToAgent:    sendToAgent,
-	agent.ToolWaitForAgents:  defers(store.StageWaiting),
-	agent.ToolListAgents:     listAgents,
-	agent.ToolBoardRead:      boardRead,
-	agent.ToolBoardWrite:     boardWrite,
-	agent.ToolConsultAdvisor: defers(store.StageReady),
-	agent.ToolSubmitOutput:   submitOutput,
+	agent.ToolSendToAgent:   sendToAgent,
+	agent.ToolWaitForAgents: defers(store.StageWaiting),
+	agent.ToolListAgents:    listAgents,
+	agent.ToolBoardRead:     boardRead,
+	agent.ToolBoardWrite:    boardWrite,
+	agent.ToolAskOperator:   defers(store.StageQuestion),
+	agent.ToolReadSkill:     readSkill,
+	agent.ToolSubmitOutput:  submitOutput,
 }
 
 func defers(stage store.Stage) handler {
@@ -145,35 +72,80 @@ func (in invocation) decode(args any) error {
 	return nil
 }
 
-// Run answers a pending call, or moves it to the stage at which it will be.
-func (r Runner) Run(t *session.Tree, s *store.Session, set Set, call Call) error {
-	value, err := r.run(invocation{Call: call, runner: r, tree: t, session: s, sender: set.Sender})
-	if refused, ok := errors.AsType[*refusal.Refusal](err); ok {
-		return t.Answer(s, call.ToolCall, session.Refused(refused))
+// Admit takes a reply's call to its first stage: it is refused, held for
+// approval, or cleared.
+func (r Runner) Admit(t *session.Tree, s *store.Session, set Set, call Call) error {
+	switch {
+	case call.Fault == nil:
+	case call.Name == agent.ToolSendToAgent && call.Fault.Code != refusal.UnknownTool:
+		return invocation{Call: call, runner: r, tree: t, session: s, set: set}.run() // its own refusals come first
+	default:
+		return t.Answer(s, call.ToolCall, session.Refused(call.Fault))
 	}
-	if err != nil {
-		return fmt.Errorf("run %s: %w", call.Name, err)
+	if slices.Contains(set.Ask, call.Name) || r.AskBash && call.Name == agent.ToolBash {
+		run, err := t.Tx.Run(s.RunID)
+		if err != nil {
+			return err
+		}
+		if !session.Approved(s, run, call.ToolCall) {
+			return t.Ask(s, call.ToolCall, store.StageAsking)
+		}
 	}
-	if stage, ok := value.(store.Stage); ok {
-		s.SetStage(call.ID, stage)
-		return nil
-	}
-	return t.Answer(s, call.ToolCall, session.Output{Value: value})
+	s.SetStage(call.ID, store.StageCleared)
+	return nil
 }
 
-func (r Runner) run(in invocation) (any, error) {
-	if in.Fault != nil && in.Fault.Code == refusal.UnknownTool {
-		return nil, in.Fault
+// RunCleared pays for and runs the cleared calls, in order. One that works on
+// the store waits for the machine calls before it, whose work it may announce.
+// It reports false if it has stopped the session for want of budget.
+func (r Runner) RunCleared(t *session.Tree, s *store.Session, set Set) (bool, error) {
+	machineBusy := false
+	for _, pending := range slices.Clone(s.Pending) {
+		_, onStore := handlers[pending.Name]
+		if pending.Stage == store.StageCleared && (!onStore || !machineBusy) {
+			if ok, err := ledger.Afford(t, s, r.Price); !ok {
+				return false, err
+			}
+			if err := ledger.Record(t, s, api.ComponentTool, pending.Name, r.Price); err != nil {
+				return false, err
+			}
+			if err := r.invoke(t, s, set, pending.ToolCall, nil); err != nil {
+				return false, err
+			}
+		}
+		now, stillPending := s.PendingCall(pending.ID)
+		machineBusy = machineBusy || stillPending && laneOf(now) != offMachine
 	}
-	err := ledger.Charge(in.tree, in.session, api.ComponentTool, in.Name, r.Price)
-	if short, ok := errors.AsType[*api.Error](err); ok {
-		return nil, refusal.New(refusal.Code(short.Code), "The call was not run. %s", short.Message)
+	return true, nil
+}
+
+func (r Runner) invoke(t *session.Tree, s *store.Session, set Set, call model.ToolCall, embedded map[string]string) error {
+	return invocation{Call: Call{ToolCall: set.tidy(call)}, runner: r, tree: t, session: s, set: set, embedded: embedded}.run()
+}
+
+func (in invocation) run() error {
+	t, s := in.tree, in.session
+	handle, ok := handlers[in.Name]
+	if !ok {
+		handle = defers(store.StageReady)
 	}
-	switch {
-	case err != nil:
-		return nil, err
-	case in.Fault != nil && in.Name != agent.ToolSendToAgent: // its own refusals come first
-		return nil, in.Fault
+	value, err := handle(in)
+	if refused, ok := errors.AsType[*refusal.Refusal](err); ok {
+		return t.Answer(s, in.ToolCall, session.Refused(refused))
 	}
-	return handlers[in.Name](in)
+	if err != nil {
+		return fmt.Errorf("run %s: %w", in.Name, err)
+	}
+	switch value := value.(type) {
+	case store.Stage:
+		if value == store.StageQuestion {
+			return t.Ask(s, in.ToolCall, value)
+		}
+		s.SetStage(in.ID, value)
+		return nil
+	case session.Output:
+		return t.Answer(s, in.ToolCall, value)
+	default:
+		return t.Answer(s, in.ToolCall, session.Output{Value: value})
+	}
 }

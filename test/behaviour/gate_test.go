@@ -133,15 +133,18 @@ func TestSpendIsBrokenDownFourWays(t *testing.T) {
 	Equal(t, "by session", by("session").BySession, map[string]int64{lead.ID: own, threads[0].ID: memberCall, threads[1].ID: memberCall})
 }
 
-func TestAPricedToolCallThatDoesNotFitIsNotRun(t *testing.T) {
+func TestAPricedToolCallThatDoesNotFitWaitsForARaise(t *testing.T) {
 	t.Parallel()
 	w := New(t, Cast{"giver": Steps(Do(handOff("heir"), handOff("heir")), Say("Done."))}.Script,
 		Options{Config: func(c *config.Config) { c.Prices.ToolCall = 100 }})
-	w.Agent("giver", OnModel("free"), capped(150, 150))
+	w.Agent("giver", OnModel("free"), capped(1000, 150))
 	w.Agent("heir")
 
 	s := w.Run("giver")
 
-	Equal(t, "second call", w.Outputs(s.ID, "send_to_agent")[1]["error"], "budget_exceeded")
+	stopped(t, s, api.StopBudgetPaused, "budget_exceeded")
 	Equal(t, "spend and sessions", []int{int(s.ConsumedMicroUSD), len(w.Sessions("heir"))}, []int{100, 1})
+	raise(w, s.ID, 200)
+	stopped(t, w.Rest(s.ID), api.StopEndTurn, "")
+	Equal(t, "sessions", len(w.Sessions("heir")), 2)
 }

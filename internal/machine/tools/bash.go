@@ -16,15 +16,26 @@ import (
 var networkFailure = regexp.MustCompile(
 	"(?i)could not resolve|unable to resolve|failure in name resolution|network is unreachable|dial tcp: lookup|EAI_AGAIN|ENOTFOUND|UnknownHostException")
 
-func (b Box) bash(ctx context.Context, spec machine.Spec, args []byte) (action.Result, error) {
+func commandOf(args []byte) (machine.Command, error) {
 	var call struct {
 		Command string
 		Timeout count
 	}
-	if err := json.Unmarshal(args, &call); err != nil {
+	err := json.Unmarshal(args, &call)
+	return machine.Command{Script: call.Command, Timeout: time.Duration(call.Timeout) * time.Second}, err
+}
+
+// TimeLimit returns how long a call to bash may run.
+func TimeLimit(args []byte) time.Duration {
+	cmd, _ := commandOf(args) // a call that cannot be read does not run
+	return cmd.Deadline()
+}
+
+func (b Box) bash(ctx context.Context, spec machine.Spec, args []byte) (action.Result, error) {
+	cmd, err := commandOf(args)
+	if err != nil {
 		return action.Result{}, fmt.Errorf("read the arguments: %w", err)
 	}
-	cmd := machine.Command{Script: call.Command, Timeout: time.Duration(call.Timeout) * time.Second}
 	result, err := b.Driver.Run(ctx, spec, cmd)
 	if err != nil {
 		return action.Result{}, fmt.Errorf("the machine failed: %w", err)

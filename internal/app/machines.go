@@ -1,0 +1,60 @@
+package app
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/cadre/cadre/internal/catalog"
+	"github.com/cadre/cadre/internal/computer"
+	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/gate"
+	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/machine/bubblewrap"
+	"github.com/cadre/cadre/internal/machine/host"
+	"github.com/cadre/cadre/internal/server"
+	"github.com/cadre/cadre/internal/tool"
+)
+
+// Local marks a request as coming from the data folder's own user, who may
+// mount any folder and whose toolchains the run's sandboxes see.
+func Local(r *http.Request) *http.Request { return server.Local(r) }
+
+// newOutside joins the machines to the other ways in which agents act.
+func newOutside(cfg *config.Config, o Options, models *catalog.Catalog, g *gate.Gate, r reach) (tool.Outside, error) {
+	dataDir, err := filepath.Abs(o.DataDir)
+	if err != nil {
+		return tool.Outside{}, err
+	}
+	hidden := []string{dataDir}
+	for _, path := range []string{cfg.Path, cfg.Vault.KeyFile} {
+		if absolute, err := filepath.Abs(path); path != "" && err == nil {
+			hidden = append(hidden, absolute)
+		}
+	}
+	keyNames := models.KeyVariables()
+	newDriver := bubblewrap.New
+	if cfg.Machine.Driver == config.DriverHost || cfg.Machine.Driver == "" && runtime.GOOS != "linux" {
+		newDriver = host.New
+	}
+	driver := newDriver(machine.Options{
+		Env: cfg.Machine.Env, Mounts: cfg.Machine.Mounts, Hidden: hidden, SecretEnv: keyNames,
+		MemoryBytes: cfg.Machine.MemoryBytes, Processes: cfg.Machine.Processes, Environ: os.Environ(), Dial: r.guard.DialContext,
+		// Without its credential the request goes as the command wrote it, and its server says why it fails.
+		Authorize: func(req *http.Request) { _ = r.vault.Authorize(req) },
+	})
+	// A key can lie in a mounted folder, as in .env.
+	keys := g.Redactor(keyNames, o.AdminKey)
+	return tool.Outside{
+		Fleet: computer.Fleet{DataDir: dataDir, Driver: driver, Hidden: hidden, Roots: cfg.Machine.WorkspaceRoots},
+		MCP:   r.mcp, Commands: slices.Sorted(maps.Keys(cfg.MCPServers)), Fetcher: r.fetcher, MachinePerHour: cfg.Prices.MachinePerHour,
+		Redact: func(ctx context.Context, text string) string {
+			return keys.Replace(r.vault.Redact(ctx, strings.ToValidUTF8(text, "\uFFFD")))
+		},
+	}, nil
+}

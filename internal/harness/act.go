@@ -1,0 +1,150 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cadre/cadre/internal/action"
+	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/budget"
+	"github.com/cadre/cadre/internal/ledger"
+	"github.com/cadre/cadre/internal/machine"
+	machinetools "github.com/cadre/cadre/internal/machine/tools"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/tool"
+)
+
+// started is a call that has been marked as running.
+type started struct {
+	model.ToolCall
+	// A command holds the price of its whole time limit.
+	limit   time.Duration
+	entryID string
+}
+
+// act runs calls that work outside the store, side by side. Each is marked
+// before it starts and answered as soon as it ends, so a crash leaves in doubt
+// only those that were running.
+func (w *worker) act(ctx context.Context, batch []model.ToolCall) error {
+	if batch[0].Name == agent.ToolConsultAdvisor {
+		return w.consult(ctx, batch[0])
+	}
+	var spec machine.Spec
+	if w.session.MachineID != "" {
+		err := w.DB.Read(ctx, func(r *store.Reader) (err error) {
+			spec, err = w.Outside.Fleet.Spec(r, &w.session, w.setup.Tools.Network)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	var placeErr error
+	if len(w.session.Unplaced) > 0 {
+		if placeErr = w.Outside.PlaceDocuments(ctx, w.DB, &w.session, spec); ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	var calls []started
+	err := w.lease.Update(ctx, w.DB, func(t *session.Tree, s *store.Session) (err error) {
+		if s.Unplaced = nil; placeErr != nil {
+			err = degraded(t, s, "documents_unplaced", placeErr)
+		}
+		if err == nil {
+			calls, err = w.start(t, s, batch)
+		}
+		w.session = *s
+		return err
+	})
+	if err != nil || len(calls) == 0 {
+		return err
+	}
+	var group errgroup.Group
+	for _, call := range calls {
+		group.Go(func() error { return w.perform(ctx, spec, call) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return w.update(ctx, nil)
+}
+
+// start marks calls as running, or returns none if it has stopped the session.
+func (w *worker) start(t *session.Tree, s *store.Session, batch []model.ToolCall) ([]started, error) {
+	run, err := t.Tx.Run(s.RunID)
+	if err != nil {
+		return nil, err
+	}
+	if ok, err := t.MayProceed(s, run); !ok {
+		return nil, err
+	}
+	calls := make([]started, len(batch))
+	var worst int64
+	for i, call := range batch {
+		if calls[i].ToolCall = call; call.Name == agent.ToolBash {
+			calls[i].limit = machinetools.TimeLimit([]byte(call.Args))
+			worst += w.timeCost(calls[i].limit)
+		}
+	}
+	if ok, err := ledger.Afford(t, s, worst); !ok {
+		return nil, err
+	}
+	for i, call := range calls {
+		if s.SetStage(call.ID, store.StageStarted); call.limit > 0 {
+			if calls[i].entryID, err = ledger.HoldTime(t, s, w.timeCost(call.limit)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return calls, nil
+}
+
+func (w *worker) timeCost(d time.Duration) int64 {
+	return budget.Prorate(w.Outside.MachinePerHour, d.Milliseconds(), time.Hour.Milliseconds())
+}
+
+// perform runs one call and commits its result. A command's time is settled
+// even where the lease is lost.
+func (w *worker) perform(ctx context.Context, spec machine.Spec, call started) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // on this goroutine it would end the process
+			err = fmt.Errorf("panic in %s: %v", call.Name, cause)
+		}
+	}()
+	begin := time.Now()
+	answer, err := w.answerOf(ctx, spec, call.ToolCall)
+	if err != nil || ctx.Err() != nil && tool.Repeatable(call.Name) {
+		return errors.Join(err, ctx.Err())
+	}
+	elapsed := min(time.Since(begin), call.limit)
+	return session.Update(context.WithoutCancel(ctx), w.DB, w.lease.SessionID, func(t *session.Tree, s *store.Session) error {
+		if call.entryID != "" {
+			if err := ledger.Settle(t, s, call.entryID, ledger.Outcome{Amount: w.timeCost(elapsed), MachineMS: elapsed.Milliseconds()}); err != nil {
+				return err
+			}
+		}
+		if !w.lease.Holds(s) {
+			return nil
+		}
+		return answer(t, s)
+	})
+}
+
+func (w *worker) answerOf(ctx context.Context, spec machine.Spec, call model.ToolCall) (session.Change, error) {
+	if call.Name == agent.ToolSendToAgent {
+		return w.Tools.SendWithFiles(ctx, w.DB, w.Outside, w.session.RunID, w.setup.Tools, spec, call)
+	}
+	result := w.Outside.Do(ctx, w.setup.Tools, spec, call)
+	if ctx.Err() != nil && result.IsError {
+		result = action.Failed("%s\n[Cadre was paused or shut down during this call, and has not repeated it. Its outcome is unknown.]", result.Text)
+	}
+	return func(t *session.Tree, s *store.Session) error {
+		return t.Answer(s, call, session.Output{Value: result.Text, IsError: result.IsError})
+	}, nil
+}

@@ -1,0 +1,49 @@
+package intake
+
+import (
+	"fmt"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/computer"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/permit"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/text"
+)
+
+const maxRules = 100
+
+// Caller is who asks for a run.
+type Caller struct {
+	Admin bool
+	// Local is set for the data folder's own user.
+	Local bool
+}
+
+// grants checks what a request grants its run, and adds the machine for its workspace.
+func (in Intake) grants(tx *store.Tx, req api.SessionCreate, caller Caller) (store.Grants, error) {
+	grants := store.Grants{Allow: req.Allow, AllowNetwork: req.AllowNetwork, Local: caller.Local}
+	if len(req.Allow) > maxRules {
+		return grants, fault.Invalid("allow", "has %d rules; keep at most %d", len(req.Allow), maxRules)
+	}
+	for i, rule := range req.Allow {
+		if err := permit.CheckRule(rule); err != nil {
+			return grants, fault.Invalid(fmt.Sprintf("allow[%d]", i), "%q %v", text.Clip(rule, 200), err)
+		}
+	}
+	if err := machine.CheckAllow(req.AllowNetwork); err != nil {
+		return grants, fault.Invalid("allow_network", "%v", err)
+	}
+	if req.Workspace == "" {
+		return grants, nil
+	}
+	if !caller.Admin {
+		return grants, fault.Field(api.CodeForbidden, "workspace", "only an admin key may mount a folder; use one, or upload the files")
+	}
+	dir, err := in.Fleet.CheckMount(req.Workspace, caller.Local)
+	if err == nil {
+		grants.MachineID, err = computer.Mount(tx, dir)
+	}
+	return grants, err
+}

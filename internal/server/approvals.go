@@ -1,0 +1,37 @@
+package server
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+)
+
+func (s *Server) approvalRoutes() {
+	editAs(s, route{pattern: "POST /v1/sessions/{id}/tool_confirmations", id: "confirmToolCall", summary: "Allow or deny a held call of a session or its threads"},
+		(*session.Tree).Confirm)
+	editAs(s, route{pattern: "POST /v1/sessions/{id}/answers", id: "answerQuestion", summary: "Answer a question of a session or its threads"},
+		(*session.Tree).Reply)
+	list(s, route{pattern: "GET /v1/inbox", id: "listInbox", summary: "List the calls that wait for a person, oldest session first", scope: api.ScopeSessionsRead},
+		func(_ *request, action api.PendingAction) string { return inboxCursor(action) }, listInbox)
+}
+
+func inboxCursor(action api.PendingAction) string { return action.SessionID + "/" + action.ToolCallID }
+
+func listInbox(db *store.Reader, _ *request, cursor store.Cursor) ([]api.PendingAction, error) {
+	sessions, err := db.SessionsThatMayAsk()
+	var actions []api.PendingAction
+	for i := range sessions {
+		actions = append(actions, session.OwnActions(&sessions[i])...)
+	}
+	slices.SortStableFunc(actions, func(a, b api.PendingAction) int { return cmp.Compare(a.SessionID, b.SessionID) })
+	// The last page's last call may have been answered since; then its session starts over.
+	start := slices.IndexFunc(actions, func(a api.PendingAction) bool { return inboxCursor(a) == cursor.After }) + 1
+	if sessionID, _, _ := strings.Cut(cursor.After, "/"); start == 0 {
+		start, _ = slices.BinarySearchFunc(actions, sessionID, func(a api.PendingAction, id string) int { return cmp.Compare(a.SessionID, id) })
+	}
+	return actions[start:min(len(actions), start+cursor.Limit)], err
+}

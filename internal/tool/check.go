@@ -1,0 +1,68 @@
+package tool
+
+import (
+	"slices"
+
+	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/refusal"
+	"github.com/cadre/cadre/internal/schema"
+	"github.com/cadre/cadre/internal/spelling"
+	"github.com/cadre/cadre/internal/text"
+)
+
+// Call is a tool call whose name and arguments have been checked.
+type Call struct {
+	model.ToolCall
+	// Fault says what is wrong with it, if anything.
+	Fault *refusal.Refusal
+}
+
+// Check judges a reply's calls against their schemas. Those come from users and
+// models and may be slow, so Check runs outside any transaction.
+func (set Set) Check(reply model.Reply) []Call {
+	calls := make([]Call, len(reply.Message.Calls))
+	for i, call := range reply.Message.Calls {
+		call = set.tidy(call)
+		calls[i] = Call{ToolCall: call, Fault: set.fault(call, reply.Truncated)}
+	}
+	return calls
+}
+
+func (set Set) fault(call model.ToolCall, truncated bool) *refusal.Refusal {
+	i := slices.IndexFunc(set.Definitions, func(tool model.Tool) bool { return tool.Name == call.Name })
+	if i < 0 {
+		hint := "you have no tools, so answer in text"
+		if len(set.Definitions) > 0 {
+			var names []string
+			for _, tool := range set.Definitions {
+				names = append(names, tool.Name)
+			}
+			hint = spelling.Hint(call.Name, names)
+		}
+		return refusal.New(refusal.UnknownTool, "There is no tool %q; %s", text.Clip(call.Name, 100), hint)
+	}
+	parameters, err := schema.Compile(set.Definitions[i].Parameters)
+	if _, remote := set.Remote[call.Name]; remote && err != nil {
+		parameters, err = schema.Compile([]byte(`{"type":"object"}`)) // its server will judge the rest
+	}
+	if err == nil {
+		err = parameters.Validate([]byte(call.Args))
+	}
+	switch {
+	case err == nil:
+		return nil
+	case truncated:
+		return refusal.New(refusal.InvalidArguments, "Your reply reached its output limit, and this call was not run: %v. Call it again, shorter.", err)
+	default:
+		return refusal.New(refusal.InvalidArguments, "The call was not run: %v. Correct the arguments and call it again.", err)
+	}
+}
+
+// tidy drops the nulls that models write for "none", where the schema is ours.
+func (set Set) tidy(call model.ToolCall) model.ToolCall {
+	if _, remote := set.Remote[call.Name]; !remote && call.Name != agent.ToolSubmitOutput {
+		call.Args = withoutNulls(call.Args, "assignee")
+	}
+	return call
+}

@@ -1,0 +1,80 @@
+package tool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/action"
+	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/computer"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/machine"
+	machinetools "github.com/cadre/cadre/internal/machine/tools"
+	"github.com/cadre/cadre/internal/mcpclient"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/skill"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/webfetch"
+)
+
+const maxSkills = 100
+
+// Outside runs the tools that act outside the store.
+type Outside struct {
+	Fleet computer.Fleet
+	MCP   *mcpclient.Pool
+	// Commands names the MCP servers of the configuration.
+	Commands []string
+	Fetcher  webfetch.Fetcher
+	// Redact strikes secrets from all that comes back.
+	Redact func(context.Context, string) string
+	// MachinePerHour is the price of a command's time.
+	MachinePerHour int64
+}
+
+// Do runs one call. It never runs inside a transaction.
+func (o Outside) Do(ctx context.Context, set Set, spec machine.Spec, call model.ToolCall) action.Result {
+	var result action.Result
+	args := []byte(set.tidy(call).Args)
+	switch remote, isRemote := set.Remote[call.Name]; {
+	case isRemote:
+		result = o.MCP.Call(ctx, set.Servers[remote.Server], remote.Name, args)
+	case call.Name == agent.ToolWebFetch:
+		result = o.Fetcher.Run(ctx, set.Web, args)
+	default:
+		result = machinetools.Box{Driver: o.Fleet.Driver, Hidden: o.Fleet.Hidden}.Run(ctx, spec, call.Name, args)
+	}
+	result.Text = o.Redact(context.WithoutCancel(ctx), result.Text)
+	return result
+}
+
+// Check refuses a configuration whose tools cannot be served here. It contacts nothing.
+func (o Outside) Check(r *store.Reader, spec api.AgentSpec) error {
+	if len(spec.Skills) > maxSkills {
+		return fault.Invalid("skills", "has %d entries; keep at most %d", len(spec.Skills), maxSkills)
+	}
+	var slugs []string
+	for i, ref := range spec.Skills {
+		pinned, err := skill.Resolve(r, ref)
+		if err == nil && slices.Contains(slugs, pinned.Slug) {
+			err = fault.New(api.CodeValidationFailed, "%s is listed twice; keep one", pinned.Slug)
+		}
+		if err != nil {
+			return fault.Under(fmt.Sprintf("skills[%d]", i), err)
+		}
+		slugs = append(slugs, pinned.Slug)
+	}
+	if err := machine.CheckAllow(spec.Network.Allow); err != nil {
+		return fault.Invalid("network.allow", "%v", err)
+	}
+	return cmp.Or(o.MCP.Check(spec.MCPServers), CheckTools(spec))
+}
+
+// CheckTools is the part of Check that a session's overrides can change.
+func CheckTools(spec api.AgentSpec) error {
+	_, err := webPolicy(spec.Tools)
+	return cmp.Or(fault.Under("tools.configs."+agent.ToolWebFetch+".config", err), agent.CheckToolsServed(spec))
+}

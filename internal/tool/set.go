@@ -1,0 +1,126 @@
+package tool
+
+import (
+	"slices"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/agent"
+	machinetools "github.com/cadre/cadre/internal/machine/tools"
+	"github.com/cadre/cadre/internal/mcpclient"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/permit"
+	"github.com/cadre/cadre/internal/skill"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/team"
+	"github.com/cadre/cadre/internal/webfetch"
+)
+
+// Set is a session's tools, frozen when it begins. It is stored as JSON.
+type Set struct {
+	Definitions []model.Tool `json:"definitions,omitempty"`
+	// Ask names the tools whose calls wait for approval.
+	Ask []string `json:"ask,omitempty"`
+
+	Sender  team.Sender     `json:"sender"`
+	Advisor string          `json:"advisor,omitempty"` // its model
+	Network []string        `json:"network,omitempty"`
+	Web     webfetch.Policy `json:"web,omitzero"`
+	Skills  []skill.Pinned  `json:"skills,omitempty"`
+	Servers []api.MCPServer `json:"servers,omitempty"`
+	// Remote has each MCP tool, by the name that the model calls.
+	Remote map[string]Remote `json:"remote,omitempty"`
+}
+
+// Remote is where an MCP tool lives.
+type Remote struct {
+	Server int    `json:"server"` // an index of Set.Servers
+	Name   string `json:"name"`
+}
+
+// Found is what had to be looked up for a session's tools.
+type Found struct {
+	Sender team.Sender
+	Skills []skill.Pinned
+	// MCP has the tools of each of the agent's servers; none for one that is down.
+	MCP [][]mcpclient.Tool
+}
+
+// NewSet returns the tools of a session of that configuration.
+func NewSet(s *store.Session, spec api.AgentSpec, found Found) (set Set, err error) {
+	set = Set{Sender: found.Sender, Network: spec.Network.Allow, Skills: found.Skills, Servers: spec.MCPServers}
+	add := func(definition model.Tool, permission api.Permission) {
+		if permission != api.PermissionDeny {
+			set.Definitions = append(set.Definitions, definition)
+		}
+		if permission == api.PermissionAsk {
+			set.Ask = append(set.Ask, definition.Name)
+		}
+	}
+	if found.Sender.Coordinator {
+		set.Advisor = agent.Advisor(spec)
+	}
+	for _, definition := range set.roleTools(s) {
+		// A role's tools cannot be removed, and ask only where they are named.
+		if spec.Tools != nil && spec.Tools.Configs[definition.Name].Permission == api.PermissionAsk {
+			add(definition, api.PermissionAsk)
+		} else {
+			add(definition, api.PermissionAllow)
+		}
+	}
+	optional := []model.Tool{webfetch.Definition}
+	if spec.Harness != agent.HarnessIsolate {
+		optional = slices.Concat(machinetools.Definitions(), optional)
+	}
+	for _, definition := range optional {
+		add(definition, permit.Of(spec.Tools, definition.Name, api.PermissionAllow))
+	}
+	if permit.Of(spec.Tools, agent.ToolAskOperator, api.PermissionAllow) != api.PermissionDeny {
+		add(askDefinition, api.PermissionAllow) // a question needs no approval
+	}
+	for server, tools := range found.MCP {
+		for _, remote := range tools {
+			name := remote.Definition.Name
+			if permission := permit.Of(spec.Tools, name, api.PermissionAsk); permission != api.PermissionDeny && !set.has(name) {
+				add(remote.Definition, permission)
+				if set.Remote == nil {
+					set.Remote = map[string]Remote{}
+				}
+				set.Remote[name] = Remote{Server: server, Name: remote.Remote}
+			}
+		}
+	}
+	set.Web, err = webPolicy(spec.Tools)
+	return set, err
+}
+
+func (set Set) roleTools(s *store.Session) (tools []model.Tool) {
+	sender := set.Sender
+	offer := func(when bool, definitions ...model.Tool) {
+		if when {
+			tools = append(tools, definitions...)
+		}
+	}
+	sends := sender.Handoffs.Mode != api.HandoffNone
+	offer(sender.Handoffs.Mode == api.HandoffAny || len(sender.Choices()) > 0, sendDefinition(sender))
+	offer(sends && sender.Coordinator, waitDefinition)
+	offer(sends, listDefinition)
+	offer(s.BoardID != "", boardReadDefinition, boardWriteDefinition)
+	offer(set.Advisor != "", advisorDefinition)
+	offer(len(set.Skills) > 0, skillDefinition)
+	offer(s.Options.OutputSchema != nil, outputDefinition(s.Options.OutputSchema))
+	return tools
+}
+
+func webPolicy(tools *api.Tools) (webfetch.Policy, error) {
+	if tools == nil {
+		return webfetch.Policy{}, nil
+	}
+	return webfetch.ParsePolicy(tools.Configs[agent.ToolWebFetch].Config)
+}
+
+func (set Set) has(name string) bool {
+	return slices.ContainsFunc(set.Definitions, func(tool model.Tool) bool { return tool.Name == name })
+}
+
+// NeedsMachine reports whether any of the tools runs on a machine.
+func (set Set) NeedsMachine() bool { return slices.ContainsFunc(agent.MachineTools, set.has) }
