@@ -8,6 +8,7 @@ import (
 // AgentSpec is an agent's configuration: what a version freezes.
 type AgentSpec struct {
 	Name                     string          `json:"name"`
+	Project                  string          `json:"project,omitempty" doc:"Keeps it apart from agents of the same name elsewhere. Outside its project it is known only by id. Fixed at creation."`
 	Description              string          `json:"description,omitempty"`
 	Model                    string          `json:"model"`
 	FallbackModels           []string        `json:"fallback_models,omitempty" doc:"Tried in order when the model stays unavailable."`
@@ -19,6 +20,8 @@ type AgentSpec struct {
 	Budget                   Budget          `json:"budget"`
 	Handoffs                 Handoffs        `json:"handoffs" required:"false"`
 	Multiagent               Multiagent      `json:"multiagent" required:"false"`
+	Agents                   Definitions     `json:"agents,omitzero" required:"false" doc:"Makes it a lead. Refused together with multiagent."`
+	Isolation                string          `json:"isolation,omitempty" doc:"worktree: when supervised, it works on a git branch of its own."`
 	Tools                    *Tools          `json:"tools,omitempty"`
 	MCPServers               []MCPServer     `json:"mcp_servers,omitempty"`
 	Skills                   []string        `json:"skills,omitempty" doc:"Each is slug, for the current version when a session starts, or slug@N."`
@@ -65,6 +68,8 @@ type AgentUpdate struct {
 	Budget                   *Budget         `json:"budget,omitempty"`
 	Handoffs                 *Handoffs       `json:"handoffs,omitempty"`
 	Multiagent               *Multiagent     `json:"multiagent,omitempty"`
+	Agents                   *Definitions    `json:"agents,omitempty"`
+	Isolation                *string         `json:"isolation,omitempty"`
 	Tools                    *Tools          `json:"tools,omitempty"`
 	MCPServers               []MCPServer     `json:"mcp_servers,omitzero" required:"false"`
 	Skills                   []string        `json:"skills,omitzero" required:"false"`

@@ -37,6 +37,8 @@ type RunSession struct {
 	AgentName        string        `json:"agent_name"`
 	ParentSessionID  string        `json:"parent_session_id,omitempty" doc:"A thread's owner."`
 	HandoffFrom      string        `json:"handoff_from,omitempty" doc:"The session that handed this one its work."`
+	Label            string        `json:"label,omitempty" doc:"The name by which its owner knows a supervised agent."`
+	Branch           string        `json:"branch,omitempty" doc:"The git branch of an agent with its own worktree."`
 	CardID           string        `json:"card_id,omitempty" doc:"The card that started a crew session."`
 	Digest           bool          `json:"digest,omitempty" doc:"Whether it is a board's report to its owner."`
 	Title            string        `json:"title" doc:"The documents that it was given, or else the start of its brief."`
