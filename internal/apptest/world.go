@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -57,6 +58,8 @@ type Options struct {
 	Config func(*config.Config)
 	// FakeClock stops time at Friday, 6 March 2026, 12:00 UTC.
 	FakeClock bool
+	// ExpectedLog is a part of the errors that the test means Cadre to log.
+	ExpectedLog string
 	// DataDir replaces a fresh data folder.
 	DataDir string
 }
@@ -74,7 +77,8 @@ type World struct {
 	Config  *config.Config
 	DataDir string
 
-	app atomic.Pointer[app.App]
+	expectedLog string
+	app         atomic.Pointer[app.App]
 }
 
 // New starts a World whose model answers from script.
@@ -82,7 +86,7 @@ func New(t testing.TB, script scripted.Script, options Options) *World {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
-	w := &World{T: t, Ctx: ctx, Model: scripted.New(script), DataDir: options.DataDir}
+	w := &World{T: t, Ctx: ctx, Model: scripted.New(script), DataDir: options.DataDir, expectedLog: options.ExpectedLog}
 	if w.DataDir == "" {
 		w.DataDir = t.TempDir()
 	}
@@ -133,7 +137,7 @@ func (w *World) open() {
 		Getenv: func(name string) string {
 			return map[string]string{"LAB_KEY": ProviderKey, vault.KeyEnv: vaultKey}[name]
 		},
-		Logger: slog.New(slog.NewTextHandler(failOnWrite{w.T}, &slog.HandlerOptions{Level: slog.LevelError})),
+		Logger: slog.New(slog.NewTextHandler(failOnWrite{w}, &slog.HandlerOptions{Level: slog.LevelError})),
 	}
 	if w.Clock != nil {
 		options.Clock = w.Clock
@@ -141,10 +145,12 @@ func (w *World) open() {
 	w.app.Store(Must(app.Open(w.Ctx, options))(w.T))
 }
 
-type failOnWrite struct{ t testing.TB }
+type failOnWrite struct{ *World }
 
 func (f failOnWrite) Write(line []byte) (int, error) {
-	f.t.Errorf("Cadre logged: %s", line)
+	if f.expectedLog == "" || !strings.Contains(string(line), f.expectedLog) {
+		f.T.Errorf("Cadre logged: %s", line)
+	}
 	return len(line), nil
 }
 
@@ -178,6 +184,12 @@ func (w *World) Crash() {
 		w.T.Fatal(err)
 	}
 	w.open()
+}
+
+// Tamper runs a statement behind Cadre's back, to inject a fault.
+func (w *World) Tamper(statement string) {
+	w.T.Helper()
+	w.query(func(db *sql.DB) { Must(db.ExecContext(w.Ctx, statement))(w.T) })
 }
 
 func (w *World) query(fn func(*sql.DB)) {

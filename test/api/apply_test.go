@@ -60,7 +60,7 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 func TestADryRunSaysWhatApplyWouldDoAndSavesNothing(t *testing.T) {
 	t.Parallel()
 	w := world(t)
-	old := w.Agent("old")
+	old := w.Agent("old", WithTools("null"))
 	agents := []string{agentJSON("lead", roster(`"new"`, `"old"`)), agentJSON("new"), agentJSON("old", `"system": "Changed."`)}
 
 	result := accepted[api.ApplyResult](w, "POST /v1/apply", applying(true, agents...))

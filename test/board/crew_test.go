@@ -265,3 +265,14 @@ func TestACardCarriesDocumentsAndIsRestatedAfterCompaction(t *testing.T) {
 	Contains(t, w.Requests("ann")[0].Last().Text, `<document name="log.txt">`)
 	Equal(t, "note", team{w}.cards()[0].Note, "Read.")
 }
+
+func TestARunWhoseCardWaitsBehindAPausedRunsSaysSo(t *testing.T) {
+	t.Parallel()
+	w, _, paused := claimed(t, Options{}, Steps(Do(write(Args{"op": "create", "title": "Next", "assignee": "ann"})), Say("Out.")))
+	Must(w.Client.PauseRun(w.Ctx, *paused.RunID))(t)
+
+	run := Must(w.Client.Run(w.Ctx, w.Run("lead").ID))(t)
+
+	Equal(t, "stop", run.StopReason, api.StopAwaitingInput)
+	Contains(t, run.Error, w.cards()[1].ID, "another card of ann")
+}

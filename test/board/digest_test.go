@@ -209,3 +209,44 @@ func TestBoardWritesDoNotWakeAnOrdinaryWait(t *testing.T) {
 
 	Equal(t, "its calls, and digests", []int{int(w.Rest(id).ModelCalls), len(w.digests())}, []int{2, 1})
 }
+
+func TestNewsBetweenTwoWaitsIsKeptForTheWaiter(t *testing.T) {
+	t.Parallel()
+	thinking, finishing := NewDoor(), NewDoor()
+	listen := scripted.Call("wait_for_agents", Args{"wake_on_board": true})
+	w := newTeam(t, Cast{
+		"lead": owner(thinking.From(1, Steps(Do(write(Args{"op": "create", "title": "Work", "assignee": "ann"}), listen), Do(listen), Say("All done."))), noted),
+		"ann":  finishing.From(1, Finishing),
+	}, Options{FakeClock: true})
+	id := w.Start(api.SessionCreate{AgentID: "lead"})
+	w.Arrive(thinking, 1)
+	finishing.Open()
+	w.Await(w.Sessions("ann")[0].ID, api.EventSessionIdle, 1)
+	w.Clock.Advance(time.Minute)
+	w.add(api.CardCreate{Title: "A write that fires what is due"})
+
+	thinking.Open()
+
+	Equal(t, "result and digests", []any{w.Rest(id).Result, len(w.digests())}, []any{"All done.", 0})
+	Contains(t, fmt.Sprint(w.Outputs(id, "wait_for_agents")[1]), "ann's note")
+}
+
+func TestAWaitDoesNotParkOnACardThatOnlyTheWaiterCanFree(t *testing.T) {
+	t.Parallel()
+	listen := scripted.Call("wait_for_agents", Args{"wake_on_board": true})
+	w := newTeam(t, Cast{"lead": owner(Steps(Do(write(Args{"op": "create", "title": "Work", "assignee": "ann"}), listen), Do(listen), Say("It is stuck.")), noted)}, Options{})
+	Equal(t, "result", w.Run("lead").Result, "It is stuck.")
+}
+
+func TestADigestCarriesOnWithTheRequestsOverridesAndOutput(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, Cast{"ann": Finishing, "lead": owner(
+		Steps(Do(write(Args{"op": "create", "title": "Work", "assignee": "ann"})), Say("Out.")),
+		Steps(Do(scripted.Call("submit_output", Args{"shipped": true}))),
+	)}, Options{})
+
+	w.Rest(w.Start(api.SessionCreate{AgentID: "lead", Overrides: api.Overrides{Model: "spare"}, OutputSchema: []byte(`{"type":"object"}`)}))
+
+	digest := w.Sessions("lead")[1]
+	Equal(t, "digest", []string{digest.Model, string(digest.StructuredOutput)}, []string{"spare", `{"shipped":true}`})
+}
