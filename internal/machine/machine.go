@@ -7,6 +7,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"path/filepath"
 	"time"
 )
 
@@ -40,6 +41,9 @@ type Spec struct {
 	// Toolchains shows the toolchains on the user's PATH, read-only.
 	Toolchains bool
 }
+
+// TempDir returns the host folder that the session's commands know as $TMPDIR.
+func (s Spec) TempDir() string { return filepath.Join(s.Home, "tmp") }
 
 // Command is a bash script, run in the workspace with no input.
 type Command struct {

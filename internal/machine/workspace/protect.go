@@ -42,12 +42,36 @@ type protectedPath struct {
 // isProtected is the rule for the file tools. They can refuse a name anywhere,
 // and have no business in a git folder, so it is stricter than a sandbox's.
 func (w *Workspace) isProtected(resolved string) bool {
+	return hasProtectedName(resolved) ||
+		slices.ContainsFunc(w.survey().paths, func(p protectedPath) bool { return underAny([]string{p.path}, resolved) })
+}
+
+func hasProtectedName(resolved string) bool {
 	for name := range strings.SplitSeq(strings.ToLower(resolved), "/") {
 		if name == gitName || slices.Contains(settingNames, name) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(w.survey().paths, func(p protectedPath) bool { return underAny([]string{p.path}, resolved) })
+	return false
+}
+
+// OffLimits picks, from the paths of files in a commit, those that a checkout
+// would write in place of something hidden or protected, or of a way to it.
+func (w *Workspace) OffLimits(files []string) []string {
+	kept := slices.Clone(w.hidden)
+	if w.mounted {
+		p := w.survey()
+		for _, known := range p.paths {
+			kept = append(kept, known.path)
+		}
+		for _, l := range p.links {
+			kept = append(kept, l.path)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		isParent := slices.ContainsFunc(kept, func(name string) bool { return underAny([]string{file}, name) })
+		return !isParent && !underAny(kept, file) && (!w.mounted || !hasProtectedName(file))
+	})
 }
 
 // survey finds what to protect, the most important first.

@@ -23,8 +23,8 @@ func MakeFolders(spec machine.Spec) (Folders, error) {
 	if spec.Home == "" {
 		return Folders{}, errors.New("the session has no home folder")
 	}
-	private := hostpath.Real(spec.Home)
-	f := Folders{Private: private, Home: filepath.Join(private, "home"), Temp: filepath.Join(private, "tmp")}
+	spec.Home = hostpath.Real(spec.Home)
+	f := Folders{Private: spec.Home, Home: filepath.Join(spec.Home, "home"), Temp: spec.TempDir()}
 	for _, dir := range []string{f.Home, f.Temp} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return Folders{}, fmt.Errorf("create the session's folders: %w", err)
