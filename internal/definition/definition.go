@@ -1,5 +1,6 @@
-// Package definition reads and writes the files that define agents. It checks
-// their form only: whether an agent makes sense is for the server to say.
+// Package definition reads and writes the files that define agents: YAML and
+// JSON, which spell out a spec, and Markdown, which is translated into one. It
+// checks their form only: whether an agent makes sense is for the server to say.
 package definition
 
 import (
@@ -22,13 +23,16 @@ type Definition struct {
 	Spec api.AgentSpec
 	File string
 	Line int // where the definition starts
+	// Warnings say what of a Markdown definition was left out or changed.
+	Warnings []string
 
-	root *yamlfile.Node
+	root   *yamlfile.Node
+	places map[string]place // of a Markdown definition's fields, which may be in several files
 }
 
 // Load reads the definitions in files and folders, in the order given. A folder
-// is searched at any depth for *.agent.yaml, *.agent.yml and *.agent.json. The
-// error has a line for each faulty file or definition.
+// is searched at any depth for *.agent.yaml, *.agent.yml, *.agent.json and
+// *.agent.md. The error has a line for each faulty file or definition.
 func Load(paths ...string) ([]Definition, error) {
 	files, faults := find(paths)
 	var all []Definition
@@ -54,14 +58,31 @@ func Load(paths ...string) ([]Definition, error) {
 
 // loadFile returns a file's sound definitions, and the faults of the others.
 func loadFile(path string) ([]Definition, error) {
-	if isMarkdown(path) {
-		return nil, fmt.Errorf("%s: Markdown definitions are not served yet; write a *.agent.yaml file that names this one as its system_file", path)
+	if IsMarkdown(path) {
+		return loadMarkdown(path)
 	}
 	data, err := yamlfile.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	return parse(path, data)
+}
+
+// loadMarkdown reads a Markdown file as an agent of no project.
+func loadMarkdown(path string) ([]Definition, error) {
+	text, err := ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	markdown, err := ParseMarkdown(path, text, Folder(filepath.Dir(path)))
+	if err != nil || !markdown.Enabled() {
+		return nil, err
+	}
+	d, err := markdown.Resolve(Setting{})
+	if err != nil {
+		return nil, err
+	}
+	return []Definition{d}, nil
 }
 
 func parse(path string, data []byte) ([]Definition, error) {
@@ -126,6 +147,10 @@ func decode(doc yamlfile.Document) (api.AgentSpec, error) {
 // Locate turns the server's refusal of d.Spec, whose Param is a path within the
 // spec, into "file:line: field: message". The result wraps the refusal.
 func (d Definition) Locate(refusal *api.Error) error {
+	field, _, _ := strings.Cut(strings.ReplaceAll(refusal.Param, "[", "."), ".")
+	if at, ok := d.places[field]; ok {
+		return &located{at.say("%s: %s", refusal.Param, fault.Reason(refusal)), refusal}
+	}
 	root := d.root
 	if root == nil {
 		root = &yamlfile.Node{Line: d.Line}

@@ -106,7 +106,7 @@ func TestAllFaultsAreReportedTogether(t *testing.T) {
 		`a.agent.yaml:7: systemfile: unknown field; did you mean "system_file"?`,
 		`b.agent.json:2: name: "twin" is already defined at a.agent.yaml:5`,
 		"c.agent.json:3: name: given twice",
-		"d.agent.md: Markdown definitions are not served yet",
+		"d.agent.md:1: such a file starts with front matter",
 		"e.agent.yaml: the file defines no agent",
 		"f.agent.yaml:2: system_file: system is given too",
 		"g.agent.yaml:1: system_file: gone.md: ",

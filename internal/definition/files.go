@@ -13,7 +13,6 @@ import (
 	"github.com/cadre/cadre/internal/yamlfile"
 )
 
-// agentFile also matches Markdown, so that such a file is refused, not passed over.
 var agentFile = regexp.MustCompile(`(?i)\.agent\.(ya?ml|json|md)$`)
 
 // ReadText reads a prompt file, in UTF-8 or UTF-16 and with any line ends.
@@ -97,12 +96,13 @@ func filesAt(path string) ([]string, error) {
 		return nil
 	})
 	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s: the folder has no *.agent.yaml, *.agent.yml or *.agent.json file; rename a file so, or name it directly", path)
+		err = fmt.Errorf("%s: the folder has no *.agent.yaml, *.agent.yml, *.agent.json or *.agent.md file; rename a file so, or name it directly", path)
 	}
 	return files, err
 }
 
-func isMarkdown(path string) bool {
+// IsMarkdown reports whether a file is named as Markdown.
+func IsMarkdown(path string) bool {
 	extension := strings.ToLower(filepath.Ext(path))
 	return extension == ".md" || extension == ".markdown"
 }

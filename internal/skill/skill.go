@@ -10,6 +10,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/frontmatter"
 	"github.com/cadre/cadre/internal/id"
 	"github.com/cadre/cadre/internal/spelling"
 	"github.com/cadre/cadre/internal/store"
@@ -39,8 +40,8 @@ func Body(r *store.Reader, pinned Pinned) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("read the skill %s@%d: %w", pinned.Slug, pinned.Version, err)
 	}
-	_, body, err := split(s.Content)
-	return body, err
+	parsed, err := frontmatter.Parse(s.Content)
+	return parsed.Body, err
 }
 
 // Find returns a live skill by its id or slug: at version N if "@N" follows, and
