@@ -116,7 +116,8 @@ type Options struct {
 	// Mounts are extra host paths, seen read-only under their own names.
 	Mounts []string
 	// Hidden are host paths that no sandbox sees, even under a workspace, a mount
-	// or a toolchain. A Workspace or Home inside one is still bound.
+	// or a toolchain. A Workspace or Home inside one is still bound. A cadre.yaml
+	// in a mounted workspace is read-only instead.
 	Hidden []string
 	// SecretEnv names the variables, beside CADRE_*, that the host driver withholds.
 	SecretEnv []string

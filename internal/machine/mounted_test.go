@@ -40,14 +40,25 @@ func TestMissingSettingsCannotBeCreated(t *testing.T) {
 func TestGitWorksButCannotBeArmed(t *testing.T) {
 	r := newMounted(t, `git init; git config core.hooksPath tools/hooks; git config include.path ../shared.cfg
 		printf '[core]\n\thooksPath = ".husky/_" # comment\n' >shared.cfg; mkdir -p app/.claude scripts; touch app/.claude/notes; echo x >scripts/check
-		ln -s ../../scripts/check .git/hooks/pre-push; echo hush >cadre.yaml`)
-	r.options.Hidden = append(r.options.Hidden, r.path("cadre.yaml"))
+		ln -s ../../scripts/check .git/hooks/pre-push; echo hush >vault.key`)
+	r.options.Hidden = append(r.options.Hidden, r.path("vault.key"))
 	r.prints("echo x >new; git add -A && git commit -qm one && git clean -fdq && git checkout -qb topic && git ls-files", "app/.claude/notes\nnew\nscripts/check\nshared.cfg")
 	r.refuses("git config core.fsmonitor x", "mv .git moved", "mv .git/hooks .git/moved", "ln .git/config alias", "mv tools moved", "mv app moved",
 		plant(".git/config"), plant(".git/hooks/pre-commit"), plant(".git/commondir"), plant(".git/config.worktree"),
 		plant(".git/modules/m/config"), plant(".git/worktrees/w/commondir"), plant("shared.cfg"), plant("scripts/check"),
-		plant("tools/hooks/pre-commit"), plant(".husky/pre-commit"), "touch app/.claude/settings.json", "cat cadre.yaml")
-	r.unguarded("ls -A | xargs; ls .git | grep -E 'commondir|worktree|modules'; git log --format=%s", ".git app cadre.yaml new scripts shared.cfg\none")
+		plant("tools/hooks/pre-commit"), plant(".husky/pre-commit"), "touch app/.claude/settings.json", "cat vault.key")
+	r.unguarded("ls -A | xargs; ls .git | grep -E 'commondir|worktree|modules'; git log --format=%s", ".git app new scripts shared.cfg vault.key\none")
+}
+
+func TestATrackedConfigurationFileDoesNotUpsetGit(t *testing.T) {
+	for _, name := range []string{"cadre.yaml", "node_modules/unsearched/cadre.yaml"} {
+		t.Run(name, func(t *testing.T) {
+			r := newMounted(t, "git init; mkdir -p $(dirname "+name+"); echo mine >"+name+"; git add -A; git commit -m one")
+			r.options.Hidden = append(r.options.Hidden, r.path(name))
+			r.prints("touch new; git add -A && git status --short && cat "+name, "A  new\nmine")
+			r.refuses(plant(name))
+		})
+	}
 }
 
 func TestLinkedRepositoriesCannotBeArmed(t *testing.T) {

@@ -13,9 +13,12 @@ import (
 
 // settingNames are where programs on the host look for settings that can name a
 // command to run.
-var settingNames = []string{".claude", ".pi", ".cadre", "cadre.yaml"}
+var settingNames = []string{".claude", ".pi", ".cadre", configName}
 
-const gitName = ".git"
+const (
+	configName = "cadre.yaml"
+	gitName    = ".git"
+)
 
 // The search below the top of a workspace precedes every command, so it is bounded.
 const (
@@ -77,7 +80,7 @@ func (w *Workspace) OffLimits(files []string) []string {
 // survey finds what to protect, the most important first.
 func (w *Workspace) survey() *protection {
 	p := &protection{w: w, seen: map[string]bool{}}
-	for _, name := range settingNames {
+	for _, name := range slices.Concat(settingNames, w.readOnly) {
 		p.add(name, "")
 	}
 	p.addOuterGitConfig()

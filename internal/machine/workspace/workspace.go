@@ -31,11 +31,14 @@ type Workspace struct {
 	root    *os.Root
 	dir     string
 	mounted bool
-	hidden  []string // relative to dir
+	// hidden and readOnly are relative to dir.
+	hidden, readOnly []string
 }
 
 // Open opens a workspace, and creates it unless it is mounted. Hidden lists host
-// paths to keep out of reach; one that holds the workspace does not hide it.
+// paths to keep out of reach; one that holds the workspace does not hide it. In a
+// mounted folder a cadre.yaml is only kept from change: it is often tracked, and
+// git fails on a tracked file that it cannot read.
 func Open(spec machine.Spec, hidden []string) (*Workspace, error) {
 	if spec.Workspace == "" {
 		return nil, errors.New("the machine has no workspace")
@@ -55,6 +58,8 @@ func Open(spec machine.Spec, hidden []string) (*Workspace, error) {
 		for _, form := range []string{link, hostpath.Real(name)} {
 			if rel, ok := hostpath.Within(w.dir, form); rel == "." {
 				return nil, fmt.Errorf("%s %w: choose another folder as the workspace", spec.Workspace, ErrHidden)
+			} else if ok && w.mounted && filepath.Base(name) == configName {
+				w.readOnly = append(w.readOnly, rel)
 			} else if ok {
 				w.hidden = append(w.hidden, rel)
 			}
