@@ -45,10 +45,10 @@ func (r *rig) pair(owner machine.Spec, name string) worktree.Pair {
 	return worktree.Pair{Driver: r.driver, Hidden: []string{r.data}, Owner: owner, Child: child, Branch: "cadre/" + name}
 }
 
-// child returns a prepared child of the rig's owner, after it has run a script.
-func (r *rig) child(name, script string) worktree.Pair {
+// child returns a prepared child on the branch cadre/x, after it has run a script.
+func (r *rig) child(script string) worktree.Pair {
 	r.t.Helper()
-	p := r.pair(r.owner, name)
+	p := r.pair(r.owner, "x")
 	must(r.t, p.Prepare(r.t.Context()))
 	r.in(p.Child, script)
 	return p

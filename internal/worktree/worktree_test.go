@@ -69,13 +69,12 @@ func TestPublishTakesWhateverTheChildLeft(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, firstCommit+"echo more >>b; git commit -qam second")
-			p := r.child("x", c.script)
+			p := r.child(c.script)
 			got := r.publish(p)
 			equal(t, fmt.Sprint(got.Commits, got.Files), c.want)
 			if !strings.Contains(got.Note, c.note) || c.note == "" && got.Note != "" {
 				t.Errorf("got the note %q, want %q", got.Note, c.note)
 			}
-			equal(t, r.publish(p).Commit, got.Commit)
 			equal(t, r.onHost("git merge -q --no-edit cadre/x >/dev/null; git rev-parse cadre/x"), got.Commit)
 		})
 	}
@@ -83,7 +82,7 @@ func TestPublishTakesWhateverTheChildLeft(t *testing.T) {
 
 func TestPublishingAgain(t *testing.T) {
 	r := newRig(t, firstCommit)
-	p := r.child("x", "echo x >a; git commit -qam x")
+	p := r.child("echo x >a; git commit -qam x")
 	first := r.publish(p)
 	r.in(r.owner, "git merge -q cadre/x")
 	if again := r.publish(p); !reflect.DeepEqual(again, first) {
@@ -107,7 +106,7 @@ func TestPublishingAgain(t *testing.T) {
 
 func TestAChildCanBeAnOwner(t *testing.T) {
 	r := newRig(t, firstCommit)
-	child := r.child("x", "echo x >a; git commit -qam x")
+	child := r.child("echo x >a; git commit -qam x")
 	grandchild := r.pair(child.Child, "y")
 	must(t, grandchild.Prepare(t.Context()))
 	r.in(grandchild.Child, "echo y >>a")
@@ -128,7 +127,7 @@ func TestKindsOfRepository(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, c.script)
-			p := r.child("x", "test $(git rev-list --count HEAD) = "+c.commits+"; echo x >b")
+			p := r.child("test $(git rev-list --count HEAD) = " + c.commits + "; echo x >b")
 			equal(t, fmt.Sprint(r.publish(p).Files), "[b]")
 			equal(t, r.in(r.owner, "git merge -q cadre/x; cat b"), "x")
 		})
@@ -170,7 +169,7 @@ func TestPrepareStartsAgainAfterACrashButKeepsWork(t *testing.T) {
 	p.Driver = crashing{r.driver}
 	failsWith(t, p.Prepare(t.Context()), "git failed")
 
-	p = r.child("x", "echo x >>a; git commit -qam x; echo y >>a")
+	p = r.child("echo x >>a; git commit -qam x; echo y >>a")
 	r.onHost("git commit -q --allow-empty -m later")
 	must(t, p.Prepare(t.Context()))
 	equal(t, r.in(p.Child, "cat a; git log --format=%s"), "one\nx\ny\nx\nfirst")
@@ -179,6 +178,9 @@ func TestPrepareStartsAgainAfterACrashButKeepsWork(t *testing.T) {
 func TestAWreckedChildDoesNotFallBackOnARepositoryAroundIt(t *testing.T) {
 	r := newRig(t, "echo data >.gitignore; "+firstCommit+"touch loose")
 	r.driver, r.data = host.New(machine.Options{Environ: plainEnviron}), filepath.Join(r.owner.Workspace, "data")
-	equal(t, fmt.Sprint(r.publish(r.child("x", "rm -rf .git; touch c")).Files), "[c]")
+	p := r.child("rm -rf .git; touch c")
+	got := r.publish(p)
+	equal(t, fmt.Sprint(got.Files), "[c]")
+	equal(t, r.publish(p).Commit, got.Commit)
 	equal(t, r.onHost("git status -s; git log --format=%s"), "?? loose\nfirst")
 }
