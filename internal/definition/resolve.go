@@ -3,6 +3,7 @@ package definition
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -20,9 +21,9 @@ const basePrompt = `You do hands-on work on the files in /workspace. Look before
 // Setting is what a Markdown definition is resolved against. The zero value is
 // for an agent of no project, whose models, skills and agents the server checks.
 type Setting struct {
-	Project string   // its key
-	Context string   // the text of its AGENTS.md
-	Agents  []string // the definitions that may be started
+	Project string          // its key
+	Context string          // the text of its AGENTS.md
+	Agents  map[string]bool // its definitions other than the lead, and whether each is enabled
 	// Lead, if set, is the agent that the definition adds to. It keeps its model and budget.
 	Lead *api.AgentSpec
 
@@ -59,7 +60,7 @@ func (m Markdown) Resolve(in Setting) (Definition, error) {
 		Tools:       policy.configure(r.offered(harness, policy), in.Lead != nil),
 		Skills:      r.skills(),
 	}
-	if agents := m.values[keyAgents].list; policy.delegates(agents) {
+	if agents := m.values[keyAgents].list; in.Lead != nil || policy.delegates(agents) {
 		spec.Agents = r.agents(agents)
 	}
 	places := map[string]place{}
@@ -203,17 +204,22 @@ func (r *resolver) agents(written []string) api.Definitions {
 			return api.Definitions{All: true}
 		}
 		// By name, since the project's other agents include the lead.
-		written = slices.DeleteFunc(slices.Clone(r.in.Agents), func(name string) bool { return name == r.Name })
+		written = slices.DeleteFunc(slices.Sorted(maps.Keys(r.in.Agents)), func(name string) bool { return name == r.Name })
 	}
 	var known, unknown []string
 	for _, name := range written {
-		switch label := Label(name); {
-		case label == "" || r.in.Project != "" && !slices.Contains(r.in.Agents, label):
+		label := Label(name)
+		enabled, defined := r.in.Agents[label]
+		if r.in.Project == "" {
+			enabled, defined = true, label != ""
+		}
+		switch {
+		case !defined:
 			unknown = append(unknown, name)
-		case !slices.Contains(known, label):
+		case enabled && !slices.Contains(known, label):
 			known = append(known, label)
 		}
 	}
-	r.drop(keyAgents, "no enabled definition has that name", unknown)
+	r.drop(keyAgents, "no definition has that name", unknown)
 	return api.Definitions{Names: known}
 }

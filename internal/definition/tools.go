@@ -17,7 +17,8 @@ var everyTool = append(slices.Clone(agent.MachineTools), agent.ToolWebFetch)
 // toolNames maps a folded name, Cadre's or another program's, to Cadre's tools.
 var toolNames = map[string][]string{
 	"*": everyTool, "all": everyTool,
-	"bash": {agent.ToolBash}, "webfetch": {agent.ToolWebFetch},
+	"bash":     {agent.ToolBash},
+	"webfetch": {agent.ToolWebFetch}, "fetchcontent": {agent.ToolWebFetch},
 	"read": {"read"}, "notebookread": {"read"},
 	"write": {"write"},
 	"edit":  {"edit"}, "multiedit": {"edit"},

@@ -51,7 +51,7 @@ func (l layer) visit(path string, seen map[string]bool) (inside []string, isDefi
 	if err != nil {
 		return nil, false, yamlfile.FileError(path, err)
 	}
-	if !info.IsDir() && !(info.Mode().IsRegular() && isDefinitionName(filepath.Base(path))) {
+	if !info.IsDir() && (!info.Mode().IsRegular() || !isDefinitionName(filepath.Base(path))) {
 		return nil, false, nil
 	}
 	target, err := definition.RealPath(path)

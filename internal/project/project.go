@@ -66,10 +66,11 @@ func Load(opts Options) (Project, error) {
 	}
 	p.Faults = append(p.Faults, s.addFolders(opts.UserDir, root)...)
 
-	names := slices.Sorted(maps.Keys(s.effective))
-	startable := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == LeadName || !s.effective[name].Enabled() })
-	for _, name := range append([]string{LeadName}, startable...) {
-		d, err := s.resolve(s.effective[name], startable)
+	for _, name := range slices.Sorted(maps.Keys(s.effective)) {
+		if !s.effective[name].Enabled() {
+			continue
+		}
+		d, err := s.resolve(s.effective[name])
 		if err != nil {
 			return Project{}, err
 		}

@@ -39,7 +39,10 @@ func newStack(opts Options, key, context string) *stack {
 		return func(name string) bool { return known != nil && known(name) }
 	}
 	return &stack{
-		setting: definition.Setting{Project: key, Context: context, KnownModel: orNone(opts.KnownModel), KnownSkill: orNone(opts.KnownSkill)},
+		setting: definition.Setting{
+			Project: key, Context: context, Agents: map[string]bool{},
+			KnownModel: orNone(opts.KnownModel), KnownSkill: orNone(opts.KnownSkill),
+		},
 		lead: api.AgentSpec{
 			Model:  opts.Model,
 			System: strings.TrimSpace(leadPrompt),
@@ -103,7 +106,7 @@ func (s *stack) add(m definition.Markdown) error {
 	if m.Name == LeadName && !m.Enabled() {
 		return fmt.Errorf("%s:%d: the lead cannot be disabled; remove this file instead", m.File, m.Line())
 	}
-	d, err := s.resolve(m, nil)
+	d, err := s.resolve(m)
 	if err != nil {
 		return err
 	}
@@ -112,15 +115,18 @@ func (s *stack) add(m definition.Markdown) error {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		return d.Locate(refusal)
 	}
-	if err == nil {
-		s.effective[m.Name] = m
+	if err != nil {
+		return err
 	}
-	return err
+	s.effective[m.Name] = m
+	if m.Name != LeadName {
+		s.setting.Agents[m.Name] = m.Enabled()
+	}
+	return nil
 }
 
-func (s *stack) resolve(m definition.Markdown, startable []string) (definition.Definition, error) {
+func (s *stack) resolve(m definition.Markdown) (definition.Definition, error) {
 	setting := s.setting
-	setting.Agents = startable
 	if m.Name == LeadName {
 		setting.Lead = &s.lead
 	}
