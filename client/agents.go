@@ -24,6 +24,11 @@ func (c *Client) Agents() List[api.Agent] {
 	return List[api.Agent]{c, route("agents"), nil}
 }
 
+// ProjectAgents lists the agents of the project with that key, newest first.
+func (c *Client) ProjectAgents(project string) List[api.Agent] {
+	return List[api.Agent]{c, route("agents"), url.Values{"project": {project}}}
+}
+
 // UpdateAgent changes an agent, and adds a version unless nothing differs.
 func (c *Client) UpdateAgent(ctx context.Context, agent string, update api.AgentUpdate) (api.Agent, error) {
 	return write[api.Agent](ctx, c, http.MethodPatch, route("agents", agent), update)
