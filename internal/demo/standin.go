@@ -21,10 +21,11 @@ type Script struct {
 	pace time.Duration
 }
 
-// The scripts for [Team] and [ReleaseTeam].
+// The scripts for [Team], [ReleaseTeam] and the repository of [WriteShop].
 var (
 	ReviewScript  = Script{"scripted/contract-reader", playReview, 850 * time.Millisecond}
 	ReleaseScript = Script{"scripted/releaser", playRelease, 350 * time.Millisecond}
+	ShopScript    = Script{"scripted/coder", playShop, 550 * time.Millisecond}
 )
 
 const standInConfig = `
