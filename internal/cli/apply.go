@@ -59,19 +59,31 @@ var appliedParam = regexp.MustCompile(`^agents\[(\d+)\]\.?(.*)$`)
 
 // apply sends definitions, and traces a refusal back to its file and line.
 func apply(ctx context.Context, c *client.Client, definitions []definition.Definition, dryRun bool) (api.ApplyResult, error) {
-	request := api.Apply{DryRun: dryRun}
-	for _, d := range definitions {
-		request.Agents = append(request.Agents, d.Spec)
+	result, err := c.Apply(ctx, api.Apply{Agents: specsOf(definitions), DryRun: dryRun})
+	if i, refusal := refusedDefinition(err, definitions); refusal != nil {
+		return result, definitions[i].Locate(refusal)
 	}
-	result, err := c.Apply(ctx, request)
+	return result, err
+}
+
+func specsOf(definitions []definition.Definition) (specs []api.AgentSpec) {
+	for _, d := range definitions {
+		specs = append(specs, d.Spec)
+	}
+	return specs
+}
+
+// refusedDefinition returns the index of the definition that err blames, and the
+// refusal in terms of that one's fields. The refusal is nil if err blames none.
+func refusedDefinition(err error, definitions []definition.Definition) (int, *api.Error) {
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		if parts := appliedParam.FindStringSubmatch(refusal.Param); parts != nil {
 			if i, err := strconv.Atoi(parts[1]); err == nil && i < len(definitions) {
-				return result, definitions[i].Locate(fault.Field(refusal.Code, parts[2], "%s", fault.Reason(refusal)))
+				return i, fault.Field(refusal.Code, parts[2], "%s", fault.Reason(refusal))
 			}
 		}
 	}
-	return result, err
+	return 0, nil
 }
 
 func (p *program) describeApply(result api.ApplyResult) {

@@ -52,6 +52,11 @@ func NewScreen(out io.Writer, getenv func(string) string) *Screen {
 	return s
 }
 
+// Through returns a screen of the same kind and size that writes to out instead.
+func (s *Screen) Through(out io.Writer) *Screen {
+	return &Screen{out: out, tty: s.tty, motion: s.motion, colour: s.colour}
+}
+
 // Terminal reports whether the screen is a terminal.
 func (s *Screen) Terminal() bool { return s.tty != nil }
 

@@ -21,6 +21,8 @@ type Column struct {
 	Shrinks bool
 	// Optional leaves it out where the table does not fit whole.
 	Optional bool
+	// Indented keeps the spaces that its cells start with.
+	Indented bool
 }
 
 // Cell is one value of a Table.
@@ -103,6 +105,9 @@ func (t Table) cleanRows() [][]Cell {
 		clean := make([]Cell, len(row))
 		for c, cell := range row {
 			clean[c] = Cell{OneLine(cell.Text), cell.Style}
+			if t.Columns[c].Indented {
+				clean[c].Text = strings.TrimSuffix(cell.Text, strings.TrimLeft(cell.Text, " ")) + clean[c].Text
+			}
 		}
 		rows = append(rows, clean)
 	}
