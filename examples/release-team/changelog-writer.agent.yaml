@@ -1,6 +1,8 @@
 name: changelog-writer
 description: Turns a git log into a changelog, and applies what a check found.
 model: anthropic/claude-sonnet-4-6
+harness: isolate
+tools: []
 max_output_tokens: 8192
 budget: {cap_usd: 20, period: month, max_task_usd: 0.75}
 handoffs: false

@@ -1,6 +1,8 @@
 name: release-manager
 description: Plans a release as cards, and reports when it is ready.
 model: anthropic/claude-sonnet-4-6
+harness: isolate
+tools: []
 max_output_tokens: 8192
 budget: {cap_usd: 20, period: month, max_task_usd: 2}
 handoffs: false      # all work goes through the board

@@ -1,6 +1,8 @@
 name: release-qa
 description: Checks a changelog against the git log that it was written from.
 model: anthropic/claude-sonnet-4-6
+harness: isolate
+tools: []
 max_output_tokens: 4096
 budget: {cap_usd: 20, period: month, max_task_usd: 0.75}
 handoffs: false

@@ -63,6 +63,11 @@ func budget(taskCap int64) api.Budget {
 	return api.Budget{CapMicroUSD: new(10 * taskCap), MaxTaskMicroUSD: &taskCap, Period: api.PeriodDay}
 }
 
+// noTools leaves an agent only the tools that its role needs.
+func noTools() *api.Tools {
+	return &api.Tools{DefaultConfig: api.ToolDefaults{Permission: api.PermissionDeny}}
+}
+
 // Team returns the review team's agents on a model, each able to spend taskCap on a task.
 func Team(model api.Model, taskCap int64) []api.AgentSpec {
 	// Each call holds the price of its longest reply. Short limits let all the
@@ -71,6 +76,8 @@ func Team(model api.Model, taskCap int64) []api.AgentSpec {
 		Name:        Lead,
 		Description: "Has documents reviewed, and merges the reviews.",
 		Model:       model.ID,
+		Harness:     "isolate",
+		Tools:       noTools(),
 		System: "You lead a review of documents. In your first reply, call send_to_agent once for each attached document " +
 			"(agent " + reviewer + ", wait true, and that one document in files), and then wait_for_agents. " +
 			"When the results are in, answer in plain text: a short table, the total yearly cost, and what needs attention. " +
@@ -83,6 +90,8 @@ func Team(model api.Model, taskCap int64) []api.AgentSpec {
 		Name:                     reviewer,
 		Description:              "Reads one document and returns its commercial terms.",
 		Model:                    model.ID,
+		Harness:                  "isolate",
+		Tools:                    noTools(),
 		System:                   "You review one document for the customer. Report only what it states, by calling submit_output.",
 		MaxOutputTokens:          min(4096, model.MaxOutputTokens),
 		Budget:                   budget(taskCap),

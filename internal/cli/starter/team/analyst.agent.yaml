@@ -1,6 +1,8 @@
 name: analyst
 description: Studies one question or document and reports briefly.
 model: MODEL_ID
+harness: isolate     # no machine, and fixed at creation; the default, cadre, has a shell and files
+tools: []            # only those that its role needs
 budget:
   cap_usd: 20        # counts only when it works alone: the lead pays for its threads
   period: month

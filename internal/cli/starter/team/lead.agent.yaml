@@ -1,6 +1,8 @@
 name: lead
 description: Splits a task among analysts and merges what they find.
 model: MODEL_ID
+harness: isolate     # no machine, and fixed at creation; the default, cadre, has a shell and files
+tools: []            # only those that its role needs
 budget:
   cap_usd: 20        # the most that it and its threads spend in a period
   period: month
