@@ -30,9 +30,13 @@ type request struct {
 	method         string
 	path           string
 	query          url.Values
-	body           []byte
+	body           *io.SectionReader // nil for none; each attempt reads it afresh
 	contentType    string
 	idempotencyKey string
+}
+
+func inMemory(body []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body)))
 }
 
 // route joins segments into a path under /v1, escaping each.
@@ -63,7 +67,7 @@ func write[T any](ctx context.Context, c *Client, method, path string, body any)
 			var none T
 			return none, fmt.Errorf("encode the request: %w", err)
 		}
-		req.body, req.contentType = encoded, "application/json"
+		req.body, req.contentType = inMemory(encoded), "application/json"
 	}
 	return call[T](ctx, c, req)
 }
@@ -108,9 +112,14 @@ func (c *Client) open(ctx context.Context, req request) (io.ReadCloser, error) {
 	if len(req.query) > 0 {
 		target += "?" + req.query.Encode()
 	}
-	httpReq, err := http.NewRequestWithContext(ctx, req.method, target, bytes.NewReader(req.body))
+	httpReq, err := http.NewRequestWithContext(ctx, req.method, target, http.NoBody)
 	if err != nil {
 		return nil, err
+	}
+	if req.body != nil && req.body.Size() > 0 {
+		fromStart := func() io.ReadCloser { return io.NopCloser(io.NewSectionReader(req.body.Outer())) }
+		httpReq.Body, httpReq.ContentLength = fromStart(), req.body.Size()
+		httpReq.GetBody = func() (io.ReadCloser, error) { return fromStart(), nil }
 	}
 	httpReq.Header.Set("Authorization", "Bearer "+c.key)
 	if req.contentType != "" {

@@ -79,7 +79,7 @@ func (c *Client) UploadFile(ctx context.Context, name string, content []byte) (a
 		method:      http.MethodPost,
 		path:        route("files"),
 		query:       url.Values{"name": {name}},
-		body:        content,
+		body:        inMemory(content),
 		contentType: "application/octet-stream",
 	})
 }
