@@ -99,6 +99,9 @@ func overlay(spec api.AgentSpec, update api.AgentUpdate) (api.AgentSpec, error) 
 	if update.Budget != nil && update.Budget.MaxTaskMicroUSD != nil {
 		spec.Budget.MaxTaskUSD = ""
 	}
+	if update.Network != nil {
+		spec.Network = api.Network{}
+	}
 	data, err := json.Marshal(update)
 	if err != nil {
 		return spec, err

@@ -17,6 +17,7 @@ type agentFlags struct {
 	maxTaskTokens          int64
 	systemFile, schemaFile string
 	handoffs               string
+	tools, mcpServers      []string
 	metadata               map[string]string
 }
 
@@ -38,6 +39,10 @@ func (f *agentFlags) register(cmd *cobra.Command) {
 	choiceVar(cmd, &f.spec.Budget.Period, "budget-period", "the period of --budget-usd", "day", "week", "month")
 	flags.Int64Var(&f.maxTaskTokens, "max-task-tokens", 0, "a session's cap in `tokens`; 0 is none")
 	flags.StringVar(&f.handoffs, "handoffs", "", "`whom` it may send work to: true, false, team, or names with commas between")
+	flags.StringSliceVar(&f.tools, "tools", nil, "the `names` of its only tools, besides those that its role needs; '' gives it none")
+	flags.StringSliceVar(&f.spec.Skills, "skill", nil, "a skill, as `slug` or slug@N; these replace all earlier ones (repeatable)")
+	flags.StringArrayVar(&f.mcpServers, "mcp-server", nil, "an MCP server, as name=URL or a configured one's `name`; these replace all earlier ones (repeatable)")
+	flags.StringSliceVar(&f.spec.Network.Allow, "allow-network", nil, "the `domains` that its commands may reach, or the presets go, npm and pypi")
 	flags.StringVar(&f.schemaFile, "output-schema", "", "a `file` with the JSON Schema of its typed output")
 	flags.BoolVar(&f.spec.StructuredOutputRequired, "structured-output-required", false, "fail a session that gives no typed output")
 	flags.StringToStringVar(&f.metadata, "metadata", nil, "`key=value` pairs, which replace all earlier ones (repeatable)")
@@ -58,6 +63,10 @@ func (f *agentFlags) update(cmd *cobra.Command) (api.AgentUpdate, error) {
 		MaxOutputTokens:          ifGiven(cmd, "max-output-tokens", f.spec.MaxOutputTokens),
 		Handoffs:                 ifGiven(cmd, "handoffs", parseHandoffs(f.handoffs)),
 		StructuredOutputRequired: ifGiven(cmd, "structured-output-required", f.spec.StructuredOutputRequired),
+		Tools:                    ifGiven(cmd, "tools", onlyTools(f.tools)),
+		Skills:                   f.spec.Skills,
+		MCPServers:               parseMCPServers(f.mcpServers),
+		Network:                  ifGiven(cmd, "allow-network", f.spec.Network),
 		Metadata:                 asMetadata(f.metadata),
 	}
 	budget := api.Budget{
@@ -88,6 +97,7 @@ func givenAgentFlags(cmd *cobra.Command) map[string]string {
 		"name": "name", "description": "description", "model": "model", "harness": "harness", "window": "window",
 		"thinking": "thinking", "max_output_tokens": "max-output-tokens", "handoffs": "handoffs",
 		"output_schema": "output-schema", "structured_output_required": "structured-output-required",
+		"tools": "tools", "skills": "skill", "mcp_servers": "mcp-server", "network.allow": "allow-network",
 		"budget.cap_micro_usd": "budget-usd", "budget.max_task_micro_usd": "max-task-usd", "budget.max_task_tokens": "max-task-tokens",
 	} {
 		if cmd.Flags().Changed(flag) {
@@ -119,6 +129,30 @@ func parseHandoffs(text string) api.Handoffs {
 		handoffs.Names = append(handoffs.Names, strings.TrimSpace(name))
 	}
 	return handoffs
+}
+
+// onlyTools is what a list of names means in an agent file.
+func onlyTools(names []string) api.Tools {
+	tools := api.Tools{DefaultConfig: api.ToolDefaults{Permission: api.PermissionDeny}, Configs: map[string]api.ToolConfig{}}
+	for _, name := range names {
+		tools.Configs[strings.TrimSpace(name)] = api.ToolConfig{Enabled: new(true)}
+	}
+	return tools
+}
+
+// parseMCPServers returns nil for no flag, and an empty list for an empty one.
+func parseMCPServers(values []string) []api.MCPServer {
+	if values == nil {
+		return nil
+	}
+	servers := []api.MCPServer{}
+	for _, value := range values {
+		if value != "" {
+			name, url, _ := strings.Cut(value, "=")
+			servers = append(servers, api.MCPServer{Name: name, URL: url})
+		}
+	}
+	return servers
 }
 
 func asMetadata(pairs map[string]string) map[string]any {

@@ -143,8 +143,19 @@ func (p *program) describeAgent(agent api.Agent) {
 		"Window", string(agent.Window),
 		"Budget", describeBudget(agent.Budget),
 		"Team", describeTeam(agent.Multiagent),
+		"Skills", strings.Join(agent.Skills, ", "),
+		"MCP servers", describeMCPServers(agent.MCPServers),
+		"Network", strings.Join(agent.Network.Allow, ", "),
 		"System", excerpt(agent.System),
 	)
+}
+
+func describeMCPServers(servers []api.MCPServer) string {
+	names := make([]string, len(servers))
+	for i, server := range servers {
+		names[i] = server.Name
+	}
+	return strings.Join(names, ", ")
 }
 
 func describeBudget(b api.Budget) string {

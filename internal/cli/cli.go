@@ -51,6 +51,8 @@ type program struct {
 	parsed bool
 	// link is the way to the data folder, if the command has used one.
 	link *host.Link
+
+	machines machineNotices
 }
 
 func (p *program) execute(ctx context.Context, args []string) int {

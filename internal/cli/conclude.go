@@ -16,6 +16,9 @@ import (
 // conclude returns nil for a run that reached its end. For any other it prints
 // the cause and the commands that continue it, and returns its exit code.
 func (p *program) conclude(ctx context.Context, c *client.Client, run api.Run) error {
+	if awaitsPerson(run) {
+		return p.explainHeld(run)
+	}
 	code := p.explainStop(run)
 	if code == nil {
 		return nil
@@ -74,9 +77,15 @@ func (p *program) continuation(ctx context.Context, c *client.Client, run api.Ru
 		return nil, nil
 	case run.StopReason == api.StopBudgetPaused:
 		return p.raiseAndResume(ctx, c, run, run.Sessions[i].ID)
-	default:
-		return []string{p.commandLine("session", "send", run.Sessions[i].ID, "--wait", "--message", "Continue.")}, nil
 	}
+	session, err := c.Session(ctx, run.Sessions[i].ID)
+	if err != nil {
+		return nil, err
+	}
+	if session.StopCode != nil && *session.StopCode == "mcp_unavailable" {
+		return []string{p.commandLine("run", "--resume", run.ID)}, nil
+	}
+	return []string{p.commandLine("session", "send", session.ID, "--wait", "--message", "Continue.")}, nil
 }
 
 // raiseAndResume returns the commands that double the cap which stopped a

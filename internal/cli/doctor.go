@@ -40,11 +40,15 @@ func passed(name, detail string) check       { return check{name, "ok", detail, 
 func doubted(name, detail, fix string) check { return check{name, "warning", detail, fix} }
 func failed(name, detail, fix string) check  { return check{name, "failed", detail, fix} }
 
+func anyFailed(checks []check) bool {
+	return slices.ContainsFunc(checks, func(c check) bool { return c.Status == "failed" })
+}
+
 func (p *program) doctorCommand() *cobra.Command {
 	var contact bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the configuration, data folder, server and provider keys",
+		Short: "Check the configuration, data folder, server, provider keys, sandbox and MCP servers",
 		Args:  takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var report struct {
@@ -52,11 +56,11 @@ func (p *program) doctorCommand() *cobra.Command {
 				Checks []check `json:"checks"`
 			}
 			if p.baseURL() != "" {
-				report.Checks = []check{p.checkRemote(cmd.Context())}
+				report.Checks = p.checkRemote(cmd.Context())
 			} else {
-				report.Checks = append(p.checkFolder(cmd.Context()), p.checkConfig(cmd.Context(), contact)...)
+				report.Checks = p.checkLocal(cmd.Context(), contact)
 			}
-			report.OK = !slices.ContainsFunc(report.Checks, func(c check) bool { return c.Status == "failed" })
+			report.OK = !anyFailed(report.Checks)
 			p.answer(report, func() { p.describeChecks(report.Checks) })
 			if !report.OK {
 				return exitError
@@ -78,18 +82,36 @@ func (p *program) describeChecks(checks []check) {
 	}
 }
 
-func (p *program) checkRemote(ctx context.Context) check {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+func (p *program) checkRemote(ctx context.Context) []check {
+	probe, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	c, err := p.connectRemote()
 	if err == nil {
-		_, err = c.Agents().Page(ctx, 1, "")
+		_, err = c.Agents().Page(probe, 1, "")
 	}
 	// A key without that scope is still a key that the server knows.
 	if err != nil && !fault.Is(err, api.CodeForbidden) {
-		return failed("server", err.Error(), "Check that `cadre serve` runs at that address, and that CADRE_API_KEY is one of its keys.")
+		return []check{failed("server", err.Error(), "Check that `cadre serve` runs at that address, and that CADRE_API_KEY is one of its keys.")}
 	}
-	return passed("server", p.baseURL()+" accepts the key; run doctor there to check its providers")
+	server := passed("server", p.baseURL()+" accepts the key; run doctor there to check its providers")
+	return append([]check{server}, checkAgentNeeds(ctx, c)...)
+}
+
+func (p *program) checkLocal(ctx context.Context, contact bool) []check {
+	folder := p.checkFolder(ctx)
+	cfg, err := config.Load(p.configPath())
+	var models *catalog.Catalog
+	if err == nil {
+		models, err = catalog.New(cfg, p.getenv)
+	}
+	if err != nil {
+		return append(folder, failed("configuration", err.Error(), "Correct that file, or name another with --config."))
+	}
+	checks := slices.Concat(folder, p.checkConfig(ctx, cfg, models, contact))
+	if anyFailed(folder) {
+		return checks
+	}
+	return append(checks, p.checkThroughFolder(ctx, cfg)...)
 }
 
 func (p *program) checkFolder(ctx context.Context) []check {
@@ -119,15 +141,7 @@ func checkWritable(dir string) error {
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
-func (p *program) checkConfig(ctx context.Context, contact bool) []check {
-	cfg, err := config.Load(p.configPath())
-	var models *catalog.Catalog
-	if err == nil {
-		models, err = catalog.New(cfg, p.getenv)
-	}
-	if err != nil {
-		return []check{failed("configuration", err.Error(), "Correct that file, or name another with --config.")}
-	}
+func (p *program) checkConfig(ctx context.Context, cfg *config.Config, models *catalog.Catalog, contact bool) []check {
 	checks := []check{passed("configuration", cmp.Or(cfg.Path, "no file, so the defaults apply"))}
 	for _, warning := range cfg.Warnings {
 		checks = append(checks, doubted("configuration", warning, "Remove that setting."))

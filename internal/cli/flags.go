@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -96,7 +97,7 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	if !ok {
 		return err
 	}
-	if cmd.HasSubCommands() && cmd.Flags().NArg() > 0 {
+	if takesArguments := cmd.Use != cmd.Name(); cmd.HasSubCommands() && !takesArguments && cmd.Flags().NArg() > 0 {
 		return knownSubcommand(cmd, cmd.Flags().Args())
 	}
 	var names []string
@@ -108,10 +109,13 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 }
 
 // takes accepts exactly the named arguments, none of them empty.
-func takes(names ...string) cobra.PositionalArgs {
+func takes(names ...string) cobra.PositionalArgs { return takesUpTo(len(names), names...) }
+
+// takesUpTo is takes with optional arguments after the named ones, to limit in all.
+func takesUpTo(limit int, names ...string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
-		if len(args) > len(names) {
-			return fmt.Errorf("unexpected argument %q; put quotes around text that has spaces", args[len(names)])
+		if len(args) > limit {
+			return fmt.Errorf("unexpected argument %q; put quotes around text that has spaces", args[limit])
 		}
 		for i, name := range names {
 			if i >= len(args) || args[i] == "" {
@@ -122,10 +126,16 @@ func takes(names ...string) cobra.PositionalArgs {
 	}
 }
 
-// blameFlag rewords a refusal of a field in terms of the flag that set it.
+// blameFlag rewords a refusal of a field, or of an item in it, in terms of the
+// flag that set it.
 func blameFlag(err error, flagByParam map[string]string) error {
-	if refusal, ok := errors.AsType[*api.Error](err); ok && flagByParam[refusal.Param] != "" {
-		return fault.Field(refusal.Code, flagByParam[refusal.Param], "%s", fault.Reason(refusal))
+	refusal, ok := errors.AsType[*api.Error](err)
+	if !ok {
+		return err
+	}
+	list, _, _ := strings.Cut(refusal.Param, "[")
+	if flag := cmp.Or(flagByParam[refusal.Param], flagByParam[list]); flag != "" {
+		return fault.Field(refusal.Code, flag, "%s", fault.Reason(refusal))
 	}
 	return err
 }

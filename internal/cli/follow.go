@@ -2,12 +2,15 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/ask"
 	"github.com/cadre/cadre/internal/cli/display"
 	"github.com/cadre/cadre/internal/cli/progress"
 )
@@ -40,10 +43,10 @@ func (p *program) follow(ctx context.Context, c *client.Client, runID string, ov
 	lasting, release := outlast(ctx)
 	defer release()
 	view := progress.New(p.notes)
-	run, err := watch(ctx, c, runID, view, over)
+	run, err := p.accompany(ctx, c, runID, view, over)
 	if err != nil && ctx.Err() != nil {
 		if _, err = c.PauseRun(lasting, runID); err == nil {
-			run, err = watch(lasting, c, runID, view, untilQuiet)
+			run, err = p.watch(lasting, c, runID, view, untilQuiet)
 		}
 	}
 	view.Close()
@@ -56,10 +59,39 @@ func (p *program) follow(ctx context.Context, c *client.Client, runID string, ov
 	return runResult{sessionResult: withResult(root), Run: run}, err
 }
 
-func watch(ctx context.Context, c *client.Client, runID string, view progress.View, over func(api.Run) bool) (run api.Run, err error) {
+// accompany is watch, with a break for each call that a person at the terminal
+// can answer. The stream starts afresh after each, so it is never out of date.
+func (p *program) accompany(ctx context.Context, c *client.Client, runID string, view progress.View, over func(api.Run) bool) (api.Run, error) {
+	terminal := ask.NewTerminal(p.stdin, p.notes)
+	canAsk := func(run api.Run) bool { return terminal != nil && awaitsPerson(run) }
+	for {
+		run, err := p.watch(ctx, c, runID, view, func(run api.Run) bool { return over(run) || canAsk(run) })
+		if err != nil || !canAsk(run) {
+			return run, err
+		}
+		view.Hide()
+		err = p.attend(ctx, c, terminal, run.PendingActions[0])
+		if ctx.Err() != nil {
+			return run, ctx.Err()
+		}
+		if err != nil {
+			terminal = nil // the run ends as it would with nobody there
+			if !errors.Is(err, io.EOF) {
+				p.warnf("the call still waits: %v", err)
+			}
+		}
+	}
+}
+
+// watch shows a run until it is over.
+func (p *program) watch(ctx context.Context, c *client.Client, runID string, view progress.View, over func(api.Run) bool) (run api.Run, err error) {
 	for run, err = range c.StreamRun(ctx, runID) {
 		if err != nil {
 			break
+		}
+		for _, notice := range p.machines.next(ctx, c, run) {
+			view.Hide()
+			p.notes.Prose(notice.Style, notice.Text)
 		}
 		view.Update(run)
 		if over(run) {

@@ -22,6 +22,8 @@ type runFlags struct {
 	agent, model, schema string
 	resume               string
 	cap                  dollars
+	access               accessFlags
+	noWorkspace          bool
 }
 
 func (p *program) runCommand() *cobra.Command {
@@ -31,8 +33,10 @@ func (p *program) runCommand() *cobra.Command {
 		Short: "Give a team a task, and follow it to the answer",
 		Long: "Give a team a task, and follow it to the answer. A TASK of - is read from standard input.\n\n" +
 			"Every run has a cap. Ctrl-C pauses the run, which stops its spending.\n" +
-			"The exit code says how it stopped: 0 finished, 5 at a cap, 6 interrupted, 7 failed.",
+			"Agents that have a machine work in the current folder. On a terminal, you are asked about each call that needs approval.\n" +
+			"The exit code says how it stopped: 0 finished, 4 awaiting approval, 5 at a cap, 6 interrupted, 7 failed, 11 awaiting an answer.",
 		Example: "  cadre run -f team/ --budget-usd 2 --file 'contracts/**/*.txt' \"Which of these renew by themselves?\"\n" +
+			"  cadre run --agent fixer --allow 'bash(go test *)' --allow-network go \"Make the tests pass.\"\n" +
 			"  cadre run --resume run_01K7… --budget-usd 5",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if flags.resume == "" {
@@ -52,8 +56,11 @@ func (p *program) runCommand() *cobra.Command {
 	set.Var(&flags.cap, "budget-usd", "the run's cap (default: the agent's cap for a task)")
 	set.StringArrayVar(&flags.files, "file", nil, "attach the documents at this `path`, folder or glob (repeatable)")
 	set.StringVar(&flags.schema, "output-schema", "", "require an answer that fits the JSON Schema in this `file`")
+	flags.access.register(set)
+	set.BoolVar(&flags.noWorkspace, "no-workspace", false, "give agents an empty workspace instead of the current folder")
 	set.StringVar(&flags.resume, "resume", "", "continue the run with this `id`, or that of one of its sessions")
-	exclude(set, "resume", "team", "agent", "model", "file", "output-schema")
+	exclude(set, "resume", "team", "agent", "model", "file", "output-schema", "workspace", "no-workspace", "allow", "allow-network")
+	exclude(set, "workspace", "no-workspace")
 	return cmd
 }
 
@@ -106,6 +113,12 @@ func (p *program) planRun(flags runFlags, task string) (plan runPlan, err error)
 	}
 	if plan.create.OutputSchema != nil {
 		plan.create.StructuredOutputRequired = new(true)
+	}
+	if err := p.grant(&plan.create, flags.access); err != nil {
+		return plan, err
+	}
+	if plan.create.Workspace == "" && !flags.noWorkspace && p.baseURL() == "" {
+		plan.create.Workspace, p.machines.whyUnmounted = p.defaultWorkspace()
 	}
 	plan.documents, err = attach.Collect(flags.files)
 	return plan, err

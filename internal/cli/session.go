@@ -15,30 +15,41 @@ func (p *program) sessionCommand() *cobra.Command {
 	return group("session", "Start, inspect and steer sessions",
 		p.sessionCreateCommand(), p.sessionRunCommand(), p.sessionGetCommand(), p.sessionListCommand(),
 		p.sessionThreadsCommand(), p.sessionEventsCommand(), p.sessionStreamCommand(),
-		p.sessionSendCommand(), p.sessionInterruptCommand(), p.sessionCancelCommand(), p.sessionBudgetCommand())
+		p.sessionSendCommand(), p.sessionInterruptCommand(), p.sessionCancelCommand(), p.sessionBudgetCommand(),
+		p.sessionInboxCommand(), p.sessionConfirmCommand(), p.sessionAnswerCommand(), p.sessionFilesCommand())
 }
 
 // onSession returns a command that acts on one session, given as its argument
 // or as --session.
 func (p *program) onSession(verb, short string, action func(ctx context.Context, c *client.Client, sessionID string) error) *cobra.Command {
-	var flagged string
-	cmd := &cobra.Command{
+	return withSessionFlag(&cobra.Command{
 		Use:   verb + " SESSION",
 		Short: short,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if flagged == "" {
-				return takes("SESSION")(cmd, args)
-			}
-			if len(args) > 0 {
-				return errors.New("the session is given twice: drop the argument or --session")
-			}
-			return nil
-		},
+		Args:  takes("SESSION"),
 		RunE: p.connected(func(ctx context.Context, c *client.Client, args []string) error {
-			return action(ctx, c, append(args, flagged)[0])
+			return action(ctx, c, args[0])
 		}),
+	})
+}
+
+// withSessionFlag lets --session stand in for the first argument of cmd.
+func withSessionFlag(cmd *cobra.Command) *cobra.Command {
+	flagged := cmd.Flags().String("session", "", "the session's `id`, instead of the argument")
+	complete := func(args []string) []string {
+		if *flagged == "" {
+			return args
+		}
+		return append([]string{*flagged}, args...)
 	}
-	cmd.Flags().StringVar(&flagged, "session", "", "the session's `id`, instead of the argument")
+	check, run := cmd.Args, cmd.RunE
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		err := check(cmd, complete(args))
+		if err != nil && len(args) > 0 && check(cmd, args) == nil {
+			return errors.New("the session is given twice: drop the argument or --session")
+		}
+		return err
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return run(cmd, complete(args)) }
 	return cmd
 }
 

@@ -82,6 +82,10 @@ func (p *program) describeSession(s api.Session) {
 	if threads := s.TeamConsumedMicroUSD - s.ConsumedMicroUSD; threads > 0 {
 		spent += ", " + money.Format(threads) + " of it by threads"
 	}
+	waiting := ""
+	if held := len(s.PendingActions); held > 0 {
+		waiting = display.Count(held, "call") + "; see " + p.commandLine("session", "inbox", s.ID)
+	}
 	p.out.Fields(
 		"Session", s.ID,
 		"Run", s.RunID,
@@ -90,6 +94,7 @@ func (p *program) describeSession(s api.Session) {
 		"Status", string(s.Status),
 		"Stop reason", string(s.StopReason),
 		"Cause", s.Error,
+		"Waiting", waiting,
 		"Spent", spent,
 		"Own usage", display.Count(s.ModelCalls, "call")+", "+display.Count(display.Tokens(s.TokenUsage), "token"),
 	)

@@ -20,6 +20,7 @@ type sessionFlags struct {
 	required       bool
 	files          []string
 	metadata       map[string]string
+	access         accessFlags
 }
 
 func (f *sessionFlags) register(cmd *cobra.Command) {
@@ -35,6 +36,7 @@ func (f *sessionFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.required, "structured-output-required", false, "fail if it gives no typed answer")
 	flags.StringVar(&f.create.Overrides.Model, "model", "", "use the model with this `id` instead of the agent's")
 	flags.StringVar(&f.system, "system", "", "use this system `prompt` instead of the agent's")
+	f.access.register(flags)
 	windowVar(cmd, &f.create.Window)
 	flags.StringToStringVar(&f.metadata, "metadata", nil, "`key=value` pairs to keep with it (repeatable)")
 }
@@ -71,6 +73,9 @@ func (p *program) startCommand(verb, short string, then func(context.Context, *c
 				return err
 			}
 			if create.OutputSchema, err = loadSchema(flags.schema); err != nil {
+				return err
+			}
+			if err := p.grant(&create, flags.access); err != nil {
 				return err
 			}
 			documents, err := attach.Collect(flags.files)
@@ -111,12 +116,14 @@ func (p *program) createSession(ctx context.Context, c *client.Client, create ap
 	if err := ctx.Err(); err != nil {
 		return api.Session{}, err
 	}
+	p.machines.workspace = create.Workspace
 	lasting, release := outlast(ctx)
 	defer release()
 	session, err := c.CreateSession(lasting, create)
 	return session, blameFlag(err, map[string]string{
 		"agent_id": "--agent", "agent_version": "--agent-version", "budget_micro_usd": "--budget-usd",
 		"overrides.model": "--model", "output_schema": "--output-schema", "window": "--window",
+		"workspace": "--workspace", "allow": "--allow", "allow_network": "--allow-network",
 	})
 }
 

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/cadre/cadre/internal/app"
 )
 
 const (
@@ -71,6 +73,7 @@ func (d *door) close() {
 }
 
 // admitToken answers the probe, and lets the bearer of token act as the admin.
+// Only the folder's own user can read the token, so its requests are local.
 func admitToken(token, adminKey string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) == 1 {
@@ -78,7 +81,7 @@ func admitToken(token, adminKey string, next http.Handler) http.Handler {
 				w.WriteHeader(http.StatusNoContent)
 				return
 			}
-			r = r.Clone(r.Context())
+			r = app.Local(r.Clone(r.Context()))
 			r.Header.Set("Authorization", "Bearer "+adminKey)
 		}
 		next.ServeHTTP(w, r)

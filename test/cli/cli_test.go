@@ -5,6 +5,7 @@ package cli_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/cadre/cadre/internal/cli"
+	"github.com/cadre/cadre/internal/machine/machinetest"
 )
 
 func TestMain(m *testing.M) {
@@ -26,8 +28,24 @@ func TestWithoutServer(t *testing.T) { runScripts(t, "testdata/anywhere", false)
 func TestWithServer(t *testing.T)    { runScripts(t, "testdata/anywhere", true) }
 func TestOnce(t *testing.T)          { runScripts(t, "testdata/once", false) }
 
+// TestSandboxed runs the scripts whose agents run commands.
+func TestSandboxed(t *testing.T) {
+	machinetest.NeedSandbox(t)
+	t.Parallel()
+	t.Run("without server", func(t *testing.T) { runScripts(t, "testdata/sandboxed", false) })
+	t.Run("with server", func(t *testing.T) { runScripts(t, "testdata/sandboxed", true) })
+}
+
+type commands = map[string]func(*testscript.TestScript, bool, []string)
+
 func runScripts(t *testing.T, dir string, server bool) {
 	t.Parallel()
+	all := commands{
+		"exits": exits, "json": assertJSON, "capture": capture, "private": assertPrivate, "model": controlModel,
+		"serve": serve, "start": start, "await": await, "signal": sendSignal, "finish": finish, "follow-advice": followAdvice,
+		"keep": keep, "quiet": awaitQuiet, "type": typeKeys,
+	}
+	maps.Copy(all, systemCommands)
 	testscript.Run(t, testscript.Params{
 		Dir:   dir,
 		Setup: setUp,
@@ -37,11 +55,7 @@ func runScripts(t *testing.T, dir string, server bool) {
 			}
 			return server, nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "json": assertJSON, "capture": capture, "private": assertPrivate, "model": controlModel,
-			"serve": serve, "start": start, "await": await, "signal": sendSignal, "finish": finish, "follow-advice": followAdvice,
-			"keep": keep, "quiet": awaitQuiet,
-		},
+		Cmds: all,
 	})
 }
 
@@ -70,24 +84,25 @@ budget: {cap_usd: 10, max_task_usd: 1, period: month}
 type world struct {
 	model     *labModel
 	processes map[string]*process
+	lifelines map[string][2]*os.File // the read and write ends, by path
 }
 
 type worldKey struct{}
 
 func worldOf(ts *testscript.TestScript) *world { return ts.Value(worldKey{}).(*world) }
 
-// setUp gives a script cadre.yaml, team.agent.yaml and board.agent.yaml. Its
+// setUp gives a script cadre.yaml and an agent file for each of three teams. Its
 // environment is testscript's own, so it holds no provider's key.
 func setUp(env *testscript.Env) error {
 	model := newLabModel()
 	provider := httptest.NewServer(model.server)
 	env.Defer(provider.Close)
 	model.stop = provider.Close
-	env.Values[worldKey{}] = &world{model: model, processes: map[string]*process{}}
+	env.Values[worldKey{}] = &world{model: model, processes: map[string]*process{}, lifelines: map[string][2]*os.File{}}
 	env.Setenv("CADRE_DATA", filepath.Join(env.WorkDir, "data"))
 	env.Setenv("MODEL_URL", provider.URL)
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
-	for name, content := range map[string]string{"team.agent.yaml": team, "board.agent.yaml": boardTeam} {
+	for name, content := range map[string]string{"team.agent.yaml": team, "board.agent.yaml": boardTeam, "workshop.agent.yaml": workshop} {
 		if err := os.WriteFile(filepath.Join(env.WorkDir, name), []byte(content), 0o600); err != nil {
 			return err
 		}

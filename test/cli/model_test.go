@@ -21,7 +21,7 @@ import (
 //
 //   - A coordinator sends each attached document to "reader", and a brief to each
 //     NAME in "ask:NAME". Then it joins their results.
-//   - A session on a board follows playBoard.
+//   - A session on a board follows playBoard, and one that is told to call tools playTools.
 //   - A session with an output schema submits {"answer": "typed"}.
 //   - Any other repeats the last message, with its document tags left out.
 //   - A message with SLOW in it is answered after `model release`.
@@ -59,6 +59,7 @@ func (m *labModel) answer(ctx context.Context, req scripted.Request) scripted.Re
 		}
 	}
 	boardReply, onBoard := playBoard(req)
+	toolReply, withTools := playTools(req)
 	switch {
 	case m.status.Load() != 0:
 		return scripted.Reply{Status: int(m.status.Load()), Error: "not today"}
@@ -68,6 +69,8 @@ func (m *labModel) answer(ctx context.Context, req scripted.Request) scripted.Re
 		return scripted.Reply{Text: "\x1b]0;owned\x07plain \x1b[31mred\u009b2J"}
 	case onBoard:
 		return boardReply
+	case withTools:
+		return toolReply
 	case has("submit_output"):
 		return scripted.Reply{Calls: []model.ToolCall{scripted.Call("submit_output", map[string]string{"answer": "typed"})}}
 	case has("wait_for_agents") && (len(req.Messages) > 1 || attached.MatchString(last) || asked.MatchString(last)):

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -51,10 +52,11 @@ func followAdvice(ts *testscript.TestScript, _ bool, _ []string) {
 // process is cadre in the background. Unlike testscript's own background
 // commands, it can be waited on for a line of output and for an exit code.
 type process struct {
-	cmd    *exec.Cmd
-	stdout bytes.Buffer
-	exited chan struct{}
-	err    error
+	cmd      *exec.Cmd
+	stdout   bytes.Buffer
+	exited   chan struct{}
+	err      error
+	keyboard io.Writer // nil unless it is on a terminal
 
 	mu     sync.Mutex
 	stderr bytes.Buffer
@@ -80,13 +82,23 @@ func (p *process) said() string {
 
 // start is `start NAME ARG...`.
 func start(ts *testscript.TestScript, _ bool, args []string) {
-	p := &process{cmd: exec.Command("cadre", args[1:]...), exited: make(chan struct{}), wrote: make(chan struct{}, 1)}
+	newProcess(ts, args[1:]).launch(ts, args[0], func() {})
+}
+
+func newProcess(ts *testscript.TestScript, args []string) *process {
+	p := &process{cmd: exec.Command("cadre", args...), exited: make(chan struct{}), wrote: make(chan struct{}, 1)}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = ts.MkAbs("."), &p.stdout, p
-	for _, name := range []string{"TMPDIR", "GORACE", "GOCOVERDIR", "CADRE_DATA", "CADRE_API_KEY", "CADRE_API_BASE_URL"} {
+	for _, name := range []string{"PATH", "HOME", "TMPDIR", "GORACE", "GOCOVERDIR", "CADRE_DATA", "CADRE_API_KEY", "CADRE_API_BASE_URL"} {
 		p.cmd.Env = append(p.cmd.Env, name+"="+ts.Getenv(name))
 	}
+	return p
+}
+
+// launch starts the process. It counts as exited only once drain has returned.
+func (p *process) launch(ts *testscript.TestScript, name string, drain func()) {
 	ts.Check(p.cmd.Start())
 	go func() {
+		drain()
 		p.err = p.cmd.Wait()
 		close(p.exited)
 	}()
@@ -94,7 +106,15 @@ func start(ts *testscript.TestScript, _ bool, args []string) {
 		_ = p.cmd.Process.Kill() // it may have exited
 		<-p.exited
 	})
-	worldOf(ts).processes[args[0]] = p
+	worldOf(ts).processes[name] = p
+}
+
+// typeKeys is `type NAME KEYS`, for a process on a terminal. KEYS may hold Go's escapes.
+func typeKeys(ts *testscript.TestScript, _ bool, args []string) {
+	keys, err := strconv.Unquote(`"` + args[1] + `"`)
+	ts.Check(err)
+	_, err = io.WriteString(worldOf(ts).processes[args[0]].keyboard, keys)
+	ts.Check(err)
 }
 
 // await is `await NAME PATTERN [VARIABLE]`: it waits for the pattern on the

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -18,6 +19,7 @@ const (
 	frameInterval = 100 * time.Millisecond
 	// roomForTokens is the width below which the token column gives way.
 	roomForTokens = 72
+	widestTool    = 24
 )
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -25,38 +27,61 @@ var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 // live redraws a table in place. It leaves the terminal's mode and cursor
 // alone, so Ctrl-C stays a signal and a killed process leaves nothing to reset.
 type live struct {
-	screen  *display.Screen
-	updates chan api.Run
-	closed  chan struct{}
-	drawn   []string
+	screen    *display.Screen
+	started   time.Time
+	closing   chan struct{}
+	animation sync.WaitGroup
+
+	mu    sync.Mutex
+	run   *api.Run // nil while there is nothing to show
+	drawn []string
 }
 
 func newLive(screen *display.Screen) *live {
-	l := &live{screen: screen, updates: make(chan api.Run), closed: make(chan struct{})}
-	go l.animate()
+	l := &live{screen: screen, started: time.Now(), closing: make(chan struct{})}
+	l.animation.Go(l.animate)
 	return l
 }
 
-func (l *live) Update(run api.Run) { l.updates <- run }
+func (l *live) Update(run api.Run) {
+	l.mu.Lock()
+	l.run = &run
+	l.mu.Unlock()
+	l.refresh()
+}
+
+func (l *live) Hide() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	width, _ := l.screen.Size()
+	l.run = nil
+	l.draw(nil, width)
+}
 
 func (l *live) Close() {
-	close(l.updates)
-	<-l.closed
+	close(l.closing)
+	l.animation.Wait()
 }
 
 func (l *live) animate() {
-	defer close(l.closed)
-	started := time.Now()
 	ticker := time.NewTicker(frameInterval)
 	defer ticker.Stop()
-	run, open := <-l.updates
-	for open {
-		width, height := l.screen.Size()
-		l.draw(frame(l.screen, run, time.Since(started), width, height), width)
+	for {
 		select {
 		case <-ticker.C:
-		case run, open = <-l.updates:
+			l.refresh()
+		case <-l.closing:
+			return
 		}
+	}
+}
+
+func (l *live) refresh() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.run != nil {
+		width, height := l.screen.Size()
+		l.draw(frame(l.screen, *l.run, time.Since(l.started), width, height), width)
 	}
 }
 
@@ -100,6 +125,9 @@ func frame(screen *display.Screen, run api.Run, elapsed time.Duration, width, he
 
 func row(s api.RunSession, elapsed time.Duration, withTokens bool) []display.Cell {
 	now, word := state(s)
+	if now == working && s.Tool != "" {
+		word = "running " + ansi.Truncate(display.OneLine(s.Tool), widestTool, "…")
+	}
 	mark := map[phase]display.Cell{
 		troubled: {Text: "!", Style: display.Yellow},
 		working:  {Text: string(spinner[int(elapsed/frameInterval)%len(spinner)]), Style: display.Cyan},

@@ -50,3 +50,14 @@ func TestShortFrameKeepsWhatIsWorthWatching(t *testing.T) {
 		}
 	}
 }
+
+func TestFrameSaysWhatEachSessionWaitsOn(t *testing.T) {
+	run := api.Run{Sessions: []api.RunSession{
+		{AgentName: "tester", Status: api.StatusRunning, Tool: "bash"},
+		{AgentName: "builder", Status: api.StatusIdle, StopReason: api.StopAwaitingApproval},
+	}}
+	lines := frame(plainScreen(), run, 0, 80, 24)
+	if !strings.Contains(lines[0], "running bash") || !strings.Contains(lines[1], "waiting for approval") {
+		t.Errorf("the frame is:\n%s", strings.Join(lines, "\n"))
+	}
+}

@@ -3,6 +3,7 @@
 package progress
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cadre/cadre/api"
@@ -10,9 +11,11 @@ import (
 )
 
 // View shows successive states of one run. Nothing else may write to its screen
-// until it is closed.
+// unless it is hidden or closed.
 type View interface {
 	Update(run api.Run)
+	// Hide takes the view off the screen until the next Update.
+	Hide()
 	// Close leaves the last state on the screen.
 	Close()
 }
@@ -56,6 +59,10 @@ func state(s api.RunSession) (phase, string) {
 		return done, "done"
 	case api.StopAwaitingDelegation:
 		return waiting, "waiting"
+	case api.StopAwaitingApproval:
+		return troubled, "waiting for approval"
+	case api.StopAwaitingAnswer:
+		return troubled, "waiting for an answer"
 	case api.StopBudgetPaused:
 		return troubled, "at a cap"
 	case api.StopError:
@@ -73,10 +80,11 @@ func subject(s api.RunSession) string {
 	return s.Title
 }
 
-// trouble is what to append about a session's failure or retry. A cap or a pause
-// stops many sessions alike, and is explained once, after the view.
+// trouble is what to append about a session's failure or retry. A cap, a pause
+// or a held call is explained once, outside the view.
 func trouble(s api.RunSession) string {
-	if s.Error == "" || s.StopReason == api.StopBudgetPaused || s.StopReason == api.StopInterrupted {
+	explained := []api.StopReason{api.StopBudgetPaused, api.StopInterrupted, api.StopAwaitingApproval, api.StopAwaitingAnswer}
+	if s.Error == "" || slices.Contains(explained, s.StopReason) {
 		return ""
 	}
 	return ": " + s.Error
@@ -103,4 +111,5 @@ func (l *log) Update(run api.Run) {
 	}
 }
 
+func (*log) Hide()  {}
 func (*log) Close() {}

@@ -1,0 +1,58 @@
+package ask
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/muesli/cancelreader"
+	"golang.org/x/term"
+
+	"github.com/cadre/cadre/internal/cli/display"
+)
+
+// Terminal is a person at a keyboard. It reads whole lines and leaves the
+// terminal's mode alone, so Ctrl-C stays a signal.
+//
+// Its methods return io.EOF after Ctrl-D, and the cause of their context's end.
+type Terminal struct {
+	in     *os.File
+	screen *display.Screen
+}
+
+// NewTerminal returns nil unless both in and screen are terminals.
+func NewTerminal(in io.Reader, screen *display.Screen) *Terminal {
+	file, ok := in.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) || !screen.Terminal() {
+		return nil
+	}
+	return &Terminal{in: file, screen: screen}
+}
+
+// readLine shows prompt and returns the next line, trimmed.
+func (t *Terminal) readLine(ctx context.Context, prompt string) (string, error) {
+	// What was typed before the prompt was meant for something else, such as a
+	// call that has since been answered elsewhere.
+	if err := discardInput(t.in); err != nil {
+		return "", fmt.Errorf("clear the terminal's input: %w", err)
+	}
+	reader, err := cancelreader.NewReader(t.in)
+	if err != nil {
+		return "", fmt.Errorf("read the terminal: %w", err)
+	}
+	defer reader.Close()
+	defer context.AfterFunc(ctx, func() { reader.Cancel() })()
+
+	t.screen.Raw(t.screen.Paint(display.Yellow, prompt) + " ")
+	line, err := bufio.NewReader(reader).ReadString('\n')
+	if err != nil {
+		t.screen.Raw("\n")
+	}
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	return strings.TrimSpace(line), err
+}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/fault"
+)
+
+const (
+	// checksTimeout leaves an MCP server time to install itself at its first start.
+	checksTimeout = 2 * time.Minute
+	checksName    = "machine and MCP servers"
+)
+
+// checkThroughFolder is checkAgentNeeds for whoever holds the data folder.
+func (p *program) checkThroughFolder(ctx context.Context, cfg *config.Config) []check {
+	dir, err := p.dataDir()
+	var c *client.Client
+	if err == nil {
+		c, err = p.connectFolder(ctx, p.folder(dir, cfg))
+	}
+	if err != nil {
+		return []check{failed(checksName, err.Error(), "")}
+	}
+	return checkAgentNeeds(ctx, c)
+}
+
+// checkAgentNeeds has Cadre try its machine driver and its MCP servers.
+func checkAgentNeeds(ctx context.Context, c *client.Client) []check {
+	ctx, cancel := context.WithTimeout(ctx, checksTimeout)
+	defer cancel()
+	results, err := collect(ctx, c.Checks())
+	if fault.Is(err, api.CodeForbidden) {
+		return []check{doubted(checksName, "not checked", "Set CADRE_API_KEY to an admin key.")}
+	} else if err != nil {
+		return []check{failed(checksName, err.Error(), "")}
+	}
+	checks := make([]check, len(results))
+	for i, result := range results {
+		checks[i] = grade(result)
+	}
+	return checks
+}
+
+// grade only warns of a missing sandbox, since teams that need no machine still work.
+func grade(result api.Check) check {
+	switch unsandboxed := !result.OK || strings.Contains(result.Detail, config.DriverHost+" driver"); {
+	case result.Name == "machine" && unsandboxed:
+		return doubted(result.Name, result.Detail, "")
+	case result.OK:
+		return passed(result.Name, result.Detail)
+	default:
+		return failed(result.Name, result.Detail, "")
+	}
+}

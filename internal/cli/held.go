@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/ask"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/fault"
+)
+
+var errNoLongerHeld = errors.New("the call no longer waits")
+
+// attend asks the person at terminal about a held call and sends their answer,
+// unless the call is settled elsewhere first. It returns io.EOF after Ctrl-D.
+func (p *program) attend(ctx context.Context, c *client.Client, terminal *ask.Terminal, action api.PendingAction) error {
+	held, release := whileHeld(ctx, c, action)
+	defer release()
+	var err error
+	// An answer is sent under ctx, since its own success ends held.
+	if action.Kind == api.PendingQuestion {
+		var answers api.Answers
+		if answers, err = terminal.Answer(held, action); err == nil {
+			_, err = c.AnswerQuestion(ctx, action.SessionID, answers)
+		}
+	} else {
+		var verdict api.ToolConfirmation
+		if verdict, err = terminal.Confirm(held, action); err == nil {
+			_, err = c.ConfirmToolCall(ctx, action.SessionID, verdict)
+		}
+	}
+	if errors.Is(err, errNoLongerHeld) || fault.Is(err, api.CodeStateConflict) || fault.Is(err, api.CodeNotFound) || fault.Is(err, api.CodeSessionTerminal) {
+		p.notef("It no longer waits: it was answered elsewhere, or withdrawn.")
+		err = nil
+	}
+	if !errors.Is(err, io.EOF) {
+		p.notes.Raw("\n")
+	}
+	return err
+}
+
+// whileHeld returns a context that ends with errNoLongerHeld when action stops
+// waiting. If the stream fails, it is the answer's refusal that tells.
+func whileHeld(ctx context.Context, c *client.Client, action api.PendingAction) (held context.Context, release func()) {
+	held, cancel := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for run, err := range c.StreamRun(held, action.SessionID) {
+			if err == nil && !holds(run.PendingActions, action) {
+				cancel(errNoLongerHeld)
+				return
+			}
+		}
+	})
+	return held, func() { cancel(nil); watching.Wait() }
+}
+
+// holds compares arguments too, since some providers use a call's id again.
+func holds(pending []api.PendingAction, action api.PendingAction) bool {
+	return slices.ContainsFunc(pending, func(a api.PendingAction) bool {
+		return a.SessionID == action.SessionID && a.ToolCallID == action.ToolCallID && bytes.Equal(a.Args, action.Args)
+	})
+}
+
+// awaitsPerson reports whether an answer would take a run further.
+func awaitsPerson(run api.Run) bool {
+	return len(run.PendingActions) > 0 && run.Status != api.RunPaused && run.Status != api.RunCancelled
+}
+
+// explainHeld is conclude for a run that awaits a person.
+func (p *program) explainHeld(run api.Run) error {
+	reason := api.StopAwaitingAnswer
+	if slices.ContainsFunc(run.PendingActions, func(a api.PendingAction) bool { return a.Kind == api.PendingTool }) {
+		reason = api.StopAwaitingApproval
+	}
+	p.notes.Raw("\n")
+	p.notes.Linef(display.Yellow, "Stopped (%s), with %s waiting for a person.", reason, display.Count(len(run.PendingActions), "call"))
+	p.describeHeld(p.notes, run.PendingActions)
+	p.notes.Line(display.Plain, "\nTo continue:")
+	p.suggest(p.commandLine("run", "--resume", run.ID))
+	return stopCode(reason)
+}
+
+// describeHeld writes each call with the commands that answer it.
+func (p *program) describeHeld(screen *display.Screen, actions []api.PendingAction) {
+	for _, action := range actions {
+		ask.Describe(screen, action)
+		offer := func(purpose, verb string, args ...string) {
+			// As a flag's value, an id that a provider chose cannot pass for a flag.
+			args = append([]string{"session", verb, action.SessionID, "--tool-call-id", action.ToolCallID}, args...)
+			screen.Line(display.Plain, purpose)
+			screen.Line(display.Cyan, "  "+display.RevealLine(p.commandLine(args...)))
+		}
+		if action.Kind == api.PendingQuestion {
+			offer("To answer it:", "answer", answerTemplate(ask.QuestionOf(action))...)
+			continue
+		}
+		offer("To allow it:", "confirm", "--allow")
+		offer("To deny it:", "confirm", "--deny", "--reason", "TEXT")
+	}
+}
+
+// answerTemplate returns the arguments of `session answer` that fit question.
+func answerTemplate(question ask.Question) []string {
+	if len(question.Fields) == 0 {
+		return []string{"TEXT"}
+	}
+	var args []string
+	for _, field := range question.Fields {
+		value := "VALUE"
+		if len(field.Options) > 0 {
+			value = strings.Join(field.Options, "|")
+		}
+		args = append(args, "--field", field.Name+"="+value)
+	}
+	return args
+}

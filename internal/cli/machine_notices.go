@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/config"
+)
+
+// machineNotices tell the user what a run's agents can touch. There are none
+// until an agent has a machine, and each is given once.
+type machineNotices struct {
+	// workspace is the folder that the command asked to mount. If it asked for
+	// none, whyUnmounted may explain why not the current one.
+	workspace, whyUnmounted string
+
+	settled []string // agents that are known to have a machine, or to have none
+	given   []display.Cell
+}
+
+// next returns the notices that run calls for and that have not been given. An
+// agent's tools settle whether it has a machine, so one of its sessions is enough.
+// After a failed request, the next call tries again.
+func (n *machineNotices) next(ctx context.Context, c *client.Client, run api.Run) []display.Cell {
+	before, seen := len(n.given), slices.Clone(n.settled)
+	for _, s := range run.Sessions {
+		if slices.Contains(seen, s.AgentName) || s.Status == api.StatusQueued && s.ModelCalls == 0 {
+			continue
+		}
+		seen = append(seen, s.AgentName)
+		if settled, err := n.inspect(ctx, c, s.ID); err == nil && settled {
+			n.settled = append(n.settled, s.AgentName)
+		}
+	}
+	return n.given[before:]
+}
+
+// inspect adds the notices for a session's machine. A session gets that before
+// its first model call, so until then it may be too early to tell.
+func (n *machineNotices) inspect(ctx context.Context, c *client.Client, sessionID string) (settled bool, err error) {
+	session, err := c.Session(ctx, sessionID)
+	if err != nil || session.ComputerID == nil {
+		return session.ModelCalls > 0, err
+	}
+	machine, err := c.Machine(ctx, *session.ComputerID)
+	if err != nil {
+		return false, err
+	}
+	switch {
+	case machine.Mounted != "":
+		n.add(display.Faint, "The workspace is "+machine.Mounted+": agents can read and change its files.")
+	case n.workspace != "":
+		n.add(display.Faint, session.AgentName+" has a workspace of its own, and cannot see "+n.workspace+
+			". A member shares that folder only through a coordinator that has a machine, and a handoff never does.")
+	case n.whyUnmounted != "":
+		n.add(display.Faint, "The current folder is not mounted, since "+n.whyUnmounted+". Agents get an empty workspace; --workspace names a folder.")
+	}
+	if machine.Driver == config.DriverHost {
+		n.add(display.Yellow, "Warning: there is no sandbox. On the host driver, agents' commands reach all the files and hosts that Cadre's user can.")
+	}
+	return true, nil
+}
+
+func (n *machineNotices) add(style display.Style, text string) {
+	if notice := (display.Cell{Text: text, Style: style}); !slices.Contains(n.given, notice) {
+		n.given = append(n.given, notice)
+	}
+}
