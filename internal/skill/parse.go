@@ -38,6 +38,9 @@ func Parse(content string) (File, error) {
 		return File{}, errors.New("this is not UTF-8 text; save the file as UTF-8")
 	}
 	content = strings.TrimSpace(lineEnds.Replace(strings.TrimLeft(content, "\uFEFF"))) + "\n"
+	if !strings.HasPrefix(content, "---") {
+		return File{}, errors.New("a SKILL.md starts with front matter: a line of ---, then name: and description:, then --- again")
+	}
 	parsed, err := frontmatter.Parse(content)
 	if err != nil {
 		return File{}, err
