@@ -53,6 +53,8 @@ type program struct {
 	link *host.Link
 
 	machines machineNotices
+	// narrator is set while the command follows a project's lead.
+	narrator *narrator
 }
 
 func (p *program) execute(ctx context.Context, args []string) int {

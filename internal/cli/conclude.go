@@ -10,6 +10,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
 	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/cli/progress"
 	"github.com/cadre/cadre/internal/money"
 )
 
@@ -53,12 +54,12 @@ func (p *program) explainStop(run api.Run) error {
 // warnOfFailedThreads keeps an answer that lacks parts from passing as whole.
 func (p *program) warnOfFailedThreads(run api.Run) {
 	failed := slices.DeleteFunc(slices.Clone(run.Sessions), func(s api.RunSession) bool {
-		return s.ParentSessionID == "" || s.StopReason == api.StopEndTurn || s.StopReason == ""
+		return s.ParentSessionID == "" || s.StopReason == api.StopEndTurn || s.StopReason == "" || progress.Closed(s)
 	})
 	if len(failed) > 0 {
 		first := failed[0]
 		p.warnf("%s gave no result, so the answer may lack parts. The first is %s (%s): %s",
-			display.Count(len(failed), "thread"), first.AgentName, first.Title, cmp.Or(first.Error, string(first.StopReason)))
+			display.Count(len(failed), "thread"), progress.Name(first), first.Title, cmp.Or(first.Error, string(first.StopReason)))
 	}
 }
 
@@ -102,6 +103,9 @@ func (p *program) raiseAndResume(ctx context.Context, c *client.Client, run api.
 	var commands []string
 	add := func(args ...string) { commands = append(commands, p.commandLine(args...)) }
 	resume := []string{"run", "--resume", run.ID}
+	if agent.Project != "" {
+		agent.Name = agent.ID // its name means nothing outside its project
+	}
 	periodCap := *agent.Budget.CapMicroUSD
 	switch param := session.StopParam; {
 	case param == "balance":

@@ -21,7 +21,7 @@ func (p *program) demoCommand() *cobra.Command {
 		flags demoFlags
 		files []string
 	)
-	cmd := group("demo", "Watch a team review eight contracts, with no key and no network", p.boardDemoCommand())
+	cmd := group("demo", "Watch a team review eight contracts, with no key and no network", p.boardDemoCommand(), p.superviseDemoCommand())
 	cmd.Long = "Watch a coordinator hand eight contracts to isolated reviewers and merge their typed results.\n\n" + demoTerms
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		show, err := reviewDemo(files)
@@ -53,7 +53,8 @@ func reviewDemo(patterns []string) (show demoShow, err error) {
 		err = fmt.Errorf("--file names %d files, and the demo takes %d: narrow it", len(show.documents), demo.MaxDocuments)
 	}
 	show.headline = "A coordinator hands " + display.Count(len(show.documents), noun) + " to isolated reviewers, and merges their typed results."
-	show.offers = append(show.offers, offer{"cadre demo board", "a team that hands work over on a board"})
+	show.offers = append(show.offers, offer{"cadre demo board", "a team that hands work over on a board"},
+		offer{"cadre demo supervise", "a lead that steers its agents through a fix"})
 	return show, err
 }
 

@@ -40,6 +40,8 @@ type demoShow struct {
 	lead, task       string
 	documents        []attach.Document
 	offers           []offer
+	// repository, if set, is a scratch one whose lead takes the place of team.
+	repository string
 }
 
 // offer is a command to try next.
@@ -89,31 +91,19 @@ func (p *program) showDemo(ctx context.Context, c *client.Client, flags demoFlag
 	if err != nil {
 		return fmt.Errorf("--model: %w", err)
 	}
-	team, err := show.team(model, *flags.cap.micro)
-	if err != nil {
-		return err
-	}
-	plan := runPlan{
-		documents: show.documents,
-		create:    api.SessionCreate{AgentID: show.lead, Message: show.task, RunBudgetMicroUSD: flags.cap.micro},
-	}
-	for _, spec := range team {
-		plan.definitions = append(plan.definitions, definition.Definition{Spec: spec, File: "the demo's team", Line: 1})
+	perform := p.performWithTeam
+	if show.repository != "" {
+		perform = p.performInRepository
 	}
 	p.introduceDemo(flags, show, model)
-	session, err := p.launch(ctx, c, plan)
-	if err != nil {
-		return err
-	}
-	p.notes.Raw("\n")
-	result, err := p.followToQuiet(ctx, c, session.RunID)
+	result, err := perform(ctx, c, flags, show, model)
 	if err != nil {
 		return err
 	}
 	if err := p.printDemo(ctx, c, result); err != nil {
 		return err
 	}
-	if flags.model != "" && p.globals.data != "" {
+	if flags.model != "" && p.globals.data != "" && show.repository == "" {
 		p.warnOfStuckCards(result)
 		return p.conclude(ctx, c, result.Run)
 	}
@@ -126,6 +116,26 @@ func (p *program) showDemo(ctx context.Context, c *client.Client, flags demoFlag
 	}
 	p.suggestAfterDemo(flags, show)
 	return nil
+}
+
+func (p *program) performWithTeam(ctx context.Context, c *client.Client, flags demoFlags, show demoShow, model api.Model) (runResult, error) {
+	team, err := show.team(model, *flags.cap.micro)
+	if err != nil {
+		return runResult{}, err
+	}
+	plan := runPlan{
+		documents: show.documents,
+		create:    api.SessionCreate{AgentID: show.lead, Message: show.task, RunBudgetMicroUSD: flags.cap.micro},
+	}
+	for _, spec := range team {
+		plan.definitions = append(plan.definitions, definition.Definition{Spec: spec, File: "the demo's team", Line: 1})
+	}
+	session, err := p.launch(ctx, c, plan)
+	if err != nil {
+		return runResult{}, err
+	}
+	p.notes.Raw("\n")
+	return p.followToQuiet(ctx, c, session.RunID)
 }
 
 func (p *program) introduceDemo(flags demoFlags, show demoShow, model api.Model) {

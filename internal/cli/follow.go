@@ -89,14 +89,22 @@ func (p *program) watch(ctx context.Context, c *client.Client, runID string, vie
 		if err != nil {
 			break
 		}
-		for _, notice := range p.machines.next(ctx, c, run) {
-			view.Hide()
-			p.notes.Prose(notice.Style, notice.Text)
-		}
+		p.tell(ctx, c, run, view)
 		view.Update(run)
 		if over(run) {
 			break
 		}
 	}
 	return run, err
+}
+
+// tell writes above view whatever a state of the run gives cause to say.
+func (p *program) tell(ctx context.Context, c *client.Client, run api.Run, view progress.View) {
+	for _, notice := range p.machines.next(ctx, c, run) {
+		view.Hide()
+		p.notes.Prose(notice.Style, notice.Text)
+	}
+	if p.narrator != nil {
+		p.narrator.catchUp(ctx, c, run, view, p.notes)
+	}
 }

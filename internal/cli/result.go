@@ -37,6 +37,8 @@ type runResult struct {
 	// ResultSessionID names the digest whose result replaces the session's own.
 	ResultSessionID string     `json:"result_session_id,omitempty"`
 	Cards           []api.Card `json:"cards,omitempty"`
+	// ChangedFiles is nil unless a lead worked in a git repository.
+	ChangedFiles []changedFile `json:"changed_files,omitzero"`
 
 	holdups map[string]holdup // by card id
 }
@@ -47,6 +49,13 @@ func (r runResult) describe(screen *display.Screen) {
 		answer.StructuredOutput = nil
 	}
 	answer.describeAnswer(screen)
+	r.describeWork(screen)
+}
+
+// describeWork prints what the run changed and what it cost.
+func (r runResult) describeWork(screen *display.Screen) {
+	describeChanges(screen, r.ChangedFiles)
+	describeBranches(screen, r.Run)
 	screen.Raw("\n")
 	screen.Table(costTable(r.Run))
 }

@@ -26,16 +26,22 @@ type runFlags struct {
 	noWorkspace          bool
 }
 
+// forLead reports whether the task goes to the lead of the current project.
+func (f runFlags) forLead() bool { return f.agent == "" && len(f.team) == 0 }
+
 func (p *program) runCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
-		Use:   `run [-f TEAM] [--agent AGENT] [--file PATH]... "TASK"`,
-		Short: "Give a team a task, and follow it to the answer",
-		Long: "Give a team a task, and follow it to the answer. A TASK of - is read from standard input.\n\n" +
+		Use:   `run [-f TEAM] [--agent AGENT] [--file PATH]... ["TASK"]`,
+		Short: "Give a task to this repository's lead or to a team, and follow it to the answer",
+		Long: "Give a task to this repository's lead or to a team, and follow it to the answer. A TASK of - is read from standard input.\n\n" +
+			"With neither -f nor --agent, a lead supervises the bundled agents and those that .cadre/agents defines.\n" +
+			"With no TASK either, it is a conversation: you can type to the lead while its agents work.\n\n" +
 			"Every run has a cap. Ctrl-C pauses the run, which stops its spending.\n" +
 			"Agents that have a machine work in the current folder. On a terminal, you are asked about each call that needs approval.\n" +
 			"The exit code says how it stopped: 0 finished, 4 awaiting approval, 5 at a cap, 6 interrupted, 7 failed, 11 awaiting an answer.",
-		Example: "  cadre run -f team/ --budget-usd 2 --file 'contracts/**/*.txt' \"Which of these renew by themselves?\"\n" +
+		Example: "  cadre run \"Fix the failing test.\"\n" +
+			"  cadre run -f team/ --budget-usd 2 --file 'contracts/**/*.txt' \"Which of these renew by themselves?\"\n" +
 			"  cadre run --agent fixer --allow 'bash(go test *)' --allow-network go \"Make the tests pass.\"\n" +
 			"  cadre run --resume run_01K7… --budget-usd 5",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -51,9 +57,9 @@ func (p *program) runCommand() *cobra.Command {
 	set := cmd.Flags()
 	set.SortFlags = false
 	set.StringArrayVarP(&flags.team, "team", "f", nil, "apply the agent file or folder at this `path` first (repeatable)")
-	set.StringVar(&flags.agent, "agent", "", "the `agent` that gets the task (default: the one coordinator, or the one agent, in -f)")
-	set.StringVar(&flags.model, "model", "", "run that agent on the model with this `id`; its members keep their own")
-	set.Var(&flags.cap, "budget-usd", "the run's cap (default: the agent's cap for a task)")
+	set.StringVar(&flags.agent, "agent", "", "the `agent` that gets the task (default: the one coordinator, or the one agent, in -f; without -f, the lead)")
+	set.StringVar(&flags.model, "model", "", "run that agent on the model with this `id`; its members keep their own (for the lead, default: CADRE_MODEL)")
+	set.Var(&flags.cap, "budget-usd", "the run's cap (default: the agent's cap for a task; $5 for the lead)")
 	set.StringArrayVar(&flags.files, "file", nil, "attach the documents at this `path`, folder or glob (repeatable)")
 	set.StringVar(&flags.schema, "output-schema", "", "require an answer that fits the JSON Schema in this `file`")
 	flags.access.register(set)
@@ -68,7 +74,7 @@ func (p *program) runTask(cmd *cobra.Command, flags runFlags, args []string) err
 	if len(args) > 1 {
 		return usagef("there are %d arguments, and run takes one: put quotes around the task, and around a glob after --file", len(args))
 	}
-	plan, err := p.planRun(flags, strings.Join(args, ""))
+	plan, err := p.planRun(flags, args)
 	if err != nil {
 		return err
 	}
@@ -76,6 +82,9 @@ func (p *program) runTask(cmd *cobra.Command, flags runFlags, args []string) err
 	c, err := p.connect(ctx)
 	if err != nil {
 		return err
+	}
+	if flags.forLead() {
+		return p.runLead(ctx, c, flags, plan)
 	}
 	session, err := p.launch(ctx, c, plan)
 	if err != nil {
@@ -93,17 +102,19 @@ type runPlan struct {
 	create api.SessionCreate
 }
 
-func (p *program) planRun(flags runFlags, task string) (plan runPlan, err error) {
+func (p *program) planRun(flags runFlags, args []string) (plan runPlan, err error) {
 	plan.create = api.SessionCreate{AgentID: flags.agent, RunBudgetMicroUSD: flags.cap.micro, Overrides: api.Overrides{Model: flags.model}}
-	if plan.create.Message, err = p.readMessage("TASK", task); err != nil {
-		return plan, err
+	if len(args) > 0 || !flags.forLead() {
+		if plan.create.Message, err = p.readMessage("TASK", strings.Join(args, "")); err != nil {
+			return plan, err
+		}
 	}
 	if len(flags.team) > 0 {
 		if plan.definitions, err = definition.Load(flags.team...); err != nil {
 			return plan, err
 		}
 	}
-	if flags.agent == "" {
+	if flags.agent == "" && !flags.forLead() {
 		if plan.create.AgentID, err = leadOf(plan.definitions); err != nil {
 			return plan, err
 		}
@@ -207,51 +218,6 @@ func (p *program) sessionCap(agent api.Agent, runCap int64) *int64 {
 		p.notef("Its own cap of %s a %s is lower, and still holds.", money.Format(limit), agent.Budget.Period)
 	}
 	return new(min(runCap, limit))
-}
-
-func (p *program) resumeRun(ctx context.Context, id string, newCap *int64) error {
-	c, err := p.connect(ctx)
-	if err != nil {
-		return err
-	}
-	run, err := c.Run(ctx, id)
-	if err != nil {
-		return err
-	}
-	if newCap != nil {
-		if err := p.raiseCaps(ctx, c, run, *newCap); err != nil {
-			return blameFlag(err, map[string]string{"cap_micro_usd": "--budget-usd"})
-		}
-	}
-	lasting, release := outlast(ctx)
-	defer release()
-	if run, err = c.ResumeRun(lasting, run.ID); err != nil {
-		return err
-	}
-	if run.BudgetMicroUSD != nil {
-		p.notef("Resumed %s, with %s spent of its cap of %s.", run.ID, money.Format(run.ConsumedMicroUSD), money.Format(*run.BudgetMicroUSD))
-	}
-	return p.seeThrough(ctx, c, run.ID)
-}
-
-// raiseCaps sets a run's cap, and lifts that of its first session to match.
-func (p *program) raiseCaps(ctx context.Context, c *client.Client, run api.Run, newCap int64) error {
-	root, err := c.Session(ctx, run.SessionID)
-	if err != nil {
-		return err
-	}
-	if _, err := c.UpdateRunBudget(ctx, run.ID, api.BudgetUpdate{CapMicroUSD: &newCap}); err != nil {
-		return err
-	}
-	if newCap <= root.BudgetMicroUSD || root.Status == api.StatusCancelled || root.Status == api.StatusFailed {
-		return nil
-	}
-	agent, err := c.Agent(ctx, root.AgentID)
-	if err != nil {
-		return fmt.Errorf("the run's cap is raised, but not its first session's: %w", err)
-	}
-	_, err = c.UpdateSessionBudget(ctx, root.ID, api.BudgetUpdate{CapMicroUSD: p.sessionCap(agent, newCap)})
-	return err
 }
 
 // seeThrough follows a run until it is quiet, and reports on it.

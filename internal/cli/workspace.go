@@ -49,17 +49,25 @@ func (p *program) defaultWorkspace() (dir, whyNot string) {
 	if err != nil {
 		return "", "it cannot be found"
 	}
+	if whyNot = p.whyNotMount(dir); whyNot != "" {
+		return "", whyNot
+	}
+	return dir, ""
+}
+
+// whyNotMount returns "" for a folder that may be handed to agents unasked.
+func (p *program) whyNotMount(dir string) string {
 	home, homeErr := os.UserHomeDir()
 	data, dataErr := p.dataDir()
 	switch {
 	case contains(dir, string(filepath.Separator)):
-		return "", "it is the root of the file system"
+		return "it is the root of the file system"
 	case homeErr == nil && contains(dir, home):
-		return "", "it holds your whole home folder"
+		return "it holds your whole home folder"
 	case dataErr == nil && contains(data, dir):
-		return "", "it is part of the data folder"
+		return "it is part of the data folder"
 	default:
-		return dir, ""
+		return ""
 	}
 }
 

@@ -108,9 +108,9 @@ func (l *live) draw(lines []string, width int) {
 // column and row, where writing would wrap or scroll.
 func frame(screen *display.Screen, run api.Run, elapsed time.Duration, width, height int) []string {
 	shown := mostTelling(run.Sessions, max(height-4, 1))
-	table := display.Table{Columns: []display.Column{{}, {Shrinks: true}, {Shrinks: true}, {}, {Right: true}, {Right: true}}}
-	for _, s := range shown {
-		table.Rows = append(table.Rows, row(s, elapsed, width >= roomForTokens))
+	table := display.Table{Columns: []display.Column{{}, {Shrinks: true, Indented: true}, {Shrinks: true}, {}, {Right: true}, {Right: true}}}
+	for _, n := range nest(shown) {
+		table.Rows = append(table.Rows, row(n.RunSession, n.branch, elapsed, width >= roomForTokens))
 	}
 	lines := screen.Layout(table, max(width-1, 1))
 	if hidden := len(run.Sessions) - len(shown); hidden > 0 {
@@ -123,7 +123,7 @@ func frame(screen *display.Screen, run api.Run, elapsed time.Duration, width, he
 	return lines
 }
 
-func row(s api.RunSession, elapsed time.Duration, withTokens bool) []display.Cell {
+func row(s api.RunSession, branch string, elapsed time.Duration, withTokens bool) []display.Cell {
 	now, word := state(s)
 	if now == working && s.Tool != "" {
 		word = "running " + ansi.Truncate(display.OneLine(s.Tool), widestTool, "…")
@@ -137,7 +137,7 @@ func row(s api.RunSession, elapsed time.Duration, withTokens bool) []display.Cel
 	name := display.Cell{Text: s.AgentName, Style: display.Bold}
 	switch {
 	case s.ParentSessionID != "":
-		name = display.Cell{Text: "└ " + s.AgentName}
+		name = display.Cell{Text: cmp.Or(branch, "└ ") + Name(s)}
 	case s.HandoffFrom != "":
 		name.Text = "→ " + s.AgentName
 	case s.CardID != "":

@@ -52,6 +52,9 @@ func state(s api.RunSession) (phase, string) {
 			return working, "working"
 		}
 	case api.StatusCancelled, api.StatusFailed:
+		if Closed(s) {
+			return done, "closed"
+		}
 		return troubled, string(s.Status)
 	}
 	switch s.StopReason {
@@ -103,7 +106,7 @@ func (l *log) Update(run api.Run) {
 			continue
 		}
 		l.shown[s.ID] = word
-		line := s.AgentName + " [" + subject(s) + "]: " + word
+		line := Name(s) + " [" + subject(s) + "]: " + word
 		if phase == done || phase == troubled {
 			line += ", " + display.Count(display.Tokens(s.TokenUsage), "token") + ", " + display.Cost(s.ConsumedMicroUSD)
 		}

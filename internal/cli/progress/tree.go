@@ -9,6 +9,9 @@ import (
 // Name is what a session is called: its label, or else its agent's name.
 func Name(s api.RunSession) string { return cmp.Or(s.Label, s.AgentName) }
 
+// Closed reports whether s is a supervised agent whose work was called off.
+func Closed(s api.RunSession) bool { return s.Label != "" && s.Status == api.StatusCancelled }
+
 // node is a session, with the lines that join it to its owner.
 type node struct {
 	api.RunSession

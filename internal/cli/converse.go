@@ -1,0 +1,242 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/ask"
+	"github.com/cadre/cadre/internal/cli/console"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/cli/progress"
+)
+
+// errQuit ends a conversation without waiting for its work.
+var errQuit = errors.New("the person has left")
+
+// conversation is a person's exchange with a lead. Its first message starts the run.
+type conversation struct {
+	*program
+	c    *client.Client
+	plan runPlan
+	lead leadRun
+
+	input    *console.Console
+	terminal *ask.Terminal // nil if nobody can answer a held call
+	view     progress.View
+	run      api.Run // as last seen
+}
+
+// converse takes messages for a lead until the person leaves, and then reports
+// on the run. It starts one from plan, unless lead has already begun.
+func (p *program) converse(ctx context.Context, c *client.Client, plan runPlan, lead leadRun) error {
+	v := &conversation{program: p, c: c, plan: plan, lead: lead}
+	ending := v.hold(ctx)
+	patient := errors.Is(ending, io.EOF)
+	left := patient || errors.Is(ending, errQuit) || errors.Is(ending, console.ErrInterrupted) || ctx.Err() != nil
+	switch {
+	case !v.begun() && patient && v.terminal == nil:
+		return usagef("TASK is missing: say what to do, or pipe in a message a line")
+	case !v.begun() && left:
+		return nil
+	case !v.begun():
+		return ending
+	case !left:
+		p.warnf("the conversation broke off: %v", ending)
+	}
+	return v.finish(ctx, patient)
+}
+
+func (v *conversation) begun() bool { return v.lead.session.ID != "" }
+
+// hold keeps the console until the conversation ends, and returns what ended it.
+func (v *conversation) hold(ctx context.Context) error {
+	v.input = console.New(v.stdin, v.notes, maxMessageBytes)
+	out, notes := v.out, v.notes
+	v.notes = v.input.Above(notes)
+	if out.Terminal() {
+		v.out = v.input.Above(out)
+	}
+	defer func() { v.out, v.notes = out, notes }()
+
+	if v.terminal = ask.NewTerminal(v.stdin, v.notes); v.terminal != nil {
+		v.notef("Type to the lead, even while it works. /help lists the commands.")
+	}
+	if err := v.input.Listen(); err != nil {
+		return err
+	}
+	defer v.input.Release()
+	v.view = progress.New(v.notes)
+	defer v.view.Close()
+	defer v.view.Hide()
+	for {
+		if err := v.await(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// await shows the run until the person acts on it. The stream starts afresh
+// each time, so it is never out of date.
+func (v *conversation) await(ctx context.Context) error {
+	states, stop := v.states(ctx)
+	defer stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case line := <-v.input.Lines():
+			if line.Err != nil {
+				return line.Err
+			}
+			return v.take(ctx, strings.TrimSpace(line.Text))
+		case state := <-states:
+			if state.err != nil {
+				return state.err
+			}
+			v.show(ctx, state.run)
+			// The end of a half-typed message must not be taken for a verdict.
+			if v.terminal != nil && awaitsPerson(v.run) && !v.input.Drafting() {
+				return v.decide(ctx, v.run.PendingActions[0])
+			}
+		}
+	}
+}
+
+type runState struct {
+	run api.Run
+	err error
+}
+
+// states streams the run, once there is one, until stop is called.
+func (v *conversation) states(ctx context.Context) (_ <-chan runState, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	states := make(chan runState)
+	var streaming sync.WaitGroup
+	if runID := v.lead.session.RunID; runID != "" {
+		streaming.Go(func() {
+			for run, err := range v.c.StreamRun(ctx, runID) {
+				select {
+				case states <- runState{run, err}:
+				case <-ctx.Done():
+					return
+				}
+			}
+		})
+	}
+	return states, func() { cancel(); streaming.Wait() }
+}
+
+// show draws a run that is at work, and says once why one has stopped short.
+func (v *conversation) show(ctx context.Context, run api.Run) {
+	justStopped := run.Quiet && (!v.run.Quiet || v.run.StopReason != run.StopReason)
+	v.run = run
+	v.narrator.replies = v.replyScreen()
+	v.tell(ctx, v.c, run, v.view)
+	if !run.Quiet {
+		v.view.Update(run)
+		return
+	}
+	v.view.Hide()
+	switch {
+	case !justStopped || run.StopReason == api.StopEndTurn || awaitsPerson(run):
+	case run.Status == api.RunPaused:
+		v.notes.Prose(display.Yellow, "Paused. Your next message continues the work.")
+	case run.StopReason == api.StopBudgetPaused:
+		v.notes.Prose(display.Yellow, "Stopped at a cap, which /budget USD raises. "+run.Error)
+	default:
+		v.notes.Prose(display.Yellow, "Stopped ("+string(run.StopReason)+"). "+run.Error)
+	}
+}
+
+// replyScreen leaves standard output to the JSON, if a program reads it.
+func (p *program) replyScreen() *display.Screen {
+	if p.human() {
+		return p.out
+	}
+	return p.notes
+}
+
+// decide lends the keyboard to the prompt for a held call.
+func (v *conversation) decide(ctx context.Context, action api.PendingAction) error {
+	v.view.Hide()
+	v.input.Release()
+	if err := v.attend(ctx, v.c, v.terminal, action); errors.Is(err, io.EOF) {
+		return errQuit
+	} else if err != nil {
+		return err
+	}
+	return v.input.Listen()
+}
+
+// take acts on a line. Once there is a run, a failure is reported and ends nothing.
+func (v *conversation) take(ctx context.Context, line string) (err error) {
+	if line == "" {
+		return nil
+	}
+	v.view.Hide()
+	v.input.Echo(line)
+	switch {
+	case slashCommand.MatchString(line):
+		err = v.command(ctx, strings.Fields(line))
+	case v.begun():
+		err = v.send(ctx, line)
+	default:
+		v.plan.create.Message = line
+		v.lead, err = v.startLead(ctx, v.c, v.plan)
+		return err
+	}
+	if err != nil && !errors.Is(err, errQuit) && ctx.Err() == nil {
+		v.notes.Prose(display.Red, err.Error())
+		return nil
+	}
+	return err
+}
+
+// send gives the lead a message, and continues a run that was paused.
+func (v *conversation) send(ctx context.Context, message string) error {
+	ctx, release := outlast(ctx)
+	defer release()
+	if _, err := v.c.SendMessage(ctx, v.lead.session.ID, api.MessageCreate{Message: message, Queue: true}); err != nil {
+		return err
+	}
+	run, err := v.c.Run(ctx, v.lead.session.RunID)
+	if err == nil && run.Status == api.RunPaused {
+		_, err = v.c.ResumeRun(ctx, run.ID)
+	}
+	v.run.Quiet = false // so that a second stop for the same reason is reported too
+	return err
+}
+
+// finish waits for work that is under way if patient, and otherwise pauses it.
+func (v *conversation) finish(ctx context.Context, patient bool) error {
+	lasting, release := outlast(ctx)
+	defer release()
+	following, pause := context.WithCancel(ctx)
+	defer pause()
+	switch run, err := v.c.Run(lasting, v.lead.session.RunID); {
+	case err == nil && run.Quiet && (!patient || !awaitsPerson(run)):
+		following = lasting // there is nothing to pause
+		v.stdin = strings.NewReader("")
+	case !patient:
+		pause()
+	case v.terminal != nil:
+		v.notef("Waiting for the work to end. Ctrl-C pauses it.")
+	}
+	v.narrator.replies = v.replyScreen()
+	result, err := v.followLead(following, v.c, v.lead)
+	if err != nil {
+		return err
+	}
+	v.answer(result, func() { result.describeWork(v.out) })
+	if err := v.conclude(ctx, v.c, result.Run); err != nil {
+		return err
+	}
+	v.notes.Line(display.Plain, "\nTo pick the conversation up again:")
+	v.suggest(v.commandLine("run", "--resume", result.Run.ID))
+	return nil
+}

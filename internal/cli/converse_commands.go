@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/money"
+)
+
+// slashCommand leaves alone a message that starts with a path, such as /etc/hosts.
+var slashCommand = regexp.MustCompile(`^/[a-z]+(\s|$)`)
+
+var conversationHelp = []string{
+	"/stop", "pause all work until your next message",
+	"/cost", "show what has been spent",
+	"/changes", "list the files that have changed",
+	"/budget USD", "change the cap",
+	"/quit", "pause any work and leave, as Ctrl-C does",
+	"Ctrl-D", "wait for the work, then leave",
+}
+
+// command carries out a slash command.
+func (v *conversation) command(ctx context.Context, words []string) error {
+	onRun := map[string]func(context.Context, api.Run, []string) error{
+		"/stop": v.stop, "/cost": v.showCost, "/changes": v.showChanges, "/budget": v.setBudget,
+	}[words[0]]
+	switch {
+	case words[0] == "/quit" || words[0] == "/exit":
+		return errQuit
+	case words[0] == "/help":
+		v.notes.Fields(conversationHelp...)
+		return nil
+	case onRun == nil:
+		return fmt.Errorf("%s is not a command, and was not sent: /help lists them", words[0])
+	case !v.begun():
+		return errors.New("nothing has started: send a message first")
+	}
+	run, err := v.c.Run(ctx, v.lead.session.RunID)
+	if err != nil {
+		return err
+	}
+	return onRun(ctx, run, words[1:])
+}
+
+func (v *conversation) stop(ctx context.Context, run api.Run, _ []string) error {
+	if run.Quiet {
+		v.notef("Nothing is at work.")
+		return nil
+	}
+	_, err := v.c.PauseRun(ctx, run.ID)
+	return err
+}
+
+func (v *conversation) showCost(_ context.Context, run api.Run, _ []string) error {
+	v.notes.Table(costTable(run))
+	return nil
+}
+
+func (v *conversation) showChanges(ctx context.Context, run api.Run, _ []string) error {
+	files, err := v.lead.changes.list(ctx)
+	if err == nil && files == nil {
+		return errors.New("changed files are listed only in a git repository")
+	}
+	describeChanges(v.notes, files)
+	describeBranches(v.notes, run)
+	return err
+}
+
+func (v *conversation) setBudget(ctx context.Context, run api.Run, args []string) error {
+	if len(args) != 1 {
+		return errors.New("give the new cap in dollars, as in /budget 10")
+	}
+	newCap, err := money.Parse(args[0])
+	if err != nil {
+		return err
+	}
+	if err := v.raiseCaps(ctx, v.c, run, newCap); err != nil {
+		return err
+	}
+	v.notef("The cap is %s, of which %s is spent.", money.Format(newCap), money.Format(run.ConsumedMicroUSD))
+	return nil
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/spelling"
+)
+
+// codingModels has, for each built-in provider, a model that is strong at code
+// and whose price leaves the default cap room for a real task.
+var codingModels = []string{
+	"anthropic/claude-sonnet-5", "openai/gpt-5.6-terra", "gemini/gemini-3.1-pro-preview-customtools", "openrouter/anthropic/claude-sonnet-5",
+}
+
+// leadModel returns the model for a project's lead, and says why if it was not
+// the one that --model asked for.
+func (p *program) leadModel(ctx context.Context, c *client.Client, asked string) (string, error) {
+	if asked != "" {
+		return asked, checkLeadModel(ctx, c, "--model", asked)
+	}
+	if id := strings.TrimSpace(p.getenv("CADRE_MODEL")); id != "" {
+		if err := checkLeadModel(ctx, c, "CADRE_MODEL", id); err != nil {
+			return "", err
+		}
+		p.notef("The model is %s, from CADRE_MODEL.", id)
+		return id, nil
+	}
+	usable, err := collect(ctx, c.Models())
+	if err != nil {
+		return "", err
+	}
+	id, why, err := defaultModel(usable)
+	if err == nil {
+		p.notef("The model is %s, %s. --model or CADRE_MODEL names another.", id, why)
+	}
+	return id, err
+}
+
+func checkLeadModel(ctx context.Context, c *client.Client, source, id string) error {
+	model, err := c.Model(ctx, id)
+	if err != nil {
+		return fmt.Errorf("%s: %w", source, err)
+	}
+	if !model.Tools {
+		return fmt.Errorf("%s: %s cannot call tools, so it cannot lead: see `cadre model list`", source, id)
+	}
+	return nil
+}
+
+// defaultModel chooses among the models that can be used now. It does not guess
+// between configured ones, whose strength it cannot know.
+func defaultModel(usable []api.Model) (id, why string, err error) {
+	var able []string
+	for _, model := range usable {
+		if model.Tools {
+			able = append(able, model.ID)
+		}
+	}
+	for _, id := range codingModels {
+		if slices.Contains(able, id) {
+			provider, _, _ := strings.Cut(id, "/")
+			return id, "the default for " + provider, nil
+		}
+	}
+	switch len(able) {
+	case 0:
+		return "", "", errors.New("no model that can call tools is set up. " + providerAdvice + " `cadre demo supervise` needs none")
+	case 1:
+		return able[0], "the only one set up", nil
+	default:
+		return "", "", usagef("say which model leads, with --model or CADRE_MODEL; %s", spelling.Hint("", able))
+	}
+}

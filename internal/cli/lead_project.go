@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/definition"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/money"
+	"github.com/cadre/cadre/internal/project"
+)
+
+// warningsShown keeps a folder of definitions written for another program from
+// filling the screen at every run.
+const warningsShown = 5
+
+// userConfigDir returns the folder that holds the user's agents/, or "" for none.
+func (p *program) userConfigDir() string {
+	if dir := p.getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "cadre")
+	}
+	if home := p.getenv("HOME"); home != "" {
+		return filepath.Join(home, ".config", "cadre")
+	}
+	return ""
+}
+
+// loadProject reads a project against what the server can use, and reports what
+// it had to leave out.
+func (p *program) loadProject(ctx context.Context, c *client.Client, opts project.Options) (project.Project, error) {
+	opts.KnownModel = func(id string) bool { _, err := c.Model(ctx, id); return err == nil }
+	opts.KnownSkill = func(slug string) bool { _, err := c.Skill(ctx, slug); return err == nil }
+	proj, err := project.Load(opts)
+	if err != nil {
+		return proj, err
+	}
+	for _, broken := range proj.Faults {
+		p.reportLeftOut(proj, broken)
+	}
+	shown := proj.Warnings[:min(len(proj.Warnings), warningsShown)]
+	for _, warning := range shown {
+		p.notef("%s", fromRoot(proj, warning))
+	}
+	if more := len(proj.Warnings) - len(shown); more > 0 {
+		p.notef("… and %s about definitions.", display.Count(more, "more warning"))
+	}
+	return proj, nil
+}
+
+func (p *program) reportLeftOut(proj project.Project, err error) {
+	p.notes.Prose(display.Yellow, "Left out: "+fromRoot(proj, err.Error()))
+}
+
+// fromRoot shortens the project's paths in a message.
+func fromRoot(proj project.Project, message string) string {
+	return strings.TrimPrefix(message, proj.Root+string(filepath.Separator))
+}
+
+// applyProject makes the server's agents of a project the ones that its files
+// define, and returns the lead.
+func (p *program) applyProject(ctx context.Context, c *client.Client, proj project.Project) (api.Agent, error) {
+	saved, err := collect(ctx, c.ProjectAgents(proj.Key))
+	if err != nil {
+		return api.Agent{}, err
+	}
+	// No file sets the lead's budget, so a change that a person made to it stands.
+	if i := slices.IndexFunc(saved, func(a api.Agent) bool { return a.Name == proj.Lead.Name }); i >= 0 {
+		proj.Lead.Budget = saved[i].Budget
+	}
+	applied, err := p.applyAccepted(ctx, c, proj)
+	if err != nil {
+		return api.Agent{}, err
+	}
+	for _, agent := range saved {
+		if slices.ContainsFunc(applied, func(a api.AppliedAgent) bool { return a.ID == agent.ID }) {
+			continue
+		}
+		if _, err := c.DeleteAgent(ctx, agent.ID); err != nil && !fault.Is(err, api.CodeNotFound) {
+			p.warnf("%s is no longer defined, but the lead can still start it: %v", agent.Name, err)
+		}
+	}
+	return c.Agent(ctx, applied[0].ID)
+}
+
+// applyAccepted applies the lead, which comes first in the result, and each
+// definition that the server accepts.
+func (p *program) applyAccepted(ctx context.Context, c *client.Client, proj project.Project) ([]api.AppliedAgent, error) {
+	definitions := append([]definition.Definition{{Spec: proj.Lead}}, proj.Agents...)
+	for {
+		result, err := c.Apply(ctx, api.Apply{Agents: specsOf(definitions)})
+		if err == nil {
+			return result.Agents, nil
+		}
+		i, refusal := refusedDefinition(err, definitions)
+		switch {
+		case refusal == nil:
+			return nil, err
+		case i == 0:
+			return nil, fmt.Errorf("the lead: %w", refusal)
+		}
+		p.reportLeftOut(proj, definitions[i].Locate(refusal))
+		definitions = without(definitions, definitions[i].Spec.Name)
+	}
+}
+
+// without drops a definition, also from the lists of those that may start it.
+func without(definitions []definition.Definition, name string) []definition.Definition {
+	var kept []definition.Definition
+	for _, d := range definitions {
+		if d.Spec.Name != name {
+			d.Spec.Agents.Names = slices.DeleteFunc(slices.Clone(d.Spec.Agents.Names), func(n string) bool { return n == name })
+			kept = append(kept, d)
+		}
+	}
+	return kept
+}
+
+// makeRoom raises the period cap of a project's lead if it has less than amount
+// left. It is for an amount that a person named: the default never lifts a cap.
+func (p *program) makeRoom(ctx context.Context, c *client.Client, lead api.Agent, amount int64) (api.Agent, error) {
+	spend, err := c.Spend(ctx, lead.ID, "")
+	if err != nil {
+		return lead, err
+	}
+	needed := spend.SpentMicroUSD + spend.HeldMicroUSD + amount
+	if needed <= spend.CapMicroUSD {
+		return lead, nil
+	}
+	lead, err = c.UpdateAgent(ctx, lead.ID, api.AgentUpdate{Budget: &api.Budget{CapMicroUSD: &needed}})
+	if err == nil {
+		p.notef("Raised the lead's cap from %s to %s a %s, to make room.", money.Format(spend.CapMicroUSD), money.Format(needed), spend.Period)
+	}
+	return lead, err
+}
