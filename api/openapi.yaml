@@ -4,6 +4,15 @@ components:
     Agent:
       additionalProperties: false
       properties:
+        agents:
+          anyOf:
+          - enum:
+            - "*"
+            type: string
+          - items:
+              type: string
+            type: array
+          description: Makes it a lead. Refused together with multiagent.
         budget:
           $ref: "#/components/schemas/Budget"
         created_at:
@@ -35,6 +44,9 @@ components:
           type: string
         id:
           type: string
+        isolation:
+          description: "worktree: when supervised, it works on a git branch of its own."
+          type: string
         max_output_tokens:
           format: int64
           type: integer
@@ -64,6 +76,9 @@ components:
           type: string
         output_schema:
           description: A JSON Schema of type object.
+        project:
+          description: Keeps it apart from agents of the same name elsewhere. Outside its project it is known only by id. Fixed at creation.
+          type: string
         skills:
           description: Each is slug, for the current version when a session starts, or slug@N.
           items:
@@ -111,6 +126,15 @@ components:
     AgentSpec:
       additionalProperties: false
       properties:
+        agents:
+          anyOf:
+          - enum:
+            - "*"
+            type: string
+          - items:
+              type: string
+            type: array
+          description: Makes it a lead. Refused together with multiagent.
         budget:
           $ref: "#/components/schemas/Budget"
         description:
@@ -133,6 +157,9 @@ components:
             type: array
         harness:
           description: cadre (the default) or isolate. Fixed at creation.
+          type: string
+        isolation:
+          description: "worktree: when supervised, it works on a git branch of its own."
           type: string
         max_output_tokens:
           format: int64
@@ -161,6 +188,9 @@ components:
           $ref: "#/components/schemas/Network"
         output_schema:
           description: A JSON Schema of type object.
+        project:
+          description: Keeps it apart from agents of the same name elsewhere. Outside its project it is known only by id. Fixed at creation.
+          type: string
         skills:
           description: Each is slug, for the current version when a session starts, or slug@N.
           items:
@@ -195,6 +225,14 @@ components:
     AgentUpdate:
       additionalProperties: false
       properties:
+        agents:
+          anyOf:
+          - enum:
+            - "*"
+            type: string
+          - items:
+              type: string
+            type: array
         budget:
           $ref: "#/components/schemas/Budget"
         description:
@@ -218,6 +256,8 @@ components:
               type: string
             type: array
         harness:
+          type: string
+        isolation:
           type: string
         max_output_tokens:
           format: int64
@@ -275,6 +315,15 @@ components:
       properties:
         agent_id:
           type: string
+        agents:
+          anyOf:
+          - enum:
+            - "*"
+            type: string
+          - items:
+              type: string
+            type: array
+          description: Makes it a lead. Refused together with multiagent.
         budget:
           $ref: "#/components/schemas/Budget"
         created_at:
@@ -300,6 +349,9 @@ components:
             type: array
         harness:
           description: cadre (the default) or isolate. Fixed at creation.
+          type: string
+        isolation:
+          description: "worktree: when supervised, it works on a git branch of its own."
           type: string
         max_output_tokens:
           format: int64
@@ -330,6 +382,9 @@ components:
           type: string
         output_schema:
           description: A JSON Schema of type object.
+        project:
+          description: Keeps it apart from agents of the same name elsewhere. Outside its project it is known only by id. Fixed at creation.
+          type: string
         skills:
           description: Each is slug, for the current version when a session starts, or slug@N.
           items:
@@ -1823,6 +1878,9 @@ components:
       properties:
         agent_name:
           type: string
+        branch:
+          description: The git branch of an agent with its own worktree.
+          type: string
         card_id:
           description: The card that started a crew session.
           type: string
@@ -1839,6 +1897,9 @@ components:
           description: The session that handed this one its work.
           type: string
         id:
+          type: string
+        label:
+          description: The name by which its owner knows a supervised agent.
           type: string
         model:
           type: string
@@ -2388,6 +2449,11 @@ paths:
     get:
       operationId: listAgents
       parameters:
+      - description: Only that project's.
+        in: query
+        name: project
+        schema:
+          type: string
       - description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit

@@ -30,6 +30,9 @@ func CheckWindow(param string, window api.Window) error {
 // CheckModels refuses a configuration that its model or a fallback cannot serve.
 func CheckModels(spec api.AgentSpec, models Models) error {
 	for i, name := range append([]string{spec.Model}, spec.FallbackModels...) {
+		if i == 0 && name == api.ModelInherit {
+			continue
+		}
 		param := "model"
 		if i > 0 {
 			param = fmt.Sprintf("fallback_models[%d]", i-1)
@@ -57,10 +60,18 @@ func checkModel(spec api.AgentSpec, m model.Model, param string) error {
 	case m.Tools:
 	case spec.OutputSchema != nil:
 		return fault.Invalid(param, "%s is text only, so it cannot give typed output; choose a model with tools, or remove output_schema", m.ID)
-	case IsCoordinator(spec):
-		return fault.Invalid(param, "%s is text only, so it cannot coordinate; choose a model with tools, or remove multiagent", m.ID)
+	case IsCoordinator(spec) || !spec.Agents.IsZero():
+		return fault.Invalid(param, "%s is text only, so it cannot coordinate; choose a model with tools, or take its team away", m.ID)
 	}
 	return nil
+}
+
+// Inherit returns the overrides with which spec runs when something on that model starts it.
+func Inherit(spec api.AgentSpec, overrides api.Overrides, starterModel string) api.Overrides {
+	if spec.Model == api.ModelInherit {
+		overrides.Model = cmp.Or(overrides.Model, starterModel)
+	}
+	return overrides
 }
 
 // Override returns spec as a session with those overrides runs it.

@@ -80,6 +80,10 @@ func pinMember(entry api.RosterEntry, selfID string, find FindMember, models Mod
 		return entry, err
 	case member.AgentID == selfID:
 		return entry, refuse("%s is this agent; use a self entry for copies of it", member.Name)
+	case !member.Agents.IsZero():
+		return entry, refuse("%s (%s) supervises agents of its own at version %d, and teams are one level deep; remove its agents field", member.Name, member.AgentID, member.Version)
+	case member.Project != "":
+		return entry, refuse("%s belongs to the project %s; a roster takes only agents that are in none", member.Name, member.Project)
 	case IsCoordinator(member.AgentSpec):
 		return entry, refuse("%s (%s) is itself a coordinator at version %d, and teams are one level deep; list its members instead",
 			member.Name, member.AgentID, member.Version)

@@ -27,6 +27,8 @@ const (
 	maxMetadataBytes    = 16 << 10
 	maxFallbackModels   = 10
 	maxHandoffNames     = 50
+	maxDefinitionNames  = 200
+	maxProjectBytes     = 255
 )
 
 var thinkingLevels = []string{"off", "minimal", "low", "medium", "high", "xhigh", "max"}
@@ -50,6 +52,7 @@ func Normalize(spec api.AgentSpec) (api.AgentSpec, error) {
 		CheckSystem(spec.System),
 		checkGeneration(spec),
 		checkHandoffs(spec),
+		checkSupervision(spec),
 		toolsErr,
 		schemaErr,
 		CheckMetadata(spec.Metadata),
@@ -105,6 +108,20 @@ func checkHandoffs(spec api.AgentSpec) error {
 		}
 	}
 	return nil
+}
+
+func checkSupervision(spec api.AgentSpec) error {
+	switch {
+	case !spec.Agents.IsZero() && IsCoordinator(spec):
+		return fault.Invalid("agents", "cannot go with multiagent; an agent either supervises definitions or coordinates a roster, so remove one")
+	case len(spec.Agents.Names) > maxDefinitionNames:
+		return fault.Invalid("agents", `has %d names; keep at most %d, or use "*"`, len(spec.Agents.Names), maxDefinitionNames)
+	case spec.Isolation != "" && spec.Isolation != api.IsolationWorktree:
+		return fault.Invalid("isolation", "is %q; use worktree, or leave it out", spec.Isolation)
+	case spec.Isolation != "" && spec.Harness == HarnessIsolate:
+		return fault.Invalid("isolation", "a worktree needs a machine, which the isolate harness never has; use the cadre harness")
+	}
+	return checkSize("project", len(spec.Project), maxProjectBytes)
 }
 
 // CheckSystem refuses a system prompt that is too long.

@@ -23,6 +23,20 @@ const (
 	ToolSubmitOutput   = "submit_output"
 )
 
+// The tools of supervision, which also come with a role.
+const (
+	ToolAgentList       = "agent_list"
+	ToolAgentDelegate   = "agent_delegate"
+	ToolAgentContinue   = "agent_continue"
+	ToolAgentSteer      = "agent_steer"
+	ToolAgentInterrupt  = "agent_interrupt"
+	ToolAgentReply      = "agent_reply"
+	ToolAgentClose      = "agent_close"
+	ToolAgentInspect    = "agent_inspect"
+	ToolAgentTranscript = "agent_transcript"
+	ToolAskOwner        = "ask_owner"
+)
+
 // Tools that a configuration can take away.
 const (
 	ToolBash        = "bash"
@@ -37,6 +51,8 @@ var (
 	builtInTools = slices.Concat(MachineTools, []string{
 		ToolWebFetch, ToolAskOperator, ToolSendToAgent, ToolWaitForAgents, ToolListAgents,
 		ToolBoardRead, ToolBoardWrite, ToolConsultAdvisor, ToolReadSkill, ToolSubmitOutput,
+		ToolAgentList, ToolAgentDelegate, ToolAgentContinue, ToolAgentSteer, ToolAgentInterrupt,
+		ToolAgentReply, ToolAgentClose, ToolAgentInspect, ToolAgentTranscript, ToolAskOwner,
 	})
 	permissions = []string{string(api.PermissionAllow), string(api.PermissionAsk), string(api.PermissionDeny)}
 )

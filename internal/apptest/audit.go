@@ -35,9 +35,10 @@ var invariants = map[string]string{
 	"a tree's tree_seq has a gap": `
 		SELECT root_id FROM events GROUP BY root_id HAVING COUNT(*) <> MAX(tree_seq)`,
 	"a thread's end and its assignment disagree": `
-		SELECT child_id FROM assignments a JOIN sessions s ON s.id = a.child_id WHERE (a.state = 'open') <> (s.ended_at IS NULL)`,
+		SELECT s.id FROM sessions s WHERE parent_id <> ''
+			AND (ended_at IS NULL) <> (SELECT COUNT(*) FROM assignments WHERE owner_id = s.parent_id AND child_id = s.id AND state = 'open')`,
 	"an owner was not told exactly once of a thread's end": `
-		SELECT child_id FROM assignments a WHERE (a.state <> 'open') <> (SELECT COUNT(*) FROM events e
+		SELECT child_id FROM assignments a GROUP BY owner_id, child_id HAVING SUM(a.state <> 'open') <> (SELECT COUNT(*) FROM events e
 			WHERE e.session_id = a.owner_id AND e.type IN ('thread.idle', 'thread.terminated') AND e.data ->> 'thread_id' = a.child_id)`,
 	"an owner is parked with no thread to wait for": `
 		SELECT id FROM sessions s WHERE stop_reason = 'awaiting_delegation' AND state ->> '$.wait.cards' IS NULL

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/card"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
@@ -67,6 +68,7 @@ func (b *locked) start(cardID string) (taken bool, err error) {
 	if launch.Agent, err = b.tx.AgentVersion(c.Assignee.ID, version); err != nil {
 		return false, err
 	}
+	launch.Options.Overrides = agent.Inherit(launch.Agent.AgentSpec, api.Overrides{}, b.owner.Spec.Model)
 	if launch.Input, err = b.brief(c); err != nil {
 		return false, err
 	}

@@ -31,6 +31,9 @@ func Assign(t *session.Tree, s *store.Session) error {
 
 // sharedMachine returns the machine that a session joins, or "".
 func sharedMachine(t *session.Tree, s *store.Session) (string, error) {
+	if s.Options.Branch != "" {
+		return "", nil
+	}
 	if s.IsThread() {
 		owner, err := t.Peek(s.ParentID)
 		return owner.MachineID, err

@@ -3,12 +3,10 @@ package delegation
 import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
-	"github.com/cadre/cadre/internal/document"
 	"github.com/cadre/cadre/internal/refusal"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/team"
-	"slices"
 )
 
 const alreadyRunning = "already_running"
@@ -58,10 +56,9 @@ func (d Desk) Admit(t *session.Tree, s *store.Session, sender team.Sender, send 
 	return order, nil
 }
 
-// Place starts the session that an order asks for. A *refusal.Refusal says what
-// is wrong with its files or its schema. embedded words those of its files that
-// are in the sender's workspace; the rest must be documents of the run.
-func (o Order) Place(t *session.Tree, s *store.Session, toolCallID string, embedded map[string]string) (Receipt, error) {
+// Place starts the session that an order asks for, with its message and files as
+// input. A *refusal.Refusal says what is wrong with its schema.
+func (o Order) Place(t *session.Tree, s *store.Session, input store.Input, toolCallID string) (Receipt, error) {
 	send := o.send
 	if o.duplicate != "" {
 		return Receipt{SessionID: o.duplicate, Status: alreadyRunning}, nil
@@ -70,17 +67,6 @@ func (o Order) Place(t *session.Tree, s *store.Session, toolCallID string, embed
 	if err != nil {
 		return Receipt{}, refusal.New(refusal.InvalidArguments, "%v. Correct it and send again.", err)
 	}
-	input := store.Input{Text: send.Message, From: s.ID}
-	for _, name := range send.Files {
-		if worded, isPath := embedded[name]; !isPath {
-			input.Files = append(input.Files, name)
-		} else if !slices.Contains(input.Paths, name) {
-			input.Paths, input.Embedded = append(input.Paths, name), input.Embedded+worded
-		}
-	}
-	if input.Files, err = document.Known(t.Tx.Reader, s.RunID, input.Files); err != nil {
-		return Receipt{}, err
-	}
 	launch := session.Launch{
 		Agent:   o.target.AgentVersion,
 		Input:   input,
@@ -88,7 +74,7 @@ func (o Order) Place(t *session.Tree, s *store.Session, toolCallID string, embed
 	}
 	var started *store.Session
 	if send.Wait {
-		started, err = t.Delegate(s, launch, send.Agent, toolCallID)
+		started, err = t.Delegate(s, launch, store.Assignment{Member: send.Agent, ToolCallID: toolCallID})
 	} else {
 		if send.Budget != nil {
 			launch.Budget = new(min(*send.Budget, *o.target.Budget.MaxTaskMicroUSD))

@@ -21,6 +21,9 @@ type Desk struct {
 // SenderOf returns what a session of that configuration may do with other agents.
 func SenderOf(r *store.Reader, s *store.Session, spec api.AgentSpec) (team.Sender, error) {
 	sender := team.Sender{AgentID: s.AgentID, Name: spec.Name, Handoffs: spec.Handoffs, Coordinator: s.Role == api.RoleCoordinator}
+	if s.Supervised() || team.Supervises(spec.Agents, s.Depth(), false) {
+		sender.Handoffs = api.Handoffs{Mode: api.HandoffNone} // a supervised tree has tools of its own
+	}
 	for _, entry := range spec.Multiagent.Agents {
 		switch entry.Type {
 		case api.EntrySelf:

@@ -76,7 +76,7 @@ func Contents(r *store.Reader, runID string, names []string, placed bool) (strin
 		if err != nil {
 			return "", err
 		}
-		out.WriteString(tagged(name, content))
+		out.WriteString(Tagged(name, content))
 	}
 	return out.String(), nil
 }
@@ -85,8 +85,8 @@ func leftOut(size int64, advice string) string {
 	return fmt.Sprintf("[%d bytes left out: not text, or longer than 128 KiB. %s.]", size, advice)
 }
 
-// tagged keeps a document from closing its own tag and speaking as the sender.
-func tagged(name, content string) string {
+// Tagged words a named text, which cannot close its own tag and speak as the sender.
+func Tagged(name, content string) string {
 	return fmt.Sprintf("\n\n<document name=%q>\n%s\n</document>", name, strings.ReplaceAll(content, "</document>", `<\/document>`))
 }
 

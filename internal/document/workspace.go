@@ -23,10 +23,10 @@ func Embed(name string, size int64, content io.Reader) (string, error) {
 			return "", err
 		}
 		if text := embeddable(data); text != nil {
-			return tagged(name, *text), nil
+			return Tagged(name, *text), nil
 		}
 	}
-	return tagged(name, leftOut(size, "It is at that path in the sender's workspace, which you may share")), nil
+	return Tagged(name, leftOut(size, "It is at that path in the sender's workspace, which you may share")), nil
 }
 
 // Open returns the bytes of a run's document. It reads them a chunk at a time.

@@ -137,8 +137,11 @@ func (w *worker) perform(ctx context.Context, spec machine.Spec, call started) (
 }
 
 func (w *worker) answerOf(ctx context.Context, spec machine.Spec, call model.ToolCall) (session.Change, error) {
-	if call.Name == agent.ToolSendToAgent {
-		return w.Tools.SendWithFiles(ctx, w.DB, w.Outside, w.session.RunID, w.setup.Tools, spec, call)
+	if call.Name == agent.ToolAgentClose {
+		return w.Tools.Close(ctx, w.DB, w.lease, w.setup.Tools, call)
+	}
+	if tool.OnStore(call.Name) {
+		return w.Tools.WithFiles(ctx, w.DB, w.Outside, w.session.RunID, w.setup.Tools, spec, call)
 	}
 	result := w.Outside.Do(ctx, w.setup.Tools, spec, call)
 	if ctx.Err() != nil && result.IsError {

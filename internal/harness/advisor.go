@@ -39,7 +39,7 @@ func (w *worker) consult(ctx context.Context, pending model.ToolCall) error {
 		return w.update(ctx, unavailable(err))
 	}
 	limit := min(m.DefaultOutputTokens, m.ContextWindow/4)
-	history := "[instructions]\n" + w.setup.System + "\n\n" + transcript(w.context)
+	history := "[instructions]\n" + w.setup.System + "\n\n" + model.Transcript(w.context)
 	call := gate.Call{Model: m, Tier: cmp.Or(m.Windows[w.session.Window], m.Windows[api.WindowImmediate]), Request: model.Request{
 		System: advisorPrompt, MaxOutputTokens: limit,
 		Messages: []model.Message{{Role: model.User, Text: text.CutMiddle(history, roomInBytes(m, limit, cautiousBytesPerKiloToken)) + "\n\n[question]\n" + args.Question}},

@@ -13,6 +13,7 @@ import (
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/team"
 	"github.com/cadre/cadre/internal/text"
 )
 
@@ -28,12 +29,12 @@ const maxSummaryTokens = 4096
 // was signed against the old prefix.
 func (w *worker) compact(ctx context.Context, call gate.Call, size contextSize) error {
 	limit := min(w.outputLimit(call.Model), maxSummaryTokens, size.window/4)
-	old := transcript(w.context[:size.latestStart])
+	old := model.Transcript(w.context[:size.latestStart])
 	call.Request = model.Request{
 		System: summaryPrompt, MaxOutputTokens: limit,
 		Messages: []model.Message{{Role: model.User, Text: text.CutMiddle(old, roomInBytes(call.Model, limit, size.bytesPerKiloToken))}},
 	}
-	latest := transcript(w.context[size.latestStart:])
+	latest := model.Transcript(w.context[size.latestStart:])
 	return w.call(ctx, call, w.own(func(attempt *gate.Attempt) session.Change {
 		summary := attempt.Reply.Message.Text
 		if strings.TrimSpace(summary) == "" {
@@ -62,20 +63,30 @@ func (w *worker) compact(ctx context.Context, call gate.Call, size contextSize) 
 func (w *worker) restate(t *session.Tree, s *store.Session) (string, error) {
 	sender := w.setup.Tools.Sender
 	cards, err := board.Restate(t.Tx.Reader, s)
-	if err != nil || !sender.Coordinator || len(sender.Roster) == 0 {
-		return cards, err
+	if err != nil {
+		return "", err
 	}
 	threads, err := t.Threads(s)
 	if err != nil {
 		return "", err
 	}
 	var out strings.Builder
-	out.WriteString(cards + "\n\n" + roster(sender, s.BoardID != ""))
+	out.WriteString(cards)
+	hasRoster := sender.Coordinator && len(sender.Roster) > 0
+	if hasRoster {
+		out.WriteString("\n\n" + roster(sender, s.BoardID != ""))
+	}
 	if len(threads) > 0 {
 		out.WriteString("\n\nThreads whose results you have yet to collect:")
 	}
 	for _, thread := range threads {
 		fmt.Fprintf(&out, "\n- %s (%s)", thread.Member, thread.SessionID)
+		if thread.Question != team.NoNotice {
+			out.WriteString(", which waits for your answer; agent_transcript shows its question")
+		}
+	}
+	if !hasRoster {
+		return out.String(), nil
 	}
 	names, err := t.Tx.RunFileNames(s.RunID)
 	if err != nil {
@@ -83,22 +94,6 @@ func (w *worker) restate(t *session.Tree, s *store.Session) (string, error) {
 	}
 	listing, err := document.Listing(t.Tx.Reader, s.RunID, names, false)
 	return out.String() + listing, err
-}
-
-// transcript words messages as text, without their reasoning.
-func transcript(messages []model.Message) string {
-	var entries []string
-	for _, message := range messages {
-		if message.Role == model.ToolRole {
-			entries = append(entries, fmt.Sprintf("[result of %s]\n%s", message.CallID, message.Text))
-		} else if message.Text != "" {
-			entries = append(entries, fmt.Sprintf("[%s]\n%s", message.Role, message.Text))
-		}
-		for _, call := range message.Calls {
-			entries = append(entries, fmt.Sprintf("[call %s to %s]\n%s", call.ID, call.Name, call.Args))
-		}
-	}
-	return strings.Join(entries, "\n\n")
 }
 
 func (w *worker) exhausted(m model.Model) session.Change {

@@ -29,6 +29,9 @@ func (w *worker) next(t *session.Tree, s *store.Session) error {
 	if waits, err := t.AwaitPerson(s); waits {
 		return err
 	}
+	if waits, err := t.AwaitOwner(s); waits {
+		return err
+	}
 	if parked, err := w.Tools.Resume(t, s); parked || err != nil {
 		return err
 	}
@@ -95,6 +98,15 @@ func takesDocuments(t *session.Tree, s *store.Session) (bool, error) {
 // endTurn follows a model's last word: it waits for the threads that are still
 // out, asks for a card that is open or a typed output that is missing, or ends.
 func (w *worker) endTurn(t *session.Tree, s *store.Session) error {
+	if w.setup.Tools.Supervises {
+		switch news, err := w.Tools.Owner(t, s, w.setup.Tools).EndTurn(); {
+		case err != nil:
+			return err
+		case news != "":
+			s.StructuredOutput = nil
+			return prompt(t, s, news)
+		}
+	}
 	threads, err := t.Threads(s)
 	if err != nil {
 		return err
@@ -107,7 +119,7 @@ func (w *worker) endTurn(t *session.Tree, s *store.Session) error {
 	missing := s.Options.OutputRequired && s.Options.OutputSchema != nil && s.StructuredOutput == nil
 	switch {
 	case !all.Over(threads):
-		return t.Park(s, all)
+		return t.Park(s, team.Wait{Any: w.setup.Tools.Supervises})
 	case len(threads) > 0:
 		delivery, err := t.Deliver(s, all, threads)
 		if err != nil {
@@ -128,6 +140,9 @@ func (w *worker) endTurn(t *session.Tree, s *store.Session) error {
 	case missing:
 		return t.End(s, session.Stop{Reason: api.StopError, Code: "structured_output_missing", Message: fmt.Sprintf(
 			"The model did not call submit_output, though it was asked %d more times. Try a simpler schema or a stronger model.", maxReminders)})
+	case s.CheckedOut && s.Turn.Published == nil:
+		s.Turn.Publishing = true
+		return nil
 	case s.Turn.Truncated && s.Turn.Silent && s.StructuredOutput == nil:
 		return t.End(s, session.Stop{Reason: api.StopError, Code: "output_truncated",
 			Message: "The model used its whole output limit before it began to answer. Raise the agent's max_output_tokens, or lower its thinking."})

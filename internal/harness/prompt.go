@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/team"
 	"github.com/cadre/cadre/internal/text"
 	"github.com/cadre/cadre/internal/tool"
@@ -22,10 +23,21 @@ const boardGuide = `How to use your board:
 - When the cards are out, end your turn. A digest will tell you what is done or blocked; never poll.
 - Never work on or move a teammate's card. You may comment on it, reassign it and unblock it.`
 
-// systemPrompt adds to an agent's own prompt only its skills and, for a
-// coordinator, its team.
-func systemPrompt(own string, tools tool.Set, seated bool) string {
-	sender, parts := tools.Sender, []string{own}
+const ownerGuide = `How to use your agents:
+- Hand out what stands alone, or would flood your context: wide reading, long logs, data. Do small or entangled things yourself.
+- An agent sees only its task and its files. Give the goal, the facts that you have, its limits, and the form of the result.
+- A scope that you have handed out is no longer yours. Do not repeat it, give it to a second agent, build on its pending result, or poll it.
+- Keep to one writer for each working tree, and review only finished work. A result that names a branch is in your repository: merge it.
+- With nothing of your own left to do, end your turn and invent no busywork. Each result or question will wake you, and waiting is free.
+- Answer a question with agent_reply. Steer an agent to correct it; interrupt it only if what it is doing must stop.
+- Check and integrate your agents' results, within the objective that you were given. Never invent the result of one that failed.`
+
+const worktreeGuide = `/workspace is a checkout of your own, on a branch of your own. Commit your work there; when you finish, the branch goes to your owner, who merges it.`
+
+// systemPrompt adds to an agent's own prompt only its skills, its worktree and,
+// for a coordinator or an owner, its team.
+func systemPrompt(own string, tools tool.Set, s *store.Session) string {
+	sender, seated, parts := tools.Sender, s.BoardID != "", []string{own}
 	keepsBoard := sender.Coordinator && seated
 	if sender.Delegates() || keepsBoard {
 		parts = append(parts, roster(sender, seated))
@@ -35,6 +47,12 @@ func systemPrompt(own string, tools tool.Set, seated bool) string {
 	}
 	if keepsBoard {
 		parts = append(parts, boardGuide)
+	}
+	if tools.Supervises {
+		parts = append(parts, listSeats("You can start agents of these definitions:", tools.Delegates), ownerGuide)
+	}
+	if s.Options.Branch != "" {
+		parts = append(parts, worktreeGuide)
 	}
 	if len(tools.Skills) > 0 {
 		skills := "You have skills. When one fits the task, load it with read_skill before you begin:"
@@ -55,8 +73,12 @@ func roster(sender team.Sender, seated bool) string {
 	if seated {
 		seats = sender.Roster
 	}
+	return listSeats("You coordinate a team. Its members:", seats)
+}
+
+func listSeats(heading string, seats []team.Seat) string {
 	var out strings.Builder
-	out.WriteString("You coordinate a team. Its members:")
+	out.WriteString(heading)
 	for _, seat := range seats {
 		description := text.Line(seat.Description, 500)
 		if seat.Name == team.Self {

@@ -15,6 +15,8 @@ import (
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/skill"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/supervision"
+	"github.com/cadre/cadre/internal/team"
 	"github.com/cadre/cadre/internal/tool"
 )
 
@@ -84,6 +86,11 @@ func (w *worker) freeze(t *session.Tree, s *store.Session, found tool.Found) (er
 	if found.Sender, err = delegation.SenderOf(t.Tx.Reader, s, spec); err != nil {
 		return err
 	}
+	if team.Supervises(spec.Agents, s.Depth(), s.Supervised()) {
+		if found.Delegates, err = supervision.Definitions(t.Tx.Reader, s, spec); err != nil {
+			return err
+		}
+	}
 	if found.Skills, err = pinSkills(t, s, spec.Skills); err != nil {
 		return err
 	}
@@ -98,7 +105,7 @@ func (w *worker) freeze(t *session.Tree, s *store.Session, found tool.Found) (er
 			return err
 		}
 	}
-	frozen.System = systemPrompt(spec.System, frozen.Tools, s.BoardID != "")
+	frozen.System = systemPrompt(spec.System, frozen.Tools, s)
 	if s.SetupID, err = t.Tx.PutSetup(frozen); err != nil {
 		return err
 	}
@@ -122,6 +129,9 @@ func pinSkills(t *session.Tree, s *store.Session, refs []string) (skills []skill
 }
 
 func seat(t *session.Tree, s *store.Session) error {
+	if s.Supervised() {
+		return nil
+	}
 	ownerBoardID := ""
 	if s.IsThread() {
 		owner, err := t.Peek(s.ParentID)

@@ -37,6 +37,9 @@ func (w *worker) step(ctx context.Context) error {
 	if w.session.SetupID == "" {
 		return w.discover(ctx)
 	}
+	if needsGit(&w.session) {
+		return w.runGit(ctx)
+	}
 	if batch := tool.NextBatch(w.session.Pending); len(batch) > 0 {
 		return w.act(ctx, batch)
 	}

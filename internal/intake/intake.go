@@ -69,6 +69,9 @@ func (in Intake) plan(r *store.Reader, req api.SessionCreate) (launch session.La
 		return launch, err
 	}
 	spec := agent.Override(launch.Agent.AgentSpec, launch.Options.Overrides)
+	if spec.Model == api.ModelInherit {
+		return launch, fault.Invalid("overrides.model", "is required: %s takes its model from the session that starts it, and here none does", spec.Name)
+	}
 	spec.OutputSchema = launch.Options.OutputSchema
 	spec.MaxOutputTokens = 0 // a session lowers it to what its model can write
 	modelErr := agent.CheckModels(spec, in.Models)

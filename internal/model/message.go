@@ -1,6 +1,10 @@
 package model
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+)
 
 // Role says who wrote a message.
 type Role string
@@ -55,4 +59,20 @@ type Tool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description"`
 	Parameters  json.RawMessage `json:"parameters"`
+}
+
+// Transcript words messages as text, without their reasoning.
+func Transcript(messages []Message) string {
+	var entries []string
+	for _, message := range messages {
+		if message.Role == ToolRole {
+			entries = append(entries, fmt.Sprintf("[result of %s]\n%s", message.CallID, message.Text))
+		} else if message.Text != "" {
+			entries = append(entries, fmt.Sprintf("[%s]\n%s", message.Role, message.Text))
+		}
+		for _, call := range message.Calls {
+			entries = append(entries, fmt.Sprintf("[call %s to %s]\n%s", call.ID, call.Name, call.Args))
+		}
+	}
+	return strings.Join(entries, "\n\n")
 }

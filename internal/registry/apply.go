@@ -20,7 +20,7 @@ func (reg Registry) Apply(tx *store.Tx, req api.Apply) (api.ApplyResult, error) 
 		return result, fault.Invalid("agents", "has %d entries; give 1 to %d", count, maxApplyAgents)
 	}
 	applyAll := func() error {
-		seen := map[string]bool{}
+		seen := map[[2]string]bool{}
 		// Members go first, so that a roster pins the versions saved beside it.
 		for _, coordinators := range []bool{false, true} {
 			for i, spec := range req.Agents {
@@ -28,10 +28,11 @@ func (reg Registry) Apply(tx *store.Tx, req api.Apply) (api.ApplyResult, error) 
 					continue
 				}
 				param := fmt.Sprintf("agents[%d]", i)
-				if seen[spec.Name] {
+				key := [2]string{spec.Project, spec.Name}
+				if seen[key] {
 					return fault.Invalid(param+".name", "%q is defined twice; keep one", spec.Name)
 				}
-				seen[spec.Name] = true
+				seen[key] = true
 				var err error
 				if result.Agents[i], err = reg.upsert(tx, spec, req.DryRun); err != nil {
 					return fault.Under(param, err)
@@ -47,7 +48,7 @@ func (reg Registry) Apply(tx *store.Tx, req api.Apply) (api.ApplyResult, error) 
 }
 
 func (reg Registry) upsert(tx *store.Tx, spec api.AgentSpec, dryRun bool) (api.AppliedAgent, error) {
-	a, err := tx.AgentNamed(spec.Name)
+	a, err := tx.ProjectAgent(spec.Project, spec.Name)
 	isNew := errors.Is(err, store.ErrNotFound)
 	if err != nil && !isNew {
 		return api.AppliedAgent{}, err

@@ -131,7 +131,7 @@ func (reg Registry) check(r *store.Reader, a store.Agent, spec api.AgentSpec, fi
 			return spec, err
 		}
 	}
-	switch holder, err := r.AgentNamed(spec.Name); {
+	switch holder, err := r.ProjectAgent(spec.Project, spec.Name); {
 	case errors.Is(err, store.ErrNotFound):
 		return spec, nil
 	case err == nil && holder.ID != a.ID:

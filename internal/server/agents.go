@@ -17,9 +17,15 @@ func (s *Server) agentRoutes() {
 		func(tx *store.Tx, _ *request, spec api.AgentSpec) (api.Agent, error) {
 			return agentView(s.Agents.Create(tx, spec))
 		})
-	list(s, route{pattern: "GET /v1/agents", id: "listAgents", summary: "List agents, newest first", scope: reads}, byID,
-		func(db *store.Reader, _ *request, cursor store.Cursor) ([]api.Agent, error) {
-			agents, err := db.Agents(cursor)
+	list(s, route{pattern: "GET /v1/agents", id: "listAgents", summary: "List agents, newest first", scope: reads, query: []param{
+		{"project", "string", "Only that project's."},
+	}}, byID,
+		func(db *store.Reader, r *request, cursor store.Cursor) ([]api.Agent, error) {
+			fetch := db.Agents
+			if project := r.query("project"); project != "" {
+				fetch = func(cursor store.Cursor) ([]store.Agent, error) { return db.ProjectAgents(project, cursor) }
+			}
+			agents, err := fetch(cursor)
 			return viewAll(agents, registry.View), err
 		})
 	read(s, route{pattern: "GET /v1/agents/{id}", id: "getAgent", summary: "Get an agent by id or name", scope: reads},

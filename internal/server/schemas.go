@@ -47,6 +47,8 @@ func (described[T]) Schema(r huma.Registry) *huma.Schema {
 		return anyOf(nameList, object(reflect.TypeFor[toolset]()))
 	case api.MCPServer:
 		return anyOf(of(huma.TypeString), object(reflect.TypeFor[toolServer]()))
+	case api.Definitions:
+		return anyOf(enum("*"), nameList)
 	case api.Handoffs:
 		return anyOf(of(huma.TypeBoolean), enum("team"), nameList)
 	case api.USD:
@@ -90,7 +92,7 @@ func (described[T]) Schema(r huma.Registry) *huma.Schema {
 func newSchemas() huma.Registry {
 	r := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	for _, register := range []func(huma.Registry){
-		describe[api.Multiagent], describe[api.RosterEntry], describe[api.Tools], describe[api.Handoffs], describe[api.USD],
+		describe[api.Multiagent], describe[api.RosterEntry], describe[api.Tools], describe[api.Definitions], describe[api.Handoffs], describe[api.USD],
 		describe[api.StopReason], describe[api.ThreadRole], describe[api.SessionStatus], describe[api.RunStatus], describe[api.Window],
 		describe[api.Period], describe[api.Permission], describe[api.Scope], describe[api.Component], describe[api.EntryState],
 		describe[api.CardStatus], describe[api.ErrorCode], describe[api.EventType], describe[api.MCPServer],

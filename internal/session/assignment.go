@@ -10,24 +10,24 @@ import (
 )
 
 // Delegate starts a thread of owner, and opens the assignment that its result
-// will close. member is the name by which the owner addressed it.
-func (t *Tree) Delegate(owner *store.Session, launch Launch, member, toolCallID string) (*store.Session, error) {
-	child := launch.session(t.Tx.Now)
+// will close. Of that, the caller gives the member's name, the call and the task.
+func (t *Tree) Delegate(owner *store.Session, launch Launch, assignment store.Assignment) (*store.Session, error) {
+	child := launch.from(owner).session(t.Tx.Now)
 	child.ParentID, child.RootID, child.RunID, child.PayerID = owner.ID, owner.RootID, owner.RunID, owner.PayerID
 	child.Role, child.HandoffDepth = api.RoleMember, owner.HandoffDepth
 	if err := insert(t.Tx, child, launch.Input); err != nil {
 		return nil, err
 	}
+	return child, t.assign(owner, child, assignment)
+}
+
+func (t *Tree) assign(owner, child *store.Session, a store.Assignment) error {
 	owner.Assignments++
-	err := t.Tx.InsertAssignment(store.Assignment{
-		OwnerID: owner.ID, Ordinal: owner.Assignments, ChildID: child.ID, RootID: owner.RootID, Member: member, ToolCallID: toolCallID,
-	})
-	if err != nil {
-		return nil, err
+	a.OwnerID, a.Ordinal, a.ChildID, a.RootID = owner.ID, owner.Assignments, child.ID, owner.RootID
+	if err := t.Tx.InsertAssignment(a); err != nil {
+		return err
 	}
-	return child, t.Emit(owner, api.EventThreadCreated, Data{
-		"thread_id": child.ID, "agent_id": child.AgentID, "member": member, "tool_call_id": toolCallID,
-	})
+	return t.Emit(owner, api.EventThreadCreated, Data{"thread_id": child.ID, "agent_id": child.AgentID, "member": a.Member, "tool_call_id": a.ToolCallID})
 }
 
 // Threads returns the assignments whose results the owner has yet to read.
@@ -110,11 +110,18 @@ func (t *Tree) resolve(child *store.Session) error {
 		return err
 	}
 	result := resultOf(child, assignment, lastWords)
+	if child.Supervised() {
+		n, err := t.Tx.CountAssignmentsOf(assignment)
+		if err != nil {
+			return err
+		}
+		result.Ref, result.Work = fmt.Sprintf("result:%s#%d", assignment.Member, n), child.Turn.Published
+	}
 	if err := t.Tx.ResolveAssignment(assignment, result); err != nil {
 		return err
 	}
 	if child.OwnsMachine {
-		if err := t.Tx.ReleaseMachine(child.MachineID); err != nil {
+		if err := t.Tx.SetMachineReleased(child.MachineID, t.Tx.Now); err != nil {
 			return err
 		}
 	}

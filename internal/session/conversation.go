@@ -9,6 +9,7 @@ import (
 	"github.com/cadre/cadre/internal/refusal"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/strictjson"
+	"github.com/cadre/cadre/internal/team"
 	"github.com/cadre/cadre/internal/text"
 )
 
@@ -67,6 +68,12 @@ func (t *Tree) Answer(s *store.Session, call model.ToolCall, output Output) erro
 	if !output.Whole && len(content) > maxOutputBytes {
 		content = text.CutMiddle(content, maxOutputBytes)
 		output.Value = content
+	}
+	if pending, _ := s.PendingCall(call.ID); pending.Stage == store.StageOwner {
+		s.Question = nil
+		if err := t.Tx.SetQuestion(s, team.NoNotice); err != nil {
+			return err
+		}
 	}
 	s.Pending = slices.DeleteFunc(s.Pending, func(pending store.PendingCall) bool { return pending.ID == call.ID })
 	err := t.Tx.AppendMessage(s, model.Message{Role: model.ToolRole, CallID: call.ID, Text: content, IsError: output.IsError})

@@ -52,7 +52,10 @@ func (t *Tree) Take(s *store.Session) (Lease, bool, error) {
 	if s.StartedAt.IsZero() {
 		s.StartedAt = t.Tx.Now
 	}
-	return lease, true, t.Emit(s, api.EventSessionRunning, nil)
+	if err := t.Emit(s, api.EventSessionRunning, nil); err != nil {
+		return lease, false, err
+	}
+	return lease, true, t.watch(s)
 }
 
 // Enqueue puts a session in line for a worker.
@@ -61,7 +64,7 @@ func (t *Tree) Enqueue(s *store.Session) error {
 	setStop(s, api.StatusQueued, Stop{})
 	s.EndedAt, s.Wait = time.Time{}, nil
 	t.Tx.Dispatch(s)
-	if err := t.Tx.ClearRetry(s.ID); err != nil || !wasStopped {
+	if err := t.Tx.ClearWake(s.ID, store.WakeRetry); err != nil || !wasStopped {
 		return err
 	}
 	return t.reconsiderOwnerOf(s)
@@ -97,6 +100,11 @@ func (t *Tree) Fail(s *store.Session, cause error) error {
 
 func (t *Tree) end(s *store.Session, status api.SessionStatus, stop Stop) error {
 	s.EndedAt = t.Tx.Now
+	if s.IsThread() { // nobody will be there to read its own threads' results
+		if err := t.eachOpenThread(s, t.Cancel); err != nil {
+			return err
+		}
+	}
 	if err := t.abandonCalls(s, refusal.Interrupted, notAWait); err != nil {
 		return err
 	}
@@ -111,7 +119,12 @@ func (t *Tree) end(s *store.Session, status api.SessionStatus, stop Stop) error 
 
 func (t *Tree) halt(s *store.Session, status api.SessionStatus, stop Stop) error {
 	if s.Status == api.StatusQueued {
-		if err := t.Tx.ClearRetry(s.ID); err != nil {
+		if err := t.Tx.ClearWake(s.ID, store.WakeRetry); err != nil {
+			return err
+		}
+	}
+	if s.Supervised() {
+		if err := t.Tx.ClearWake(s.ID, store.WakeStale); err != nil {
 			return err
 		}
 	}

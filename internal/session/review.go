@@ -21,6 +21,8 @@ func Fire(tx *store.Tx, wake store.Wake) error {
 			return t.Review(s)
 		case wake.Kind == store.WakeCancel && !s.Ended():
 			return t.Cancel(s)
+		case wake.Kind == store.WakeStale:
+			return t.checkSilence(s)
 		case wake.Kind == store.WakeNews && parked(s):
 			return t.Enqueue(s)
 		}

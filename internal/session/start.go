@@ -32,6 +32,12 @@ type Launch struct {
 	BoardID string
 }
 
+// from has an agent whose model is api.ModelInherit take its starter's.
+func (l Launch) from(starter *store.Session) Launch {
+	l.Options.Overrides = agent.Inherit(l.Agent.AgentSpec, l.Options.Overrides, starter.Model)
+	return l
+}
+
 func (l Launch) session(now time.Time) *store.Session {
 	spec := agent.Override(l.Agent.AgentSpec, l.Options.Overrides)
 	s := &store.Session{
@@ -53,7 +59,7 @@ func (l Launch) root(now time.Time, runID string) *store.Session {
 	s := l.session(now)
 	s.RootID, s.RunID, s.PayerID = s.ID, runID, s.AgentID
 	s.Title, s.BoardID = text.Line(cmp.Or(l.Title, l.Input.Text), maxTitleChars), l.BoardID
-	if agent.IsCoordinator(l.Agent.AgentSpec) && l.Options.CardID == "" {
+	if (agent.IsCoordinator(l.Agent.AgentSpec) || !l.Agent.Agents.IsZero()) && l.Options.CardID == "" {
 		s.Role = api.RoleCoordinator
 	}
 	return s
@@ -78,7 +84,7 @@ func StartInRun(tx *store.Tx, launch Launch, runID string) (*store.Session, erro
 
 // HandOff starts a tree of its own, in the sender's run.
 func (t *Tree) HandOff(sender *store.Session, launch Launch, key string) (*store.Session, error) {
-	s := launch.root(t.Tx.Now, sender.RunID)
+	s := launch.from(sender).root(t.Tx.Now, sender.RunID)
 	s.HandoffFrom, s.HandoffKey, s.HandoffDepth = sender.ID, key, sender.HandoffDepth+1
 	origin := map[string]any{"from_session": sender.ID, "from_agent": sender.AgentID, "key": nil, "depth": s.HandoffDepth}
 	if key != "" {

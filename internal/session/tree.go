@@ -125,6 +125,9 @@ func (t *Tree) Emit(s *store.Session, kind api.EventType, data Data) error {
 	if err != nil {
 		return err
 	}
+	if s.Supervised() {
+		s.ActiveAt = t.Tx.Now
+	}
 	s.LastSeq++
 	t.head.LastSeq++
 	return t.Tx.AppendEvent(store.TreeEvent{RootID: s.RootID, RunID: s.RunID, Event: api.Event{

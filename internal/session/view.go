@@ -66,7 +66,7 @@ func ViewRun(r *store.Reader, run store.Run) (api.Run, error) {
 		view.PendingActions = append(view.PendingActions, OwnActions(&s)...)
 		view.Sessions = append(view.Sessions, api.RunSession{
 			ID: s.ID, AgentName: s.AgentName, ParentSessionID: s.ParentID, HandoffFrom: s.HandoffFrom,
-			CardID: s.Options.CardID, Digest: s.Options.Digest, Title: s.Title, Model: s.Model,
+			Label: s.Options.Label, Branch: s.Options.Branch, CardID: s.Options.CardID, Digest: s.Options.Digest, Title: s.Title, Model: s.Model,
 			Status: s.Status, StopReason: s.StopReason, Error: s.Error,
 			Tool: runningTool(&s), ModelCalls: s.ModelCalls, TokenUsage: s.Usage, ConsumedMicroUSD: s.Consumed,
 		})

@@ -28,9 +28,19 @@ func (r *Reader) Agent(id string) (Agent, error) {
 	return one(r.conn, (*Agent).fields, selectAgents+" WHERE id = ?", id)
 }
 
-// AgentNamed returns the live agent of that name.
-func (r *Reader) AgentNamed(name string) (Agent, error) {
-	return one(r.conn, (*Agent).fields, selectAgents+" WHERE name = ? AND deleted_at IS NULL", name)
+// AgentNamed returns the live agent of that name that is in no project.
+func (r *Reader) AgentNamed(name string) (Agent, error) { return r.ProjectAgent("", name) }
+
+// ProjectAgent returns a project's live agent of that name.
+func (r *Reader) ProjectAgent(project, name string) (Agent, error) {
+	return one(r.conn, (*Agent).fields, selectAgents+" WHERE name = ? AND project = ? AND deleted_at IS NULL", name, project)
+}
+
+// ProjectAgents lists a project's live agents, newest first.
+func (r *Reader) ProjectAgents(project string, cursor Cursor) ([]Agent, error) {
+	f := filter{conditions: []string{"deleted_at IS NULL", "project = ?"}, args: []any{project}}
+	clauses, args := f.page(cursor, false)
+	return all(r.conn, (*Agent).fields, selectAgents+clauses, args...)
 }
 
 // Agents lists live agents, newest first.
@@ -40,9 +50,9 @@ func (r *Reader) Agents(cursor Cursor) ([]Agent, error) {
 	return all(r.conn, (*Agent).fields, selectAgents+clauses, args...)
 }
 
-// AgentNames returns the names of all live agents, sorted.
+// AgentNames returns the names of the live agents that are in no project, sorted.
 func (r *Reader) AgentNames() ([]string, error) {
-	return all(r.conn, scalar[string], "SELECT name FROM agents WHERE deleted_at IS NULL ORDER BY name")
+	return all(r.conn, scalar[string], "SELECT name FROM agents WHERE project = '' AND deleted_at IS NULL ORDER BY name")
 }
 
 // CoordinatorsOf returns the live agents whose roster names the member, oldest first.
@@ -84,10 +94,10 @@ func (r *Reader) AgentVersions(agentID string, below, limit int) ([]api.AgentVer
 // AddAgentVersion stores a's configuration as version a.Version and makes that
 // the current one. Version 1 creates the agent.
 func (tx *Tx) AddAgentVersion(a *Agent) error {
-	err := tx.conn.exec(`INSERT INTO agents (id, name, version, cap, period, created_at, updated_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET name = excluded.name,
+	err := tx.conn.exec(`INSERT INTO agents (id, name, project, version, cap, period, created_at, updated_at)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET name = excluded.name,
 		version = excluded.version, cap = excluded.cap, period = excluded.period, updated_at = excluded.updated_at`,
-		a.ID, a.Spec.Name, a.Version, a.Spec.Budget.CapMicroUSD, a.Spec.Budget.Period, asTime{&a.CreatedAt}, asTime{&a.UpdatedAt})
+		a.ID, a.Spec.Name, a.Spec.Project, a.Version, a.Spec.Budget.CapMicroUSD, a.Spec.Budget.Period, asTime{&a.CreatedAt}, asTime{&a.UpdatedAt})
 	if err != nil {
 		return err
 	}

@@ -11,23 +11,24 @@ type Assignment struct {
 	RootID     string
 	Member     string // the name by which the owner addressed the child
 	ToolCallID string
+	Task       string
 }
 
-const assignmentColumns = "owner_id, ordinal, child_id, root_id, member, tool_call_id"
+const assignmentColumns = "owner_id, ordinal, child_id, root_id, member, tool_call_id, task"
 
 func (a *Assignment) fields() []any {
-	return []any{&a.OwnerID, &a.Ordinal, &a.ChildID, &a.RootID, &a.Member, &a.ToolCallID}
+	return []any{&a.OwnerID, &a.Ordinal, &a.ChildID, &a.RootID, &a.Member, &a.ToolCallID, &a.Task}
 }
 
 // InsertAssignment adds an open assignment.
 func (tx *Tx) InsertAssignment(a Assignment) error {
-	return tx.conn.exec("INSERT INTO assignments ("+assignmentColumns+", state) VALUES (?, ?, ?, ?, ?, ?, 'open')", a.fields()...)
+	return tx.conn.exec("INSERT INTO assignments ("+assignmentColumns+", state) VALUES (?, ?, ?, ?, ?, ?, ?, 'open')", a.fields()...)
 }
 
 // OpenAssignment returns the assignment that a child has yet to resolve.
 func (r *Reader) OpenAssignment(child *Session) (Assignment, error) {
 	return one(r.conn, (*Assignment).fields,
-		"SELECT "+assignmentColumns+" FROM assignments WHERE root_id = ? AND child_id = ? AND state = 'open'", child.RootID, child.ID)
+		"SELECT "+assignmentColumns+" FROM assignments"+ofOpenAssignment, child.RootID, child.ID)
 }
 
 // CountOpenAssignments counts a tree's unresolved assignments.
@@ -48,12 +49,41 @@ func (tx *Tx) DeliverAssignment(ownerID string, ordinal int) (team.Result, error
 		ownerID, ordinal)
 }
 
+// AssignmentResult returns the result of a resolved or delivered assignment.
+func (r *Reader) AssignmentResult(ownerID string, ordinal int) (team.Result, error) {
+	return one(r.conn, document[team.Result], "SELECT result FROM assignments WHERE owner_id = ? AND ordinal = ?", ownerID, ordinal)
+}
+
+// CountAssignmentsOf counts an owner's assignments under one name, up to and including one.
+func (r *Reader) CountAssignmentsOf(a Assignment) (int, error) {
+	return one(r.conn, scalar[int], "SELECT COUNT(*) FROM assignments WHERE owner_id = ? AND member = ? AND ordinal <= ?", a.OwnerID, a.Member, a.Ordinal)
+}
+
+const ofOpenAssignment = " WHERE root_id = ? AND child_id = ? AND state = 'open'"
+
+// SetQuestion notes how far a child's owner has been told of its question.
+func (tx *Tx) SetQuestion(child *Session, notice team.Notice) error {
+	return tx.conn.exec("UPDATE assignments SET question = ?"+ofOpenAssignment, notice, child.RootID, child.ID)
+}
+
+// SetStale does so for a child's silence. Once told, it stays told.
+func (tx *Tx) SetStale(child *Session, notice team.Notice) error {
+	return tx.conn.exec("UPDATE assignments SET stale = ?"+ofOpenAssignment+" AND stale <> ?", notice, child.RootID, child.ID, team.Told)
+}
+
+const selectThreads = `SELECT a.ordinal, a.child_id, a.member, s.agent_name, a.task, a.state <> 'open', a.state = 'delivered', a.question, a.stale, s.stop_reason
+	FROM assignments a JOIN sessions s ON s.id = a.child_id WHERE a.owner_id = ?`
+
+func threadFields(t *team.Thread) []any {
+	return []any{&t.Ordinal, &t.SessionID, &t.Member, &t.AgentName, &t.Task, &t.Resolved, &t.Delivered, &t.Question, &t.Stale, &t.StopReason}
+}
+
 // Threads returns an owner's undelivered assignments, in the order sent.
 func (r *Reader) Threads(ownerID string) ([]team.Thread, error) {
-	fields := func(t *team.Thread) []any {
-		return []any{&t.Ordinal, &t.SessionID, &t.Member, &t.AgentName, &t.Resolved, &t.StopReason}
-	}
-	return all(r.conn, fields, `SELECT a.ordinal, a.child_id, a.member, s.agent_name, a.state = 'resolved', s.stop_reason
-		FROM assignments a JOIN sessions s ON s.id = a.child_id
-		WHERE a.owner_id = ? AND a.state <> 'delivered' ORDER BY a.ordinal`, ownerID)
+	return all(r.conn, threadFields, selectThreads+" AND a.state <> 'delivered' ORDER BY a.ordinal", ownerID)
+}
+
+// AllThreads is Threads with the delivered ones too.
+func (r *Reader) AllThreads(ownerID string) ([]team.Thread, error) {
+	return all(r.conn, threadFields, selectThreads+" ORDER BY a.ordinal", ownerID)
 }

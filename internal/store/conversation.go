@@ -38,6 +38,8 @@ type Input struct {
 	Text string `json:"text"`
 	// From is the session that sent it; empty for a person.
 	From string `json:"from,omitempty"`
+	// Steer marks an owner's message that an interrupt drops.
+	Steer bool `json:"steer,omitempty"`
 	// Files names documents of the run.
 	Files []string `json:"files,omitempty"`
 	// Paths names files of the sender's workspace, and Embedded holds them as they were.

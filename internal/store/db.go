@@ -15,6 +15,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // the driver
@@ -47,6 +49,8 @@ type DB struct {
 	writes  chan *write
 
 	listeners []func(*Effects)
+	// committed is closed, and replaced, after each commit.
+	committed atomic.Pointer[chan struct{}]
 
 	closeOnce sync.Once
 	closing   chan struct{}
@@ -79,6 +83,7 @@ func Open(ctx context.Context, dir string, clk clock.Clock) (*DB, error) {
 	if err := db.connect(ctx, path); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.release())
 	}
+	db.committed.Store(new(make(chan struct{})))
 	go db.commitWrites()
 	return db, nil
 }
@@ -169,4 +174,23 @@ func Get[T any](ctx context.Context, db *DB, fn func(*Reader) (T, error)) (value
 		return err
 	})
 	return value, err
+}
+
+// Await returns once a condition holds or a deadline has passed. It looks again after each commit.
+func (db *DB) Await(ctx context.Context, deadline time.Time, holds func(*Reader) (bool, error)) error {
+	late, stop := db.clock.At(deadline)
+	defer stop()
+	for {
+		committed := *db.committed.Load()
+		if ok, err := Get(ctx, db, holds); ok || err != nil {
+			return err
+		}
+		select {
+		case <-committed:
+		case <-late:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }

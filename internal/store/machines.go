@@ -27,7 +27,7 @@ func (tx *Tx) InsertMachine(m Machine) error {
 	return tx.conn.exec(insert("machines", machineColumns), m.fields()...)
 }
 
-// ReleaseMachine notes that a machine will run nothing more.
-func (tx *Tx) ReleaseMachine(id string) error {
-	return tx.conn.exec("UPDATE machines SET released_at = ? WHERE id = ?", asTime{&tx.Now}, id)
+// SetMachineReleased notes when a machine was released, or with the zero time that it is in use again.
+func (tx *Tx) SetMachineReleased(id string, at time.Time) error {
+	return tx.conn.exec("UPDATE machines SET released_at = ? WHERE id = ?", asTime{&at}, id)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -54,6 +55,9 @@ type Options struct {
 	OutputSchema   json.RawMessage `json:"output_schema,omitempty"`
 	OutputRequired bool            `json:"output_required,omitempty"`
 	Metadata       map[string]any  `json:"metadata,omitempty"`
+	// Label is set for a supervised agent, and Branch for one with a worktree.
+	Label  string `json:"label,omitempty"`
+	Branch string `json:"branch,omitempty"`
 	// CardID is set for crew, and Digest for a board's report to its owner.
 	CardID string `json:"card_id,omitempty"`
 	Digest bool   `json:"digest,omitempty"`
@@ -93,6 +97,12 @@ type State struct {
 	// Approved names the tools that a person has approved for the session.
 	Approved []string `json:"approved,omitempty"`
 
+	// ActiveAt is the time of a supervised agent's last event, and Question what
+	// it has asked its owner. CheckedOut is set once its worktree is ready.
+	ActiveAt   time.Time `json:"active_at,omitzero"`
+	Question   *Input    `json:"question,omitempty"`
+	CheckedOut bool      `json:"checked_out,omitempty"`
+
 	// BoardSeen is the last change of its board that it has heard of.
 	BoardSeen int64 `json:"board_seen,omitempty"`
 
@@ -121,6 +131,8 @@ const (
 	// StageAsking waits for a person's approval, and StageQuestion for an answer.
 	StageAsking   Stage = "asking"
 	StageQuestion Stage = "question"
+	// StageOwner waits for an owner's answer.
+	StageOwner Stage = "owner"
 	// StageCleared may run, and waits for its turn and its price.
 	StageCleared Stage = "cleared"
 	// StageReady is a call that a worker will carry out between transactions.
@@ -168,6 +180,10 @@ type Turn struct {
 	Truncated bool `json:"truncated,omitempty"`
 	// Reminders counts the requests for a missing typed output.
 	Reminders int `json:"reminders,omitempty"`
+	// Publishing is set while the work in its worktree goes to its owner, and
+	// Published once it is there.
+	Publishing bool       `json:"publishing,omitempty"`
+	Published  *team.Work `json:"published,omitempty"`
 	// CardReminded is set once crew has been told that its card is still open.
 	CardReminded bool `json:"card_reminded,omitempty"`
 
@@ -193,6 +209,24 @@ func (s *Session) Terminal() bool {
 
 // IsThread reports whether the session has an owner.
 func (s *Session) IsThread() bool { return s.ParentID != "" }
+
+// Supervised reports whether agent_delegate started the session.
+func (s *Session) Supervised() bool { return s.Options.Label != "" }
+
+// LastActive is when a supervised agent last showed that it is at work.
+func (s *Session) LastActive() time.Time { return cmp.Or(s.ActiveAt, s.CreatedAt) }
+
+// Depth counts the sessions above it.
+func (s *Session) Depth() int {
+	switch s.ParentID {
+	case "":
+		return 0
+	case s.RootID:
+		return 1
+	default:
+		return 2
+	}
+}
 
 // HasInput reports whether the inbox holds anything.
 func (s *Session) HasInput() bool { return s.InputsRead < s.Inputs }

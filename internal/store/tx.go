@@ -137,6 +137,7 @@ func (db *DB) commitBatch(first *write) {
 	if err != nil {
 		_ = db.writer.exec("ROLLBACK") // fails where SQLite has rolled back by itself
 	}
+	close(*db.committed.Swap(new(make(chan struct{}))))
 	for _, w := range batch {
 		if err != nil {
 			w.err = fmt.Errorf("write to the database: %w", err)

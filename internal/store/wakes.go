@@ -12,6 +12,8 @@ const (
 	WakeReview WakeKind = "review"
 	// WakeCancel cancels a session from outside its tree.
 	WakeCancel WakeKind = "cancel"
+	// WakeStale looks at whether a supervised agent has gone silent.
+	WakeStale WakeKind = "stale"
 	// WakeNews wakes a coordinator that waits on its board.
 	WakeNews WakeKind = "news"
 
@@ -47,9 +49,9 @@ func (tx *Tx) TakeWake(w Wake) (bool, error) {
 		w.Subject, w.Kind, w.RunID, asTime{&tx.Now}))
 }
 
-// ClearRetry removes a session's WakeRetry, if it has one.
-func (tx *Tx) ClearRetry(sessionID string) error {
-	return tx.conn.exec("DELETE FROM wakes WHERE subject_id = ? AND kind = ?", sessionID, WakeRetry)
+// ClearWake removes a session's alarm of one kind, if it has one.
+func (tx *Tx) ClearWake(sessionID string, kind WakeKind) error {
+	return tx.conn.exec("DELETE FROM wakes WHERE subject_id = ? AND kind = ?", sessionID, kind)
 }
 
 // AwaitsRetry reports whether a session has a WakeRetry.

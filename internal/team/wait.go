@@ -7,16 +7,22 @@ import (
 	"github.com/cadre/cadre/api"
 )
 
-// Thread is an assignment whose result has not been delivered.
+// Thread is an assignment, as its owner sees it.
 type Thread struct {
 	Ordinal   int
 	SessionID string
 	Member    string // as the owner addressed it
 	AgentName string
-	Resolved  bool
+	// Task is a hash of a supervised agent's brief.
+	Task                string
+	Resolved, Delivered bool
+	Question, Stale     Notice
 	// StopReason is the child's. It is empty while the child is at work.
 	StopReason api.StopReason
 }
+
+// HasNotice reports whether the owner has yet to be told of a question or a silence.
+func (t Thread) HasNotice() bool { return t.Question == Untold || t.Stale == Untold }
 
 // Matches reports whether a name or id from a model selects the thread.
 func (t Thread) Matches(selector string) bool {
@@ -50,7 +56,7 @@ func (w Wait) Split(threads []Thread) (resolved, open []Thread) {
 // Over reports whether the owner has no reason to stay parked.
 func (w Wait) Over(threads []Thread) bool {
 	resolved, open := w.Split(threads)
-	return len(open)+w.Cards == 0 || w.Any && len(resolved) > 0
+	return len(open)+w.Cards == 0 || w.Any && len(resolved) > 0 || slices.ContainsFunc(open, Thread.HasNotice)
 }
 
 // Stalled returns a thread that waits for a shared cap, a resume or a person, if no
@@ -80,11 +86,23 @@ type Result struct {
 	Status     string         `json:"status"`
 	StopReason api.StopReason `json:"stop_reason"`
 	StopCode   string         `json:"stop_code,omitempty"`
+	// Ref names a supervised agent's result in the files of a later call.
+	Ref string `json:"ref,omitempty"`
+	*Work
 
 	Text             string          `json:"text,omitempty"`
 	StructuredOutput json.RawMessage `json:"structured_output,omitempty"`
 	// Error holds the cause of a failure, and any partial text.
 	Error string `json:"error,omitempty"`
+}
+
+// Work is what an agent with a worktree has left in its owner's repository.
+type Work struct {
+	Branch  string   `json:"branch"`
+	Commit  string   `json:"commit,omitempty"`
+	Commits int      `json:"commits"`
+	Files   []string `json:"changed_files,omitempty"`
+	Note    string   `json:"branch_note,omitempty"`
 }
 
 // Delivery is a batch of results.

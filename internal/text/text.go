@@ -42,3 +42,15 @@ func CutMiddle(s string, limit int) string {
 	}
 	return fmt.Sprintf("%s\n[… %d bytes cut from the middle …]\n%s", s[:head], tail-head, s[tail:])
 }
+
+// Tail returns at most the last limit bytes of s, starting with an ellipsis if any were cut.
+func Tail(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	start := len(s) - limit + len("…")
+	for start < len(s) && !utf8.RuneStart(s[start]) {
+		start++
+	}
+	return "…" + s[start:]
+}

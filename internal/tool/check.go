@@ -8,6 +8,7 @@ import (
 	"github.com/cadre/cadre/internal/refusal"
 	"github.com/cadre/cadre/internal/schema"
 	"github.com/cadre/cadre/internal/spelling"
+	"github.com/cadre/cadre/internal/team"
 	"github.com/cadre/cadre/internal/text"
 )
 
@@ -25,6 +26,9 @@ func (set Set) Check(reply model.Reply) []Call {
 	for i, call := range reply.Message.Calls {
 		call = set.tidy(call)
 		calls[i] = Call{ToolCall: call, Fault: set.fault(call, reply.Truncated)}
+		if call.Name == agent.ToolAskOwner && len(calls) > 1 && calls[i].Fault == nil {
+			calls[i].Fault = refusal.New(team.InvalidRequest, "ask_owner must be the only call in its reply. The others were run; if you still need to ask, call it by itself.")
+		}
 	}
 	return calls
 }

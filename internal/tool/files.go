@@ -1,12 +1,15 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/cadre/cadre/internal/document"
 	"github.com/cadre/cadre/internal/machine"
@@ -18,21 +21,65 @@ import (
 	"github.com/cadre/cadre/internal/text"
 )
 
-// workspacePaths returns those of some names that are no documents of the run.
+// errUnread sends a call out of its transaction to have its workspace files
+// read. WithFiles then runs its handler again.
+var errUnread = errors.New("the call's files are yet to be read")
+
+var resultRef = regexp.MustCompile(`^result:([a-z][a-z0-9_-]*)(?:#([0-9]{1,6}))?$`)
+
+// compose makes the input for another session of a call's text and files:
+// documents of the run, workspace paths, and refs of results.
+func (in invocation) compose(words string, files []string) (store.Input, error) {
+	r, s := in.tree.Tx.Reader, in.session
+	input := store.Input{Text: words, From: s.ID}
+	paths, err := workspacePaths(r, s.RunID, files)
+	if err != nil {
+		return input, err
+	}
+	if len(paths) > 0 && s.MachineID != "" && in.embedded == nil {
+		return input, errUnread
+	}
+	for _, name := range files {
+		worded, isEmbedded := in.embedded[name]
+		if ref := resultRef.FindStringSubmatch(name); ref != nil {
+			if worded, err = in.embedResult(name, ref[1], ref[2]); err != nil {
+				return input, err
+			}
+		} else if !isEmbedded {
+			input.Files = append(input.Files, name)
+			continue
+		}
+		if !slices.Contains(input.Paths, name) {
+			input.Paths, input.Embedded = append(input.Paths, name), input.Embedded+worded
+		}
+	}
+	input.Files, err = document.Known(r, s.RunID, input.Files)
+	return input, err
+}
+
+func (in invocation) embedResult(name, label, number string) (string, error) {
+	n, _ := strconv.Atoi(number) // 0 where there is none
+	result, err := in.runner.Owner(in.tree, in.session, in.set).Result(label, n)
+	return document.Tagged(name, cmp.Or(result.Text, string(result.StructuredOutput), result.Error)), err
+}
+
+// workspacePaths returns those of some names that are neither documents of the run nor results.
 func workspacePaths(r *store.Reader, runID string, names []string) (paths []string, err error) {
 	for _, name := range names {
-		if _, err := r.RunFile(runID, name); errors.Is(err, store.ErrNotFound) {
+		switch _, err := r.RunFile(runID, name); {
+		case err == nil || resultRef.MatchString(name):
+		case errors.Is(err, store.ErrNotFound):
 			paths = append(paths, name)
-		} else if err != nil {
+		default:
 			return nil, err
 		}
 	}
 	return paths, nil
 }
 
-// SendWithFiles reads the workspace files that a send names, outside any
-// transaction, and returns the change that completes the send.
-func (r Runner) SendWithFiles(ctx context.Context, db *store.DB, o Outside, runID string, set Set, spec machine.Spec, call model.ToolCall) (session.Change, error) {
+// WithFiles reads the workspace files that a call names, outside any
+// transaction, and returns the change that completes the call.
+func (r Runner) WithFiles(ctx context.Context, db *store.DB, o Outside, runID string, set Set, spec machine.Spec, call model.ToolCall) (session.Change, error) {
 	var args struct{ Files []string }
 	if err := json.Unmarshal([]byte(call.Args), &args); err != nil {
 		return nil, err
@@ -44,8 +91,8 @@ func (r Runner) SendWithFiles(ctx context.Context, db *store.DB, o Outside, runI
 	embedded, err := o.embed(ctx, spec, paths)
 	return func(t *session.Tree, s *store.Session) error {
 		if err != nil {
-			return t.Answer(s, call, session.Refused(refusal.New(refusal.UnknownFile,
-				"Nothing was sent: %s. Name attached documents, or files in your workspace.", text.Clip(err.Error(), 500))))
+			return refuse(t, s, call, refusal.New(refusal.UnknownFile,
+				"Nothing was sent: %s. Name attached documents, or files in your workspace.", text.Clip(err.Error(), 500)))
 		}
 		return r.invoke(t, s, set, call, embedded)
 	}, nil

@@ -8,7 +8,6 @@ import (
 	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/refusal"
-	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/team"
 )
 
@@ -52,12 +51,11 @@ func sendToAgent(in invocation) (any, error) {
 	case strings.TrimSpace(send.Message) == "":
 		return nil, refusal.New(refusal.InvalidArguments, "The message is blank. Send again with a brief.")
 	}
-	if in.embedded == nil && in.session.MachineID != "" {
-		if paths, err := workspacePaths(in.tree.Tx.Reader, in.session.RunID, send.Files); err != nil || len(paths) > 0 {
-			return store.StageReady, err // SendWithFiles reads them, and comes back here
-		}
+	input, err := in.compose(send.Message, send.Files)
+	if err != nil {
+		return nil, err
 	}
-	return order.Place(in.tree, in.session, in.ID, in.embedded)
+	return order.Place(in.tree, in.session, input, in.ID)
 }
 
 var listDefinition = model.Tool{

@@ -21,12 +21,15 @@ type Set struct {
 	// Ask names the tools whose calls wait for approval.
 	Ask []string `json:"ask,omitempty"`
 
-	Sender  team.Sender     `json:"sender"`
-	Advisor string          `json:"advisor,omitempty"` // its model
-	Network []string        `json:"network,omitempty"`
-	Web     webfetch.Policy `json:"web,omitzero"`
-	Skills  []skill.Pinned  `json:"skills,omitempty"`
-	Servers []api.MCPServer `json:"servers,omitempty"`
+	Sender team.Sender `json:"sender"`
+	// Supervises is set for an owner, and Delegates are the agents that it may start.
+	Supervises bool            `json:"supervises,omitempty"`
+	Delegates  []team.Seat     `json:"delegates,omitempty"`
+	Advisor    string          `json:"advisor,omitempty"` // its model
+	Network    []string        `json:"network,omitempty"`
+	Web        webfetch.Policy `json:"web,omitzero"`
+	Skills     []skill.Pinned  `json:"skills,omitempty"`
+	Servers    []api.MCPServer `json:"servers,omitempty"`
 	// Remote has each MCP tool, by the name that the model calls.
 	Remote map[string]Remote `json:"remote,omitempty"`
 }
@@ -39,8 +42,9 @@ type Remote struct {
 
 // Found is what had to be looked up for a session's tools.
 type Found struct {
-	Sender team.Sender
-	Skills []skill.Pinned
+	Sender    team.Sender
+	Delegates []team.Seat
+	Skills    []skill.Pinned
 	// MCP has the tools of each of the agent's servers; none for one that is down.
 	MCP [][]mcpclient.Tool
 }
@@ -48,6 +52,7 @@ type Found struct {
 // NewSet returns the tools of a session of that configuration.
 func NewSet(s *store.Session, spec api.AgentSpec, found Found) (set Set, err error) {
 	set = Set{Sender: found.Sender, Network: spec.Network.Allow, Skills: found.Skills, Servers: spec.MCPServers}
+	set.Supervises, set.Delegates = team.Supervises(spec.Agents, s.Depth(), s.Supervised()), found.Delegates
 	add := func(definition model.Tool, permission api.Permission) {
 		if permission != api.PermissionDeny {
 			set.Definitions = append(set.Definitions, definition)
@@ -74,7 +79,7 @@ func NewSet(s *store.Session, spec api.AgentSpec, found Found) (set Set, err err
 	for _, definition := range optional {
 		add(definition, permit.Of(spec.Tools, definition.Name, api.PermissionAllow))
 	}
-	if permit.Of(spec.Tools, agent.ToolAskOperator, api.PermissionAllow) != api.PermissionDeny {
+	if !s.Supervised() && permit.Of(spec.Tools, agent.ToolAskOperator, api.PermissionAllow) != api.PermissionDeny {
 		add(askDefinition, api.PermissionAllow) // a question needs no approval
 	}
 	for server, tools := range found.MCP {
@@ -104,6 +109,8 @@ func (set Set) roleTools(s *store.Session) (tools []model.Tool) {
 	offer(sender.Handoffs.Mode == api.HandoffAny || len(sender.Choices()) > 0, sendDefinition(sender))
 	offer(sends && sender.Coordinator, waitDefinition)
 	offer(sends, listDefinition)
+	offer(set.Supervises, ownerDefinitions(set.Delegates)...)
+	offer(s.Supervised(), askOwnerDefinition)
 	offer(s.BoardID != "", boardReadDefinition, boardWriteDefinition)
 	offer(set.Advisor != "", advisorDefinition)
 	offer(len(set.Skills) > 0, skillDefinition)

@@ -21,6 +21,8 @@ import (
 	"github.com/cadre/cadre/internal/refusal"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/supervision"
+	"github.com/cadre/cadre/internal/team"
 )
 
 // Runner takes calls through the stages that happen in the store.
@@ -58,6 +60,17 @@ var handlers = map[string]handler{
 	agent.ToolAskOperator:   defers(store.StageQuestion),
 	agent.ToolReadSkill:     readSkill,
 	agent.ToolSubmitOutput:  submitOutput,
+
+	agent.ToolAgentList:       looked(agentList),
+	agent.ToolAgentDelegate:   ordered(agentDelegate),
+	agent.ToolAgentContinue:   ordered(agentContinue),
+	agent.ToolAgentSteer:      told(supervision.Owner.Steer),
+	agent.ToolAgentInterrupt:  told(supervision.Owner.Interrupt),
+	agent.ToolAgentReply:      told(supervision.Owner.Reply),
+	agent.ToolAgentClose:      defers(store.StageReady),
+	agent.ToolAgentInspect:    looked(supervision.Owner.Inspect),
+	agent.ToolAgentTranscript: looked(supervision.Owner.Transcript),
+	agent.ToolAskOwner:        ordered(askOwner),
 }
 
 func defers(stage store.Stage) handler {
@@ -80,7 +93,7 @@ func (r Runner) Admit(t *session.Tree, s *store.Session, set Set, call Call) err
 	case call.Name == agent.ToolSendToAgent && call.Fault.Code != refusal.UnknownTool:
 		return invocation{Call: call, runner: r, tree: t, session: s, set: set}.run() // its own refusals come first
 	default:
-		return t.Answer(s, call.ToolCall, session.Refused(call.Fault))
+		return refuse(t, s, call.ToolCall, call.Fault)
 	}
 	if slices.Contains(set.Ask, call.Name) || r.AskBash && call.Name == agent.ToolBash {
 		run, err := t.Tx.Run(s.RunID)
@@ -101,8 +114,7 @@ func (r Runner) Admit(t *session.Tree, s *store.Session, set Set, call Call) err
 func (r Runner) RunCleared(t *session.Tree, s *store.Session, set Set) (bool, error) {
 	machineBusy := false
 	for _, pending := range slices.Clone(s.Pending) {
-		_, onStore := handlers[pending.Name]
-		if pending.Stage == store.StageCleared && (!onStore || !machineBusy) {
+		if pending.Stage == store.StageCleared && (!OnStore(pending.Name) || !machineBusy) {
 			if ok, err := ledger.Afford(t, s, r.Price); !ok {
 				return false, err
 			}
@@ -123,15 +135,29 @@ func (r Runner) invoke(t *session.Tree, s *store.Session, set Set, call model.To
 	return invocation{Call: Call{ToolCall: set.tidy(call)}, runner: r, tree: t, session: s, set: set, embedded: embedded}.run()
 }
 
+func refuse(t *session.Tree, s *store.Session, call model.ToolCall, refused *refusal.Refusal) error {
+	if supervising(call.Name) && (refused.Code == refusal.InvalidArguments || refused.Code == refusal.UnknownFile) {
+		refused = refusal.New(team.InvalidRequest, "%s", refused.Message)
+	}
+	return t.Answer(s, call, session.Refused(refused))
+}
+
 func (in invocation) run() error {
-	t, s := in.tree, in.session
 	handle, ok := handlers[in.Name]
 	if !ok {
 		handle = defers(store.StageReady)
 	}
-	value, err := handle(in)
+	return in.conclude(handle(in))
+}
+
+// conclude records what a handler has made of a call.
+func (in invocation) conclude(value any, err error) error {
+	t, s := in.tree, in.session
 	if refused, ok := errors.AsType[*refusal.Refusal](err); ok {
-		return t.Answer(s, in.ToolCall, session.Refused(refused))
+		return refuse(t, s, in.ToolCall, refused)
+	}
+	if errors.Is(err, errUnread) {
+		value, err = store.StageReady, nil
 	}
 	if err != nil {
 		return fmt.Errorf("run %s: %w", in.Name, err)

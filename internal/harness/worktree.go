@@ -1,0 +1,58 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/team"
+	"github.com/cadre/cadre/internal/worktree"
+)
+
+// needsGit reports whether a session with a branch of its own must be given its
+// checkout, or must hand its work over, before anything else.
+func needsGit(s *store.Session) bool {
+	return s.Options.Branch != "" && s.MachineID != "" && (!s.CheckedOut || s.Turn.Publishing)
+}
+
+// runGit does what needsGit asks for. Both steps can be repeated after a crash.
+func (w *worker) runGit(ctx context.Context) error {
+	fleet := w.Outside.Fleet
+	pair := worktree.Pair{Driver: fleet.Driver, Hidden: fleet.Hidden, Branch: w.session.Options.Branch}
+	err := w.DB.Read(ctx, func(r *store.Reader) error {
+		owner, err := r.Session(w.session.ParentID)
+		if err != nil {
+			return err
+		}
+		if pair.Owner, err = fleet.Spec(r, owner, nil); err != nil {
+			return err
+		}
+		pair.Child, err = fleet.Spec(r, &w.session, nil)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var outcome worktree.Outcome
+	var gitErr error
+	if w.session.CheckedOut {
+		outcome, gitErr = pair.Publish(ctx)
+	} else {
+		gitErr = pair.Prepare(ctx)
+	}
+	return w.update(ctx, func(t *session.Tree, s *store.Session) error {
+		switch {
+		case gitErr != nil:
+			s.Turn.Publishing = false
+			return endUnlessInput(t, s, session.Stop{Reason: api.StopError, Code: "worktree_failed", Message: fmt.Sprintf("Its worktree failed: %v", gitErr)})
+		case s.CheckedOut:
+			s.Turn.Publishing = false
+			s.Turn.Published = &team.Work{Branch: outcome.Branch, Commit: outcome.Commit, Commits: outcome.Commits, Files: outcome.Files, Note: outcome.Note}
+		default:
+			s.CheckedOut = true
+		}
+		return nil
+	})
+}
