@@ -11,7 +11,8 @@ const entries = `WITH shares AS (
 	UNION ALL SELECT payer_id, state, amount, held FROM ledger
 	UNION ALL SELECT run_id, state, amount, held FROM ledger
 	UNION ALL SELECT session_id, state, amount, held FROM ledger
-	UNION ALL SELECT s.parent_id, l.state, l.amount, l.held FROM ledger l JOIN sessions s ON s.id = l.session_id WHERE s.parent_id <> '')`
+	UNION ALL SELECT s.parent_id, l.state, l.amount, l.held FROM ledger l JOIN sessions s ON s.id = l.session_id WHERE s.parent_id <> ''
+	UNION ALL SELECT s.root_id, l.state, l.amount, l.held FROM ledger l JOIN sessions s ON s.id = l.session_id WHERE s.parent_id NOT IN ('', s.root_id))`
 
 // invariants are queries for the rows that break a rule. They share no code
 // with the store.

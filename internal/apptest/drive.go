@@ -118,7 +118,18 @@ func (w *World) Events(id string, kind api.EventType) []Args {
 // Await waits until a session's tree has had n events of one type.
 func (w *World) Await(id string, kind api.EventType, n int) {
 	w.T.Helper()
-	for event, err := range w.Client.StreamEvents(w.Ctx, id, client.EventFilter{Tree: true}) {
+	w.await(id, client.EventFilter{Tree: true}, kind, n)
+}
+
+// AwaitOwn is Await for the session's own events alone.
+func (w *World) AwaitOwn(id string, kind api.EventType, n int) {
+	w.T.Helper()
+	w.await(id, client.EventFilter{}, kind, n)
+}
+
+func (w *World) await(id string, filter client.EventFilter, kind api.EventType, n int) {
+	w.T.Helper()
+	for event, err := range w.Client.StreamEvents(w.Ctx, id, filter) {
 		if err != nil {
 			w.T.Fatalf("%d more %s events did not come: %v", n, kind, err)
 		}

@@ -20,6 +20,14 @@ func Speaker(req scripted.Request) string {
 	return name
 }
 
+// ToolNames lists the tools that a request offers.
+func ToolNames(req scripted.Request) (names []string) {
+	for _, tool := range req.Tools {
+		names = append(names, tool.Name)
+	}
+	return names
+}
+
 // Cast gives each agent its own script. The others answer "NAME is done.".
 type Cast map[string]scripted.Script
 

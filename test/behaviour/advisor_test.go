@@ -49,7 +49,7 @@ func TestTheAdvisorReadsTheConversationAndAnswersOnTheCoordinatorsBudget(t *test
 				Contains(t, req.Last().Text, "You are lead.", "Cross the river.", "Which way?")
 				Equal(t, "the advisor's tools", len(req.Tools), 0)
 			} else {
-				Equal(t, "only the coordinator has the tool", slices.Contains(toolNames(req), "consult_advisor"), strings.HasPrefix(req.Messages[0].Text, "Cross"))
+				Equal(t, "only the coordinator has the tool", slices.Contains(ToolNames(req), "consult_advisor"), strings.HasPrefix(req.Messages[0].Text, "Cross"))
 			}
 		}
 	})

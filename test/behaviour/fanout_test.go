@@ -111,7 +111,7 @@ func TestOverridesReachSelfCopiesAndNoOtherMember(t *testing.T) {
 		Equal(t, "model", req.Model, "spare")
 		if req.Messages[0].Text != "Begin." {
 			Equal(t, "a copy's prompt", req.System, "You are other.")
-			Equal(t, "a copy's tools", toolNames(req), []string{"send_to_agent", "list_agents"})
+			Equal(t, "a copy's tools", ToolNames(req), []string{"send_to_agent", "list_agents"})
 		}
 	}
 	Equal(t, "the member's model", w.Requests("member")[0].Model, "main")

@@ -56,13 +56,6 @@ func delivered(t *testing.T, req scripted.Request) team.Delivery {
 
 func last[T any](items []T) T { return items[len(items)-1] }
 
-func toolNames(req scripted.Request) (names []string) {
-	for _, tool := range req.Tools {
-		names = append(names, tool.Name)
-	}
-	return names
-}
-
 // stopped checks how a session has stopped.
 func stopped(t *testing.T, s api.Session, reason api.StopReason, code string) {
 	t.Helper()

@@ -84,7 +84,7 @@ func TestToolsFollowTheRoleAndHandoffs(t *testing.T) {
 		"lead": {"send_to_agent", "wait_for_agents", "list_agents"}, "writer": {"send_to_agent", "list_agents"}, "mute": nil, "talker": nil,
 	} {
 		w.Run(name)
-		Equal(t, name+"'s tools", toolNames(w.Requests(name)[0]), want)
+		Equal(t, name+"'s tools", ToolNames(w.Requests(name)[0]), want)
 	}
 	Contains(t, string(w.Requests("lead")[0].Tools[0].Parameters), `"enum":["writer"]`)
 	if strings.Contains(string(w.Requests("writer")[0].Tools[0].Parameters), "enum") {

@@ -45,7 +45,7 @@ func TestMCPToolsAskByDefaultAndFollowGlobs(t *testing.T) {
 
 	_, err := os.Stat(path)
 	Equal(t, "held, and not yet written", []any{s.PendingActions[0].Name, os.IsNotExist(err)}, []any{"fs__write_file", true})
-	offered := toolNames(w.Requests("solo")[0])
+	offered := ToolNames(w.Requests("solo")[0])
 	Equal(t, "offered", []bool{slices.Contains(offered, "fs__list_directory"), slices.Contains(offered, "fs__move_file")}, []bool{true, false})
 	w.Restart()
 	decide(w, s.ID, allow)

@@ -33,7 +33,7 @@ func TestASandboxMemberJoinsItsOwnersMachineAndAnIsolateOneHasNone(t *testing.T)
 	Contains(t, lastSaid(w.World, "fixer"), "PASS\n0")
 	Contains(t, lastSaid(w.World, "lead"), "2 + 2")
 	Equal(t, "machines", []*string{threads[0].ComputerID, threads[1].ComputerID, threads[2].ComputerID}, []*string{new(*lead.ComputerID), nil, nil})
-	Equal(t, "an isolate's tools", toolNames(w.Requests("thinker")[0]), []string{"send_to_agent", "list_agents", "web_fetch", "ask_operator"})
+	Equal(t, "an isolate's tools", ToolNames(w.Requests("thinker")[0]), []string{"send_to_agent", "list_agents", "web_fetch", "ask_operator"})
 	Equal(t, "status", Must(w.Client.Machine(w.Ctx, *lead.ComputerID))(t).Status, "active")
 }
 

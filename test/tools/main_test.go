@@ -69,13 +69,6 @@ func writeFile(path, content string) model.ToolCall {
 
 func readFile(path string) model.ToolCall { return scripted.Call("read", Args{"path": path}) }
 
-func toolNames(req scripted.Request) (names []string) {
-	for _, tool := range req.Tools {
-		names = append(names, tool.Name)
-	}
-	return names
-}
-
 func lastSaid(w *World, agent string) string {
 	requests := w.Requests(agent)
 	return requests[len(requests)-1].Last().Text
