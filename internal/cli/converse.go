@@ -220,8 +220,8 @@ func (v *conversation) finish(ctx context.Context, patient bool) error {
 	defer pause()
 	switch run, err := v.c.Run(lasting, v.lead.session.RunID); {
 	case err == nil && run.Quiet && (!patient || !awaitsPerson(run)):
-		following = lasting // there is nothing to pause
-		v.stdin = strings.NewReader("")
+		// There is nothing to pause, and a person who is leaving is asked nothing more.
+		following, v.stdin = lasting, nil
 	case !patient:
 		pause()
 	case v.terminal != nil:

@@ -78,6 +78,6 @@ func (p *program) performInRepository(ctx context.Context, c *client.Client, fla
 func hasSandbox(ctx context.Context, c *client.Client) (bool, error) {
 	checks, err := collect(ctx, c.Checks())
 	return slices.ContainsFunc(checks, func(check api.Check) bool {
-		return check.Name == "machine" && check.OK && !strings.HasPrefix(check.Detail, config.DriverHost)
+		return check.Name == "machine" && check.OK && strings.HasPrefix(check.Detail, config.DriverBubblewrap)
 	}), err
 }

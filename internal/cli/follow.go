@@ -98,7 +98,7 @@ func (p *program) watch(ctx context.Context, c *client.Client, runID string, vie
 	return run, err
 }
 
-// tell writes above view whatever a state of the run gives cause to say.
+// tell writes above view what is new about a run's machines and its agents' talk.
 func (p *program) tell(ctx context.Context, c *client.Client, run api.Run, view progress.View) {
 	for _, notice := range p.machines.next(ctx, c, run) {
 		view.Hide()

@@ -22,6 +22,7 @@ import (
 //   - A coordinator sends each attached document to "reader", and a brief to each
 //     NAME in "ask:NAME". Then it joins their results.
 //   - A session on a board follows playBoard, and one that is told to call tools playTools.
+//   - An owner repeats the news of its agents, after "heard".
 //   - A session with an output schema submits {"answer": "typed"}.
 //   - Any other repeats the last message, with its document tags left out.
 //   - A message with SLOW in it is answered after `model release`.
@@ -69,6 +70,8 @@ func (m *labModel) answer(ctx context.Context, req scripted.Request) scripted.Re
 		return scripted.Reply{Text: "\x1b]0;owned\x07plain \x1b[31mred\u009b2J"}
 	case onBoard:
 		return boardReply
+	case strings.HasPrefix(last, "News from your agents:"):
+		return scripted.Reply{Text: "heard " + last}
 	case withTools:
 		return toolReply
 	case has("submit_output"):

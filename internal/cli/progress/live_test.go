@@ -61,3 +61,18 @@ func TestFrameSaysWhatEachSessionWaitsOn(t *testing.T) {
 		t.Errorf("the frame is:\n%s", strings.Join(lines, "\n"))
 	}
 }
+
+func TestFrameNestsAgentsUnderTheirOwners(t *testing.T) {
+	agent := func(label, owner string) api.RunSession {
+		return api.RunSession{ID: label, AgentName: "any", Label: label, ParentSessionID: owner, Status: api.StatusQueued}
+	}
+	run := api.Run{Sessions: []api.RunSession{
+		{ID: "lead", AgentName: "lead"}, agent("api", "lead"), agent("docs", "lead"), agent("scout", "api"), agent("web", "docs"),
+	}}
+	lines := frame(plainScreen(), run, 0, 80, 24)
+	for i, want := range []string{"  lead", "·  ├ api", "·  │ └ scout", "·  └ docs", "·    └ web"} {
+		if !strings.Contains(lines[i], want) {
+			t.Errorf("line %d is %q, want %q in it", i, lines[i], want)
+		}
+	}
+}

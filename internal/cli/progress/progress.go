@@ -65,6 +65,9 @@ func state(s api.RunSession) (phase, string) {
 	case api.StopAwaitingApproval:
 		return troubled, "waiting for approval"
 	case api.StopAwaitingAnswer:
+		if s.Label != "" { // its owner's, which needs nothing of the person
+			return waiting, "waiting for an answer"
+		}
 		return troubled, "waiting for an answer"
 	case api.StopBudgetPaused:
 		return troubled, "at a cap"
