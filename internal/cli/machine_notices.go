@@ -27,7 +27,7 @@ type machineNotices struct {
 func (n *machineNotices) next(ctx context.Context, c *client.Client, run api.Run) []display.Cell {
 	before, seen := len(n.given), slices.Clone(n.settled)
 	for _, s := range run.Sessions {
-		if slices.Contains(seen, s.AgentName) || s.Status == api.StatusQueued && s.ModelCalls == 0 {
+		if slices.Contains(seen, s.AgentName) || s.Status == api.StatusQueued && s.ModelCalls == 0 || inWorktree(run, s) {
 			continue
 		}
 		seen = append(seen, s.AgentName)
@@ -36,6 +36,13 @@ func (n *machineNotices) next(ctx context.Context, c *client.Client, run api.Run
 		}
 	}
 	return n.given[before:]
+}
+
+// inWorktree reports whether s works in its own checkout of the workspace, or in its owner's.
+func inWorktree(run api.Run, s api.RunSession) bool {
+	return s.Branch != "" || slices.ContainsFunc(run.Sessions, func(owner api.RunSession) bool {
+		return owner.ID == s.ParentSessionID && owner.Branch != ""
+	})
 }
 
 // inspect adds the notices for a session's machine. A session gets that before

@@ -150,7 +150,7 @@ func leadOf(definitions []definition.Definition) (string, error) {
 	}
 	switch len(candidates) {
 	case 0:
-		return "", usagef("say who gets the task, with -f TEAM or --agent AGENT; `cadre init` writes a starter team")
+		return "", usagef("-f defines no agent; `cadre init` writes a starter team")
 	case 1:
 		return candidates[0], nil
 	default:

@@ -38,6 +38,7 @@ func historyOf(req scripted.Request) history {
 	return h
 }
 
+// hear takes in a user message: news of its agents, or else its owner's words.
 func (h *history) hear(message string) {
 	var news struct {
 		Results   []struct{ Text, Error string }

@@ -97,9 +97,7 @@ func mend(h history, code, prose []string) scripted.Reply {
 		return edit(prose, "over "+prose[4], "of "+prose[4]+" or more")
 	}
 	report := fmt.Sprintf("%s:%s compared with -gt, which left out an order of exactly %s.\n", code[1], code[2], prose[4])
-	for _, outcome := range h.results["edit"] {
-		report += "- " + outcome + "\n"
-	}
+	report += "- " + strings.Join(h.results["edit"], "\n- ") + "\n"
 	if !h.offers("bash") {
 		return say(report + "- The test was not run, since there is no shell.")
 	}

@@ -1,5 +1,6 @@
 // Package demo holds what `cadre demo` runs: a team that reviews contracts, one
-// that writes a changelog, and for each a script that stands in for a model.
+// that writes a changelog, a repository with a failing test, and for each a script
+// that stands in for a model.
 package demo
 
 import (
