@@ -100,6 +100,9 @@ func (r *resolver) budget() (api.Budget, error) {
 	if r.in.Lead != nil {
 		return r.in.Lead.Budget, nil
 	}
+	if r.in.Project == "" { // no lead's cap need be above it
+		return api.Budget{CapUSD: "100", MaxTaskUSD: "5", Period: api.PeriodMonth}, nil
+	}
 	return api.Budget{CapUSD: "1000", MaxTaskUSD: "1000", Period: api.PeriodMonth}, nil
 }
 

@@ -55,11 +55,11 @@ func systemPrompt(own string, tools tool.Set, s *store.Session) string {
 		parts = append(parts, worktreeGuide)
 	}
 	if len(tools.Skills) > 0 {
-		skills := "You have skills. When one fits the task, load it with read_skill before you begin:"
+		lines := []string{"You have skills. When one fits the task, load it with read_skill before you begin:"}
 		for _, skill := range tools.Skills {
-			skills += "\n- " + skill.Slug + ": " + skill.Description
+			lines = append(lines, "- "+skill.Slug+": "+skill.Description)
 		}
-		parts = append(parts, skills)
+		parts = append(parts, strings.Join(lines, "\n"))
 	}
 	if own == "" {
 		parts = parts[1:]

@@ -3,11 +3,12 @@ package session
 import (
 	"errors"
 	"fmt"
+	"slices"
+
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/card"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/team"
-	"slices"
 )
 
 // Summary returns a session as a list shows it.

@@ -128,8 +128,9 @@ type Stage string
 const (
 	// StageWaiting is a wait_for_agents, which is answered after all other calls.
 	StageWaiting Stage = ""
-	// StageAsking waits for a person's approval, and StageQuestion for an answer.
-	StageAsking   Stage = "asking"
+	// StageAsking waits for a person's approval.
+	StageAsking Stage = "asking"
+	// StageQuestion waits for a person's answer.
 	StageQuestion Stage = "question"
 	// StageOwner waits for an owner's answer.
 	StageOwner Stage = "owner"
