@@ -8,13 +8,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/cadre/cadre/internal/machine/machinetest"
 )
 
 // newRepository returns an empty repository, and a way to run git in it.
 func newRepository(t *testing.T) (dir string, git func(stdin string, args ...string) string) {
 	t.Helper()
 	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("git is not installed")
+		machinetest.Skip(t, "this test needs git")
 	}
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
