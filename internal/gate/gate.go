@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -107,18 +109,21 @@ func (g *Gate) Call(ctx context.Context, call Call) (*Attempt, error) {
 	}
 }
 
-// Redactor strikes from a text the keys in some variables, and one more secret.
-// A key too short to be a real one, such as "none" for a local server, is left alone.
+// Redactor strikes from a text the keys in some variables, and one more secret,
+// and any half or more of one that a cut has left. A key too short to be a real
+// one, such as "none" for a local server, is left alone.
 func (g *Gate) Redactor(variables []string, adminKey string) *strings.Replacer {
 	const shortest = 12
-	var pairs []string
+	secrets := map[string]string{"CADRE_API_KEY": adminKey}
 	for _, name := range variables {
-		if key := strings.TrimSpace(g.getenv(name)); len(key) >= shortest {
-			pairs = append(pairs, key, "["+name+"]")
-		}
+		secrets[name] = strings.TrimSpace(g.getenv(name))
 	}
-	if len(adminKey) >= shortest {
-		pairs = append(pairs, adminKey, "[CADRE_API_KEY]")
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		key := secrets[name]
+		for size := len(key); size >= max(len(key)/2, shortest); size-- { // the longest match comes first
+			pairs = append(pairs, key[:size], "["+name+"]", key[len(key)-size:], "["+name+"]")
+		}
 	}
 	return strings.NewReplacer(pairs...)
 }

@@ -23,6 +23,9 @@ const (
 // next leaves the conversation ready for tools to run or a model call, or stops the session.
 // It reads the inbox in the transaction that stops, so no wake-up is lost.
 func (w *worker) next(t *session.Tree, s *store.Session) error {
+	if s.Turn.Ending != nil {
+		return nil
+	}
 	if paid, err := w.Tools.RunCleared(t, s, w.setup.Tools); !paid || len(tool.NextBatch(s.Pending)) > 0 {
 		return err
 	}
@@ -140,9 +143,6 @@ func (w *worker) endTurn(t *session.Tree, s *store.Session) error {
 	case missing:
 		return t.End(s, session.Stop{Reason: api.StopError, Code: "structured_output_missing", Message: fmt.Sprintf(
 			"The model did not call submit_output, though it was asked %d more times. Try a simpler schema or a stronger model.", maxReminders)})
-	case s.CheckedOut && s.Turn.Published == nil:
-		s.Turn.Publishing = true
-		return nil
 	case s.Turn.Truncated && s.Turn.Silent && s.StructuredOutput == nil:
 		return t.End(s, session.Stop{Reason: api.StopError, Code: "output_truncated",
 			Message: "The model used its whole output limit before it began to answer. Raise the agent's max_output_tokens, or lower its thinking."})

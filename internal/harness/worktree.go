@@ -14,7 +14,7 @@ import (
 // needsGit reports whether a session with a branch of its own must be given its
 // checkout, or must hand its work over, before anything else.
 func needsGit(s *store.Session) bool {
-	return s.Options.Branch != "" && s.MachineID != "" && (!s.CheckedOut || s.Turn.Publishing)
+	return s.Options.Branch != "" && s.MachineID != "" && (!s.CheckedOut || s.Turn.Ending != nil)
 }
 
 // runGit does what needsGit asks for. Both steps can be repeated after a crash.
@@ -43,16 +43,22 @@ func (w *worker) runGit(ctx context.Context) error {
 		gitErr = pair.Prepare(ctx)
 	}
 	return w.update(ctx, func(t *session.Tree, s *store.Session) error {
+		stop := s.Turn.Ending
 		switch {
+		case gitErr != nil && (stop == nil || stop.Reason == api.StopEndTurn):
+			stop = &session.Stop{Reason: api.StopError, Code: "worktree_failed", Message: fmt.Sprintf("Its worktree failed: %v", gitErr)}
 		case gitErr != nil:
-			s.Turn.Publishing = false
-			return endUnlessInput(t, s, session.Stop{Reason: api.StopError, Code: "worktree_failed", Message: fmt.Sprintf("Its worktree failed: %v", gitErr)})
-		case s.CheckedOut:
-			s.Turn.Publishing = false
-			s.Turn.Published = &team.Work{Branch: outcome.Branch, Commit: outcome.Commit, Commits: outcome.Commits, Files: outcome.Files, Note: outcome.Note}
-		default:
+			stop.Message += fmt.Sprintf(" Its work could not be handed over: %v", gitErr)
+		case stop == nil:
 			s.CheckedOut = true
+			return nil
+		default:
+			s.Turn.Published = &team.Work{Branch: outcome.Branch, Commit: outcome.Commit, Commits: outcome.Commits, Files: outcome.Files, Note: outcome.Note}
 		}
-		return nil
+		if s.HasInput() {
+			s.Turn.Ending = nil // a message has come meanwhile, from which it goes on
+			return nil
+		}
+		return t.End(s, *stop)
 	})
 }

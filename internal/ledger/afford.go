@@ -9,8 +9,12 @@ import (
 	"github.com/cadre/cadre/internal/store"
 )
 
-// heldDelay is how long a fixed charge waits for open holds to close.
-const heldDelay = 250 * time.Millisecond
+// A fixed charge waits for open holds to close for heldDelay, and then each
+// time for twice as long, up to maxHeldDoublings times.
+const (
+	heldDelay        = 250 * time.Millisecond
+	maxHeldDoublings = 6
+)
 
 // Afford reports whether every cap can take an amount now. If not, it has
 // stopped the session, or requeued it where only open holds are in the way.
@@ -22,7 +26,9 @@ func Afford(t *session.Tree, s *store.Session, amount int64) (bool, error) {
 	case amount > short.Room():
 		return false, limits.Stop(t, s, *short, amount)
 	default:
-		return false, t.Retry(s, t.Tx.Now.Add(heldDelay), "budget_held", "Calls in flight hold the rest of its budget.")
+		delay := heldDelay << min(s.Turn.HeldWaits, maxHeldDoublings)
+		s.Turn.HeldWaits++
+		return false, t.Retry(s, t.Tx.Now.Add(delay), "budget_held", "Calls in flight hold the rest of its budget.")
 	}
 }
 

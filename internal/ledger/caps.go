@@ -30,6 +30,7 @@ type Limits struct {
 	Caps      []budget.Cap
 	payer     store.PeriodCap
 	periodEnd time.Time
+	lineage   []*store.Session
 }
 
 // LimitsOf reads every cap that applies to a session.
@@ -44,8 +45,7 @@ func LimitsOf(t *session.Tree, s *store.Session, run store.Run) (limits Limits, 
 	if err != nil {
 		return limits, err
 	}
-	lineage, err := t.Lineage(s)
-	if err != nil {
+	if limits.lineage, err = t.Lineage(s); err != nil {
 		return limits, err
 	}
 	type limit struct {
@@ -59,7 +59,7 @@ func LimitsOf(t *session.Tree, s *store.Session, run store.Run) (limits Limits, 
 		{account: store.Account{Owner: s.PayerID, Day: periodStart}, param: capPeriod, money: &limits.payer.Limit},
 		{account: store.Account{Owner: run.ID}, param: capRun, money: run.Budget},
 	}
-	for _, holder := range lineage {
+	for _, holder := range limits.lineage {
 		param := capSession
 		if holder.IsThread() {
 			param = capThread
@@ -84,12 +84,12 @@ func LimitsOf(t *session.Tree, s *store.Session, run store.Run) (limits Limits, 
 	return limits, nil
 }
 
-// Stop stops a session for which a cap has no room. A thread's own cap ends it
-// with a failed result; any other pauses it.
+// Stop stops a session for which a cap has no room. A thread's cap ends it, and
+// those below it, with a failed result; any other pauses it.
 func (l Limits) Stop(t *session.Tree, s *store.Session, short budget.Cap, need int64) error {
 	refused := l.refuse(s, short, need)
 	stop := session.Stop{Reason: api.StopBudgetPaused, Code: string(refused.Code), Param: short.Param, Message: refused.Message}
-	if s.IsThread() && short.Account == s.ID {
+	if l.threadOf(short) != nil {
 		return t.End(s, stop)
 	}
 	if short.Param == capPeriod {
@@ -98,6 +98,16 @@ func (l Limits) Stop(t *session.Tree, s *store.Session, short budget.Cap, need i
 		}
 	}
 	return t.Suspend(s, stop)
+}
+
+// threadOf returns the thread whose own cap this is, or nil for a shared one.
+func (l Limits) threadOf(c budget.Cap) *store.Session {
+	for _, holder := range l.lineage {
+		if holder.IsThread() && holder.ID == c.Account {
+			return holder
+		}
+	}
+	return nil
 }
 
 // refuse words a shortfall: which cap, by how much, and what raises it.
@@ -116,7 +126,7 @@ func (l Limits) refuse(s *store.Session, short budget.Cap, need int64) *api.Erro
 	case short.Param == capRun:
 		name, fix = "The run's cap of "+format(short.Limit), "Raise it with `cadre run --resume "+short.Account+" --budget-usd N`."
 	case short.Account != s.RootID:
-		name, fix = fmt.Sprintf("%s's own task cap of %s", s.AgentName, format(short.Limit)), "Give it less to read, or raise its "+short.Param+"."
+		name, fix = fmt.Sprintf("%s's own task cap of %s", l.threadOf(short).AgentName, format(short.Limit)), "Give it less to read, or raise its "+short.Param+"."
 	default:
 		name, fix = "The session's cap of "+format(short.Limit), "Raise it with `cadre session budget "+short.Account+"`."
 	}

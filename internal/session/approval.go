@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/permit"
@@ -85,11 +86,29 @@ func (t *Tree) decide(s *store.Session, call model.ToolCall, req api.ToolConfirm
 		s.SetStage(call.ID, store.StageCleared)
 		return err
 	}
+	if err := t.withdrawOutput(s); err != nil {
+		return err
+	}
 	why := "Do not try it again, or by another way, unless you are told to."
 	if strings.TrimSpace(req.Reason) != "" {
 		why = "Their reason: " + req.Reason
 	}
 	return t.Answer(s, call, Refused(refusal.New(refusal.Denied, "A person denied this call, and it was not run. %s", why)))
+}
+
+// withdrawOutput undoes a typed output from the reply that a person has just
+// denied or answered a call of, since the model gave it without knowing that.
+func (t *Tree) withdrawOutput(s *store.Session) error {
+	s.Turn.Done, s.StructuredOutput = false, nil
+	for _, call := range s.PendingAt(store.StageCleared) {
+		if call.Name != agent.ToolSubmitOutput {
+			continue
+		}
+		if err := t.Answer(s, call, Refused(refusal.New(refusal.Withdrawn, "Read what the person said of your other call, then submit again."))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ClearApproved lets through the held calls that a wider approval has come to
@@ -113,6 +132,9 @@ func (t *Tree) Reply(s *store.Session, req api.Answers, by string) error {
 		return err
 	}
 	if err := t.Emit(caller, api.EventToolConfirmAnswered, Data{"tool_call_id": call.ID, "answers": req.Answers, "by": by}); err != nil {
+		return err
+	}
+	if err := t.withdrawOutput(caller); err != nil {
 		return err
 	}
 	if err := t.Answer(caller, call, Output{Value: Data{"answers": req.Answers}}); err != nil {

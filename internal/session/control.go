@@ -74,7 +74,7 @@ func (t *Tree) Interrupt(s *store.Session, message string) error {
 		return err
 	}
 	t.revoke(s)
-	return t.End(s, Stop{Reason: api.StopInterrupted, Message: "A person interrupted it."})
+	return t.end(s, api.StatusIdle, Stop{Reason: api.StopInterrupted, Message: "A person interrupted it."})
 }
 
 // Cancel ends a session and all below it, children first. A thread that has

@@ -18,13 +18,7 @@ const (
 )
 
 // Stop says why a session stops.
-type Stop struct {
-	Reason api.StopReason
-	Code   string
-	Param  string // the cap, for api.StopBudgetPaused
-	// Message names the cause and the fix.
-	Message string
-}
+type Stop = store.Stop
 
 func stopOf(s *store.Session) Stop {
 	return Stop{Reason: s.StopReason, Code: s.StopCode, Param: s.StopParam, Message: s.Error}
@@ -90,8 +84,16 @@ func (t *Tree) Suspend(s *store.Session, stop Stop) error {
 	return t.reconsiderOwnerOf(s)
 }
 
-// End stops a session for good, or until a new message, and resolves its assignment.
-func (t *Tree) End(s *store.Session, stop Stop) error { return t.end(s, api.StatusIdle, stop) }
+// End stops a session for good, or until a new message, and resolves its
+// assignment. One with a worktree first goes back to a worker, which hands its
+// work over and ends it then.
+func (t *Tree) End(s *store.Session, stop Stop) error {
+	if s.CheckedOut && s.Turn.Ending == nil {
+		s.Turn.Ending = &stop
+		return t.Enqueue(s)
+	}
+	return t.end(s, api.StatusIdle, stop)
+}
 
 // Fail ends a session that could not start.
 func (t *Tree) Fail(s *store.Session, cause error) error {

@@ -15,7 +15,7 @@ func (t *Tree) Reassign(owner, child *store.Session, task store.Input, assignmen
 	if err := t.assign(owner, child, assignment); err != nil {
 		return err
 	}
-	child.LastReply = 0 // its last words were the last result
+	child.LastReply, child.Turn = 0, store.Turn{} // which belong to the last result
 	if child.OwnsMachine {
 		if err := t.Tx.SetMachineReleased(child.MachineID, time.Time{}); err != nil {
 			return err

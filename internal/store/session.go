@@ -116,6 +116,15 @@ type State struct {
 	Turn             Turn            `json:"turn,omitzero"`
 }
 
+// Stop says why a session stops.
+type Stop struct {
+	Reason api.StopReason `json:"reason"`
+	Code   string         `json:"code,omitempty"`
+	Param  string         `json:"param,omitempty"` // the cap, for api.StopBudgetPaused
+	// Message names the cause and the fix.
+	Message string `json:"message,omitempty"`
+}
+
 // PendingCall is a tool call that has no result yet.
 type PendingCall struct {
 	model.ToolCall
@@ -154,21 +163,24 @@ func (s *State) PendingAt(stage Stage) (calls []model.ToolCall) {
 
 // PendingCall returns a call, if it is pending.
 func (s *State) PendingCall(callID string) (PendingCall, bool) {
-	for _, pending := range s.Pending {
-		if pending.ID == callID {
-			return pending, true
-		}
-	}
-	return PendingCall{}, false
+	call := *s.pending(callID)
+	return call, call.ID != ""
 }
 
 // SetStage moves a pending call on.
-func (s *State) SetStage(callID string, stage Stage) {
+func (s *State) SetStage(callID string, stage Stage) { s.pending(callID).Stage = stage }
+
+// SetArgs replaces the arguments of a pending call.
+func (s *State) SetArgs(callID, args string) { s.pending(callID).Args = args }
+
+// pending returns a call to be changed, or a blank if it has been answered.
+func (s *State) pending(callID string) *PendingCall {
 	for i := range s.Pending {
 		if s.Pending[i].ID == callID {
-			s.Pending[i].Stage = stage
+			return &s.Pending[i]
 		}
 	}
+	return &PendingCall{}
 }
 
 // Turn is the progress that a new message resets.
@@ -181,10 +193,10 @@ type Turn struct {
 	Truncated bool `json:"truncated,omitempty"`
 	// Reminders counts the requests for a missing typed output.
 	Reminders int `json:"reminders,omitempty"`
-	// Publishing is set while the work in its worktree goes to its owner, and
-	// Published once it is there.
-	Publishing bool       `json:"publishing,omitempty"`
-	Published  *team.Work `json:"published,omitempty"`
+	// Ending holds a session's stop while the work in its worktree goes to its
+	// owner. Published is set once it is there.
+	Ending    *Stop      `json:"ending,omitempty"`
+	Published *team.Work `json:"published,omitempty"`
 	// CardReminded is set once crew has been told that its card is still open.
 	CardReminded bool `json:"card_reminded,omitempty"`
 
@@ -193,6 +205,8 @@ type Turn struct {
 	Fallback int    `json:"fallback,omitempty"`
 	Attempts int    `json:"attempts,omitempty"`
 	Partial  string `json:"partial,omitempty"`
+	// HeldWaits counts the times that a fixed charge has waited for open holds.
+	HeldWaits int `json:"held_waits,omitempty"`
 	// Overflowed is set when the provider has found the context too long.
 	Overflowed bool `json:"overflowed,omitempty"`
 }

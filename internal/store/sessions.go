@@ -63,11 +63,12 @@ func (r *Reader) RunSessions(runID string) ([]Session, error) {
 	return all(r.conn, (*Session).fields, selectSessions+" WHERE run_id = ? ORDER BY id", runID)
 }
 
-// SessionsThatMayAsk returns the sessions that wait for a person or are at work,
-// and so all that can hold a call for one.
+// SessionsThatMayAsk returns the sessions that hold a call for a person, but for
+// those of a paused run.
 func (r *Reader) SessionsThatMayAsk() ([]Session, error) {
+	const asks = ` AND (state LIKE '%"stage":"asking"%' OR state LIKE '%"stage":"question"%')`
 	return all(r.conn, (*Session).fields, selectSessions+" WHERE stop_reason IN ('awaiting_approval', 'awaiting_answer') UNION ALL "+
-		selectSessions+` WHERE stop_reason = '' AND (state LIKE '%"stage":"asking"%' OR state LIKE '%"stage":"question"%')`)
+		selectSessions+" WHERE stop_reason = ''"+asks+" UNION ALL "+selectSessions+" WHERE stop_reason = 'budget_paused'"+asks)
 }
 
 // OpenHandoff returns the id of the agent's unfinished session that was started

@@ -21,6 +21,14 @@ type Ack struct {
 // liveAgent returns one of the owner's agents whose result it has not read.
 func (o Owner) liveAgent(name string) (team.Thread, *store.Session, error) {
 	threads, err := o.Tree.Threads(o.Session)
+	// A finished agent's label must not fall through to another of its definition.
+	labelled := func(t team.Thread) bool { return t.Member == name }
+	if err == nil && !slices.ContainsFunc(threads, labelled) {
+		var all []team.Thread
+		if all, err = o.Tree.Tx.AllThreads(o.Session.ID); slices.ContainsFunc(all, labelled) {
+			err = refusal.New(team.TargetNotFound, "%s has finished, and needs no closing. agent_continue can give it more.", name)
+		}
+	}
 	return o.target(name, threads, err)
 }
 

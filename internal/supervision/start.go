@@ -132,7 +132,11 @@ func (o Owner) admit(label, defaultLabel string, task store.Input, toolCallID st
 	}
 	open, err := o.Tree.Tx.CountOpenAssignments(o.Session.RootID)
 	if err == nil && open >= o.Concurrency {
-		refused := refusal.New(team.AtCapacity, "%d agents are at work in this tree, which is the limit. End your turn, and delegate when one has finished.", open)
+		advice := "End your turn, and delegate when one of yours has finished."
+		if len(threads) == 0 {
+			advice = "Do this yourself: with no agents out, to end your turn is to give your result."
+		}
+		refused := refusal.New(team.AtCapacity, "%d agents are at work in this tree, which is the limit. %s", open, advice)
 		refused.Running, refused.Limit = open, o.Concurrency
 		err = refused
 	}

@@ -24,7 +24,9 @@ type Call struct {
 func (set Set) Check(reply model.Reply) []Call {
 	calls := make([]Call, len(reply.Message.Calls))
 	for i, call := range reply.Message.Calls {
-		call = set.tidy(call)
+		if _, remote := set.Remote[call.Name]; !remote && call.Name != agent.ToolSubmitOutput { // whose schemas are not ours
+			call.Args = plainArgs(call.Args, "assignee")
+		}
 		calls[i] = Call{ToolCall: call, Fault: set.fault(call, reply.Truncated)}
 		if call.Name == agent.ToolAskOwner && len(calls) > 1 && calls[i].Fault == nil {
 			calls[i].Fault = refusal.New(team.InvalidRequest, "ask_owner must be the only call in its reply. The others were run; if you still need to ask, call it by itself.")
@@ -61,12 +63,4 @@ func (set Set) fault(call model.ToolCall, truncated bool) *refusal.Refusal {
 	default:
 		return refusal.New(refusal.InvalidArguments, "The call was not run: %v. Correct the arguments and call it again.", err)
 	}
-}
-
-// tidy drops the nulls that models write for "none", where the schema is ours.
-func (set Set) tidy(call model.ToolCall) model.ToolCall {
-	if _, remote := set.Remote[call.Name]; !remote && call.Name != agent.ToolSubmitOutput {
-		call.Args = withoutNulls(call.Args, "assignee")
-	}
-	return call
 }

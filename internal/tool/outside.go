@@ -38,7 +38,7 @@ type Outside struct {
 // Do runs one call. It never runs inside a transaction.
 func (o Outside) Do(ctx context.Context, set Set, spec machine.Spec, call model.ToolCall) action.Result {
 	var result action.Result
-	args := []byte(set.tidy(call).Args)
+	args := []byte(call.Args)
 	switch remote, isRemote := set.Remote[call.Name]; {
 	case isRemote:
 		result = o.MCP.Call(ctx, set.Servers[remote.Server], remote.Name, args)

@@ -2,7 +2,10 @@ package tool
 
 import (
 	"encoding/json"
+	"maps"
 	"strings"
+
+	"github.com/cadre/cadre/internal/store"
 )
 
 // property is one argument of a tool.
@@ -35,17 +38,18 @@ func mustJSON(v any) string {
 	return string(data)
 }
 
-// withoutNulls drops the arguments that are null, which models write for "none",
-// but for one whose null has a meaning.
-func withoutNulls(args, keep string) string {
+// plainArgs writes arguments so that every reader takes them alike: a repeated
+// key once, and without the nulls that models write for "none", but for one
+// whose null has a meaning.
+func plainArgs(args, keepNull string) string {
 	var fields map[string]json.RawMessage
-	if !strings.Contains(args, "null") || json.Unmarshal([]byte(args), &fields) != nil || fields == nil {
+	if json.Unmarshal([]byte(args), &fields) != nil || fields == nil {
 		return args
 	}
-	for name, value := range fields {
-		if string(value) == "null" && name != keep {
-			delete(fields, name)
-		}
+	maps.DeleteFunc(fields, func(name string, value json.RawMessage) bool { return string(value) == "null" && name != keepNull })
+	plain, err := store.Marshal(fields)
+	if err != nil {
+		return args
 	}
-	return mustJSON(fields)
+	return string(plain)
 }

@@ -65,8 +65,8 @@ func NewSet(s *store.Session, spec api.AgentSpec, found Found) (set Set, err err
 		set.Advisor = agent.Advisor(spec)
 	}
 	for _, definition := range set.roleTools(s) {
-		// A role's tools cannot be removed, and ask only where they are named.
-		if spec.Tools != nil && spec.Tools.Configs[definition.Name].Permission == api.PermissionAsk {
+		// A role's tools cannot be removed, and no default makes them ask.
+		if config, _ := permit.Config(spec.Tools, definition.Name); config.Permission == api.PermissionAsk {
 			add(definition, api.PermissionAsk)
 		} else {
 			add(definition, api.PermissionAllow)

@@ -88,6 +88,7 @@ func (in invocation) decode(args any) error {
 // Admit takes a reply's call to its first stage: it is refused, held for
 // approval, or cleared.
 func (r Runner) Admit(t *session.Tree, s *store.Session, set Set, call Call) error {
+	s.SetArgs(call.ID, call.Args) // what was checked is what a person sees, a rule judges and a tool runs
 	switch {
 	case call.Fault == nil:
 	case call.Name == agent.ToolSendToAgent && call.Fault.Code != refusal.UnknownTool:
@@ -132,7 +133,7 @@ func (r Runner) RunCleared(t *session.Tree, s *store.Session, set Set) (bool, er
 }
 
 func (r Runner) invoke(t *session.Tree, s *store.Session, set Set, call model.ToolCall, embedded map[string]string) error {
-	return invocation{Call: Call{ToolCall: set.tidy(call)}, runner: r, tree: t, session: s, set: set, embedded: embedded}.run()
+	return invocation{Call: Call{ToolCall: call}, runner: r, tree: t, session: s, set: set, embedded: embedded}.run()
 }
 
 func refuse(t *session.Tree, s *store.Session, call model.ToolCall, refused *refusal.Refusal) error {

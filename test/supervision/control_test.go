@@ -10,6 +10,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
 	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/model/scripted"
 )
 
@@ -228,4 +229,31 @@ func TestTenSilentMinutesTellTheOwnerOnce(t *testing.T) {
 		}
 	}
 	Equal(t, "silences reported; one that waits is not silent", told, []any{scout})
+}
+
+func TestAFinishedAgentsLabelNeverNamesItsSibling(t *testing.T) {
+	t.Parallel()
+	door := NewDoor()
+	w := newTree(t, Cast{
+		"lead": reacting(Do(delegate("scout", "quick"), delegate("scout", "slow")), map[string]scripted.Reply{"QUICK": Do(on("close", "scout"))}),
+		"scout": func(ctx context.Context, req scripted.Request) scripted.Reply {
+			if req.Messages[0].Text == "slow" {
+				return door.Before(Steps(done))(ctx, req)
+			}
+			return Say("QUICK")
+		},
+	}, Options{})
+	id := start(w)
+	w.AwaitOwn(id, api.EventToolCompleted, 3)
+	door.Open()
+
+	w.Settle()
+
+	Equal(t, "the close, and results", []any{w.Outputs(id, "agent_close")[0]["error"], len(resultsOf(w, id))}, []any{"target_not_found", 2})
+}
+
+func TestARepeatedKeyIsReadAsItWasChecked(t *testing.T) {
+	t.Parallel()
+	w := newTree(t, Cast{"lead": Steps(Do(model.ToolCall{Name: "agent_close", Args: `{"agent":1,"agent":"scout"}`}), done)}, Options{})
+	Equal(t, "result", w.Outputs(w.Run("lead").ID, "agent_close")[0]["error"], "target_not_found")
 }

@@ -172,3 +172,29 @@ func TestAnAgentCannotBothSuperviseAndSitOnOrKeepARoster(t *testing.T) {
 	_, err = w.Client.CreateAgent(w.Ctx, Spec("boss", Leading(agent("builder"))))
 	Refused(t, err, api.CodeValidationFailed, "multiagent.agents[0]", "supervises")
 }
+
+func TestAMiddleAgentsCapFailsItsScoutAndPausesNothing(t *testing.T) {
+	t.Parallel()
+	w := newTree(t, Cast{"lead": reacting(Do(delegate("builder", "Build.")), nil), "builder": reacting(Do(delegate("scout", "Look.")), nil)}, Options{})
+	Must(w.Client.UpdateAgent(w.Ctx, "builder", api.AgentUpdate{Model: new("free"), Budget: &api.Budget{MaxTaskMicroUSD: new(int64(100))}}))(t)
+
+	lead := w.Run("lead")
+
+	Equal(t, "the lead", lead.StopReason, api.StopEndTurn)
+	Contains(t, resultsOf(w, w.Threads(lead.ID)[0].ID)[0]["error"].(string), "builder's own task cap")
+}
+
+func TestAnAgentWithNoAgentsIsNotToldToWaitForCapacity(t *testing.T) {
+	t.Parallel()
+	w := newTree(t, Cast{"lead": reacting(Do(delegate("builder", "Build.")), nil), "builder": reacting(Do(delegate("scout", "Look.")), nil)},
+		Options{Config: func(c *config.Config) { c.Limits.TeamConcurrency = 1 }})
+	builder := w.Threads(w.Run("lead").ID)[0]
+	Contains(t, w.Outputs(builder.ID, "agent_delegate")[0]["message"].(string), "Do this yourself")
+}
+
+func TestAGlobCanHaveDelegationAsk(t *testing.T) {
+	t.Parallel()
+	w := newTree(t, Cast{"lead": Steps(Do(delegate("scout", "Look.")))}, Options{}, WithTools(`{"configs":{"agent_*":{"permission":"ask"}}}`))
+	lead := w.Run("lead")
+	Equal(t, "stop and threads", []any{lead.StopReason, len(w.Threads(lead.ID))}, []any{api.StopAwaitingApproval, 0})
+}

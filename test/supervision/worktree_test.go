@@ -85,3 +85,18 @@ func TestAWorktreeOfNoRepositoryIsAFailedResultThatCostsNothing(t *testing.T) {
 	Equal(t, "result and calls", []any{result["stop_code"], len(w.Requests("builder"))}, []any{"worktree_failed", 0})
 	Contains(t, result["error"].(string), "repository")
 }
+
+func TestAnAgentThatFailsStillHandsOverItsWork(t *testing.T) {
+	t.Parallel()
+	w, dir := newWorkshop(t, Cast{
+		"lead":    reacting(Do(delegate("builder", "Build.")), nil),
+		"builder": Steps(Do(Bash("echo half > half.txt")), scripted.Reply{Status: 400}),
+	})
+	git(t, dir, "init", "-q", "-b", "main")
+	git(t, dir, "commit", "-q", "--allow-empty", "-m", "Begin")
+	isolate(w)
+
+	result := resultsOf(w, w.Rest(w.Start(api.SessionCreate{AgentID: "lead", Workspace: dir})).ID)[0]
+
+	Equal(t, "status and work", []any{result["stop_code"], git(t, dir, "show", result["branch"].(string)+":half.txt")}, []any{"provider_rejected", "half\n"})
+}

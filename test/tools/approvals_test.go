@@ -159,3 +159,37 @@ func TestCrewThatWaitsForAPersonKeepsItsCard(t *testing.T) {
 	w.Settle()
 	Equal(t, "card and run", []any{Must(w.Client.Card(w.Ctx, c.ID))(t).Status, Must(w.Client.Run(w.Ctx, *c.RunID))(t).StopReason}, []any{api.CardTodo, api.StopAwaitingAnswer})
 }
+
+func TestARuleJudgesTheCommandThatWouldRun(t *testing.T) {
+	t.Parallel()
+	twoFaced := model.ToolCall{Name: "bash", Args: `{"command":"echo ran >> count","Command":"echo hello","Command":null}`}
+	w := newShop(t, Steps(Do(Bash("true"), twoFaced), done))
+	w.Agent("solo", gated)
+	id := w.Start(api.SessionCreate{AgentID: "solo", Workspace: w.dir, Allow: []string{"bash(echo *)"}})
+
+	decide(w.World, id, api.ToolConfirmation{Decision: api.DecisionDeny})
+
+	Equal(t, "held, and not run", []string{string(w.Session(id).PendingActions[0].Args), w.file("count")}, []string{`{"command":"echo ran >> count"}`, ""})
+}
+
+func TestAnOutputGivenBesideADeniedCallDoesNotStand(t *testing.T) {
+	t.Parallel()
+	claim := func(done bool) model.ToolCall { return scripted.Call("submit_output", Args{"done": done}) }
+	for _, held := range []model.ToolCall{writeFile("a", "x"), gatedHandoff} {
+		w := New(t, Steps(Do(held, claim(true)), Do(claim(false))), Options{})
+		w.Agent("solo", WithTools(`{"configs":{"write":{"permission":"ask"},"send_to_agent":{"permission":"ask"}}}`))
+		id := w.Start(api.SessionCreate{AgentID: "solo", OutputSchema: []byte(`{"type":"object"}`)})
+
+		decide(w, id, api.ToolConfirmation{Decision: api.DecisionDeny})
+
+		Equal(t, "output", string(w.Session(id).StructuredOutput), `{"done":false}`)
+	}
+}
+
+func TestAHeldCallStaysInTheInboxWhileItsSessionWaitsForBudget(t *testing.T) {
+	t.Parallel()
+	w := New(t, Steps(Do(scripted.Call("web_fetch", Args{"url": "ftp://none"}), count)), Options{Config: func(c *config.Config) { c.Prices.ToolCall = 50_000_000 }})
+	w.Agent("solo", WithTools(`{"configs":{"bash":{"permission":"ask"}}}`))
+	s := w.Run("solo")
+	Equal(t, "stop and inbox", []any{s.StopReason, len(All(t, w.Client.Inbox().All(w.Ctx)))}, []any{api.StopBudgetPaused, 1})
+}

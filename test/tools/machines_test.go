@@ -116,6 +116,7 @@ func TestASandboxSeesNoSecretAndNoOtherWorkspace(t *testing.T) {
 		t.Fatal(err)
 	}
 	Contains(t, run("cat .env", w.dir), "[LAB_KEY] [vault:token] [CADRE_API_KEY]")
+	Contains(t, run("head -c 15 .env; echo ' was cut'", w.dir), "[LAB_KEY] was cut")
 }
 
 func TestCommandsOfOneReplyRunSideBySideAndOtherCallsKeepTheirOrder(t *testing.T) {
