@@ -38,16 +38,16 @@ func TestMissingSettingsCannotBeCreated(t *testing.T) {
 }
 
 func TestGitWorksButCannotBeArmed(t *testing.T) {
-	r := newMounted(t, `git init; git config core.hooksPath tools/hooks; git config include.path ../shared.cfg
-		printf '[core]\n\thooksPath = ".husky/_" # comment\n' >shared.cfg; mkdir -p app/.claude scripts; touch app/.claude/notes; echo x >scripts/check
+	r := newMounted(t, `git init; git config core.hooksPath tools/hooks; git config include.path ../team.cfg
+		printf '[core]\n\thooksPath = ".husky/_" # comment\n' >team.cfg; mkdir -p app/.claude scripts; touch app/.claude/notes; echo x >scripts/check
 		ln -s ../../scripts/check .git/hooks/pre-push; echo hush >vault.key`)
 	r.options.Hidden = append(r.options.Hidden, r.path("vault.key"))
-	r.prints("echo x >new; git add -A && git commit -qm one && git clean -fdq && git checkout -qb topic && git ls-files", "app/.claude/notes\nnew\nscripts/check\nshared.cfg")
+	r.prints("echo x >new; git add -A && git commit -qm one && git clean -fdq && git checkout -qb topic && git ls-files", "app/.claude/notes\nnew\nscripts/check\nteam.cfg")
 	r.refuses("git config core.fsmonitor x", "mv .git moved", "mv .git/hooks .git/moved", "ln .git/config alias", "mv tools moved", "mv app moved",
 		plant(".git/config"), plant(".git/hooks/pre-commit"), plant(".git/commondir"), plant(".git/config.worktree"),
-		plant(".git/modules/m/config"), plant(".git/worktrees/w/commondir"), plant("shared.cfg"), plant("scripts/check"),
+		plant(".git/modules/m/config"), plant(".git/worktrees/w/commondir"), plant("team.cfg"), plant("scripts/check"),
 		plant("tools/hooks/pre-commit"), plant(".husky/pre-commit"), "touch app/.claude/settings.json", "cat vault.key")
-	r.unguarded("ls -A | xargs; ls .git | grep -E 'commondir|worktree|modules'; git log --format=%s", ".git app new scripts shared.cfg vault.key\none")
+	r.unguarded("ls -A | xargs; ls .git | grep -E 'commondir|worktree|modules'; git log --format=%s", ".git app new scripts team.cfg vault.key\none")
 }
 
 func TestATrackedConfigurationFileDoesNotUpsetGit(t *testing.T) {

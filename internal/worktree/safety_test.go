@@ -54,17 +54,17 @@ func TestAChildsFilterCannotReachTheOwnersSideOfPublish(t *testing.T) {
 }
 
 func TestABranchCannotChangeWhatTheOwnersFolderProtects(t *testing.T) {
-	r := newRig(t, "mkdir tools; touch tools/lint shared.cfg;"+firstCommit+"git config core.hooksPath tools/hooks; git config include.path ../shared.cfg")
+	r := newRig(t, "mkdir tools; touch tools/lint team.cfg;"+firstCommit+"git config core.hooksPath tools/hooks; git config include.path ../team.cfg")
 	const stored = "git count-objects -v; git for-each-ref"
 	before := r.onHost(stored)
 	p := r.child(`mkdir -p tools/hooks app/.claude bare; touch tools/hooks/post-checkout app/.claude/settings.json bare/HEAD fine
-		echo x >shared.cfg; git add -A; git commit -qm armed; git revert --no-edit HEAD
+		echo x >team.cfg; git add -A; git commit -qm armed; git revert --no-edit HEAD
 		git rm -qr tools; ln -s elsewhere tools`)
 	p.Hidden = append(p.Hidden, filepath.Join(r.owner.Workspace, "vault.key"))
 	r.in(p.Child, "touch vault.key")
 
 	_, err := p.Publish(t.Context())
-	failsWith(t, err, "(app/.claude/settings.json, bare/HEAD, shared.cfg, tools, tools/hooks/post-checkout, vault.key)")
+	failsWith(t, err, "(app/.claude/settings.json, bare/HEAD, team.cfg, tools, tools/hooks/post-checkout, vault.key)")
 	equal(t, r.onHost(stored), before)
 
 	r.in(p.Child, "git reset -q "+r.onHost("git rev-parse HEAD")+"; rm tools vault.key; git checkout tools; touch fine")
