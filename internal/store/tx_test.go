@@ -13,6 +13,7 @@ import (
 // Its writer is a second one on db's connection, with all its work already in line.
 func asOneBatch(db *DB, fns ...func(*Tx) error) (errs []error) {
 	writer := &DB{clock: db.clock, writer: db.writer, listeners: db.listeners, writes: make(chan *write, len(fns))}
+	writer.committed.Store(new(make(chan struct{})))
 	var batch []*write
 	for _, fn := range fns {
 		w := &write{fn: fn, done: make(chan struct{})}

@@ -43,11 +43,16 @@ func confine(s Sandbox) (<-chan Limit, error) {
 	}
 	exceeded := make(chan Limit, 1)
 	go func() {
+		var last Limit
 		for range time.Tick(watchInterval) {
-			if limit := s.exceeded(); limit != "" {
+			// Shares of memory shift while they are read, as forks come and go, so
+			// one sample is not proof.
+			limit := s.exceeded()
+			if limit == Processes || limit == Memory && last == Memory {
 				exceeded <- limit
 				return
 			}
+			last = limit
 		}
 	}()
 	return exceeded, nil
@@ -85,9 +90,11 @@ func (s Sandbox) exceeded() Limit {
 	// That sum counts a page once for each fork that shares it. The exact figure
 	// is slow to get, so it only confirms.
 	for pid, resident := range residentKB {
-		if share := readProc(pid, "smaps_rollup").sum("Pss_Anon", "Pss_Shmem", "SwapPss"); share > 0 {
-			totalKB += share - resident
+		share := readProc(pid, "smaps_rollup").sum("Pss_Anon", "Pss_Shmem", "SwapPss")
+		if share == 0 { // it has ended since, or hides its map
+			share = readProc(pid, "status").sum("RssAnon", "RssShmem", "VmSwap")
 		}
+		totalKB += share - resident
 	}
 	if totalKB<<10 > s.MemoryBytes {
 		return Memory
