@@ -35,7 +35,7 @@ func (p *program) agentCreateCommand() *cobra.Command {
 			"  cadre agent create -f reviewer.agent.yaml",
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			base, err := baseDefinition(cmd, path, flags)
+			base, err := p.baseDefinition(cmd, path, flags)
 			if err != nil {
 				return err
 			}
@@ -71,7 +71,7 @@ func (p *program) agentCreateCommand() *cobra.Command {
 
 // baseDefinition returns what the flags of `agent create` are laid over: the
 // agent in the file at path, or without one the defaults.
-func baseDefinition(cmd *cobra.Command, path string, flags agentFlags) (definition.Definition, error) {
+func (p *program) baseDefinition(cmd *cobra.Command, path string, flags agentFlags) (definition.Definition, error) {
 	if path == "" {
 		budget := api.Budget{Period: api.PeriodMonth}
 		if flags.cap.micro != nil {
@@ -79,7 +79,7 @@ func baseDefinition(cmd *cobra.Command, path string, flags agentFlags) (definiti
 		}
 		return definition.Definition{Spec: api.AgentSpec{Budget: budget}}, require(cmd, "name", "model", "budget-usd")
 	}
-	definitions, err := definition.Load(path)
+	definitions, err := p.loadDefinitions(path)
 	if err != nil {
 		return definition.Definition{}, err
 	}

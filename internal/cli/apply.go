@@ -34,7 +34,7 @@ func (p *program) applyCommand() *cobra.Command {
 					return err
 				}
 			}
-			definitions, err := definition.Load(append(paths, args...)...)
+			definitions, err := p.loadDefinitions(append(paths, args...)...)
 			if err != nil {
 				return err
 			}
@@ -121,3 +121,14 @@ func whereTheyDiffer(a, b string) (string, string) {
 
 // excerpt is the start of some text, on one short line.
 func excerpt(s string) string { return text.Line(display.Clean(s), 64) }
+
+// loadDefinitions reads agent files, and says what it has left out of any.
+func (p *program) loadDefinitions(paths ...string) ([]definition.Definition, error) {
+	definitions, err := definition.Load(paths...)
+	for _, d := range definitions {
+		for _, warning := range d.Warnings {
+			p.warnf("%s", warning)
+		}
+	}
+	return definitions, err
+}

@@ -39,7 +39,8 @@ func (p *program) configPath() string {
 	if path := cmp.Or(p.globals.config, p.getenv("CADRE_CONFIG")); path != "" {
 		return path
 	}
-	if _, err := os.Stat(configFile); err == nil {
+	// While a sandboxed command runs here, a folder of this name keeps it from writing the file.
+	if info, err := os.Stat(configFile); err == nil && !info.IsDir() {
 		return configFile
 	}
 	return ""

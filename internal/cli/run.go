@@ -110,7 +110,7 @@ func (p *program) planRun(flags runFlags, args []string) (plan runPlan, err erro
 		}
 	}
 	if len(flags.team) > 0 {
-		if plan.definitions, err = definition.Load(flags.team...); err != nil {
+		if plan.definitions, err = p.loadDefinitions(flags.team...); err != nil {
 			return plan, err
 		}
 	}

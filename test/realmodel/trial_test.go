@@ -1,3 +1,5 @@
+//go:build realmodel
+
 // Package realmodel_test runs the licence team on a real model. The script
 // "run" supplies the server; without it, the trial is skipped.
 package realmodel_test
