@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-// ModelInherit, as an agent's model, stands for that of the session that starts it.
+// ModelInherit stands, as an agent's model, for that of the session that starts it.
 const ModelInherit = "inherit"
 
 // IsolationWorktree gives a supervised agent a checkout and a branch of its own.
@@ -34,10 +34,11 @@ func (d *Definitions) UnmarshalJSON(data []byte) error {
 	*d = Definitions{}
 	var one string
 	if json.Unmarshal(data, &one) == nil && one == "*" {
-		d.All = true
+		d.Names = []string{one}
 	} else if json.Unmarshal(data, &d.Names) != nil {
 		return errors.New(`want "*" or a list of agent names`)
-	} else if len(d.Names) == 1 && d.Names[0] == "*" {
+	}
+	if len(d.Names) == 1 && d.Names[0] == "*" {
 		*d = Definitions{All: true}
 	}
 	return nil

@@ -51,7 +51,7 @@ func (o Owner) status(thread team.Thread, child *store.Session) Status {
 	default:
 		status.BlockedOn, acts = string(thread.StopReason), []string{agent.ToolAgentSteer, agent.ToolAgentInterrupt, agent.ToolAgentClose}
 	}
-	status.AvailableTools = append(acts, agent.ToolAgentInspect, agent.ToolAgentTranscript)
+	status.AvailableTools = slices.Concat(acts, []string{agent.ToolAgentInspect, agent.ToolAgentTranscript})
 	return status
 }
 

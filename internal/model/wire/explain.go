@@ -32,7 +32,7 @@ func (c *Client) explain(p *Problem, path string) *model.Error {
 	case model.StreamCut:
 		cause, fix = "sent an incomplete reply", "Try again, and check any proxy before "+address+" if it persists."
 	case model.StreamIdle:
-		cause, fix = "went silent", "Try again, or raise the idle timeout if the model is just slow."
+		cause, fix = "went silent", "Try again, or raise retries.idle_timeout in cadre.yaml if the model is just slow."
 	case model.Denied:
 		cause, fix = "denied the call", c.accessFix(p)
 	case model.UnknownModel:
