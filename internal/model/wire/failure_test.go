@@ -210,6 +210,7 @@ func TestSilenceEndsTheCall(t *testing.T) {
 			endpoint := wiretest.Serve(t, server)
 			endpoint.IdleTimeout = 500 * time.Millisecond
 			_, err := wiretest.Fail(t, adapter(endpoint), model.StreamIdle)
+			wantEqual(t, "names the setting", strings.Contains(err.Message, "retries.idle_timeout"), true)
 			wantEqual(t, "billable", err.Billable, true)
 		}
 	})
