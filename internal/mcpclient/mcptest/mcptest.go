@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/cadre/cadre/internal/machine/machinetest"
 )
 
 // Everything returns the command that runs server-everything on standard input and output.
@@ -62,11 +64,7 @@ func command(t testing.TB, server string) []string {
 		_, err = os.Stat(script)
 	}
 	if err != nil {
-		stop := t.Skipf
-		if os.Getenv("CADRE_TEST_NO_SKIP") != "" {
-			stop = t.Fatalf
-		}
-		stop("this needs Node and %s: run `npm ci --prefix test/mcp` (%v)", server, err)
+		machinetest.Skip(t, "this test needs Node and the real MCP servers: run `npm ci --prefix test/mcp`")
 	}
 	return []string{node, script}
 }
