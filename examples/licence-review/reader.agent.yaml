@@ -11,8 +11,9 @@ output_schema:
   additionalProperties: false
   required: [name, summary, must_share_source, must_keep_notices, grants_patents, disclaims_warranty]
   properties:
-    name: {type: string, description: The licence's name and version.}
-    summary: {type: string, description: "What it allows and what it requires, in two sentences."}
+    # Without the length limits, a small model may run on until its reply is cut off.
+    name: {type: string, maxLength: 80, description: The licence's name and version.}
+    summary: {type: string, maxLength: 300, description: "What it allows and what it requires, in two sentences."}
     must_share_source: {type: boolean, description: Whoever distributes a changed version must offer its source code under the same licence.}
     must_keep_notices: {type: boolean, description: Copies must keep the copyright notices.}
     grants_patents: {type: boolean, description: It expressly grants a patent licence.}
