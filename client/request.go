@@ -3,7 +3,6 @@ package client
 import (
 	"bytes"
 	"context"
-	cryptorand "crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,12 +26,12 @@ const (
 
 // request is one call, in a form that can be sent any number of times.
 type request struct {
-	method         string
-	path           string
-	query          url.Values
-	body           *io.SectionReader // nil for none; each attempt reads it afresh
-	contentType    string
-	idempotencyKey string
+	method      string
+	path        string
+	query       url.Values
+	body        *io.SectionReader // nil for none; each attempt reads it afresh
+	contentType string
+	once        *Idempotency // nil unless it is a POST
 }
 
 func inMemory(body []byte) *io.SectionReader {
@@ -75,7 +74,7 @@ func write[T any](ctx context.Context, c *Client, method, path string, body any)
 // call sends req until it is answered, refused or out of retries.
 func call[T any](ctx context.Context, c *Client, req request) (T, error) {
 	if req.method == http.MethodPost {
-		req.idempotencyKey = cryptorand.Text()
+		req.once = idempotencyOf(ctx)
 	}
 	for failures := 0; ; failures++ {
 		var answer T
@@ -86,6 +85,9 @@ func call[T any](ctx context.Context, c *Client, req request) (T, error) {
 		if err := c.backOff(ctx, err, failures); err != nil {
 			var none T
 			return none, err
+		}
+		if req.once != nil { // a replay may now be of this call's own attempt
+			req.once = &Idempotency{Key: req.once.Key}
 		}
 	}
 }
@@ -125,14 +127,17 @@ func (c *Client) open(ctx context.Context, req request) (io.ReadCloser, error) {
 	if req.contentType != "" {
 		httpReq.Header.Set("Content-Type", req.contentType)
 	}
-	if req.idempotencyKey != "" {
-		httpReq.Header.Set("Idempotency-Key", req.idempotencyKey)
+	if req.once != nil {
+		httpReq.Header.Set("Idempotency-Key", req.once.Key)
 	}
 	resp, err := c.http.Do(httpReq)
 	if err != nil {
 		return nil, &transientError{cause: err}
 	}
 	if resp.StatusCode/100 == 2 {
+		if req.once != nil {
+			req.once.Replayed = resp.Header.Get("Idempotent-Replayed") == "true"
+		}
 		return resp.Body, nil
 	}
 	defer resp.Body.Close()
