@@ -42,6 +42,9 @@ type Spec struct {
 	Toolchains bool
 }
 
+// HomeDir returns the host folder that a sandbox knows as $HOME.
+func (s Spec) HomeDir() string { return filepath.Join(s.Home, "home") }
+
 // TempDir returns the host folder that the session's commands know as $TMPDIR.
 func (s Spec) TempDir() string { return filepath.Join(s.Home, "tmp") }
 
@@ -107,6 +110,8 @@ type Driver interface {
 	// that fails, is stopped or is cancelled gives a Result; an error means that
 	// it could not be run, or that its end is unknown.
 	Run(ctx context.Context, spec Spec, cmd Command) (Result, error)
+	// Launch is Run for a program.
+	Launch(ctx context.Context, spec Spec, program Program) (Result, error)
 }
 
 // Options configure a driver.

@@ -7,11 +7,12 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/machine/internal/egress"
 	"github.com/cadre/cadre/internal/machine/internal/launch"
-	"github.com/cadre/cadre/internal/machine/internal/warden"
 	"github.com/cadre/cadre/internal/machine/workspace"
 )
 
@@ -29,12 +30,38 @@ func New(options machine.Options) machine.Driver { return &driver{options: optio
 
 func (*driver) Name() string { return Name }
 
-func (d *driver) Run(ctx context.Context, spec machine.Spec, cmd machine.Command) (result machine.Result, err error) {
-	bwrap, err := findBwrap()
-	if err != nil {
-		return result, err
-	}
+func (d *driver) Run(ctx context.Context, spec machine.Spec, cmd machine.Command) (machine.Result, error) {
 	argv, err := launch.Bash(bash, cmd.Script)
+	if err != nil {
+		return machine.Result{}, err
+	}
+	return d.within(ctx, spec, nil, func(s *sandbox) (machine.Result, error) {
+		job := s.job(argv)
+		job.Timeout = cmd.Deadline()
+		return launch.Run(ctx, job)
+	})
+}
+
+func (d *driver) Launch(ctx context.Context, spec machine.Spec, program machine.Program) (machine.Result, error) {
+	return d.within(ctx, spec, program.Mounts, func(s *sandbox) (machine.Result, error) {
+		listener, err := s.listen(endpointsAddress, endpointsSocket)
+		if err != nil {
+			return machine.Result{}, err
+		}
+		defer egress.ServeEndpoints(listener, program.Endpoints)()
+		s.add("--ro-bind", program.Install, machine.InstallRoot)
+		argv, env, err := program.Command(machine.View{URL: "http://" + endpointsAddress, Home: home, Workspace: machine.Root, Install: machine.InstallRoot})
+		if err != nil {
+			return machine.Result{}, err
+		}
+		maps.Copy(s.env, env)
+		return launch.Attached(ctx, s.job(argv), program)
+	})
+}
+
+// within lays out a sandbox for run, and takes it down afterwards.
+func (d *driver) within(ctx context.Context, spec machine.Spec, mounts []string, run func(*sandbox) (machine.Result, error)) (result machine.Result, err error) {
+	bwrap, err := findBwrap()
 	if err != nil {
 		return result, err
 	}
@@ -60,7 +87,7 @@ func (d *driver) Run(ctx context.Context, spec machine.Spec, cmd machine.Command
 		result.Restored, err = restored, errors.Join(err, failure)
 	}()
 
-	s, err := newSandbox(d.options.Hidden)
+	s, err := newSandbox(bwrap, d.options.Hidden)
 	if err != nil {
 		return result, err
 	}
@@ -73,28 +100,20 @@ func (d *driver) Run(ctx context.Context, spec machine.Spec, cmd machine.Command
 	if spec.Toolchains {
 		s.showToolchains(d.toolchainsFor(w.Dir()), allow)
 	}
-	s.showMounts(d.options.Mounts, w.Dir())
+	s.showMounts(slices.Concat(d.options.Mounts, mounts), w.Dir())
 	s.showWorkspace(w.Dir(), guard.Restrictions)
-	duties := &warden.Sandbox{
-		MemoryBytes: cmp.Or(d.options.MemoryBytes, machine.DefaultMemoryBytes),
-		Processes:   cmp.Or(d.options.Processes, machine.DefaultProcesses),
-	}
+	s.duties.MemoryBytes = cmp.Or(d.options.MemoryBytes, machine.DefaultMemoryBytes)
+	s.duties.Processes = cmp.Or(d.options.Processes, machine.DefaultProcesses)
 	if len(allow) > 0 {
-		stop, err := s.connect(folders.Private, allow, d.options)
+		proxy, err := s.connect(allow, d.options)
 		if err != nil {
 			return result, err
 		}
-		defer func() { result.Denied, result.Unreachable = stop() }()
-		duties.ProxySocket, duties.ProxyAddress = proxySocket, proxyAddress
+		defer func() { result.Denied, result.Unreachable = proxy.Close() }()
 	}
 	maps.Copy(s.env, d.options.Env)
 
-	result, err = launch.Run(ctx, launch.Job{
-		Argv:    s.commandLine(bwrap),
-		Files:   s.files,
-		Orders:  warden.Orders{Argv: argv, Env: s.env.List(), Dir: machine.Root, Sandbox: duties},
-		Timeout: cmd.Deadline(),
-	})
+	result, err = run(s)
 	result.Offline = len(allow) == 0
 	return result, err
 }

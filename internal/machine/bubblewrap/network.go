@@ -13,38 +13,45 @@ import (
 	"github.com/cadre/cadre/internal/machine/internal/egress"
 )
 
-// Where the proxy is, inside the sandbox. The port is one that a project's own
-// servers are unlikely to want.
+// Where the proxy and a program's endpoints are, inside the sandbox. The ports
+// are ones that a project's own servers are unlikely to want.
 const (
-	proxySocket  = "/run/proxy.sock"
-	proxyAddress = "127.0.0.1:31280"
+	proxySocket      = "/run/proxy.sock"
+	proxyAddress     = "127.0.0.1:31280"
+	endpointsSocket  = "/run/endpoints.sock"
+	endpointsAddress = "127.0.0.1:31281"
 )
 
-// connect starts a proxy on a socket in a private folder, and points the
-// sandbox at it. Stop ends it, and returns what it refused.
-func (s *sandbox) connect(private string, allow machine.AllowList, options machine.Options) (stop func() (denied, unreachable []string), err error) {
-	dir, err := os.Open(private)
+// listen returns the connections that the sandbox makes to an address. The
+// listener must be closed before the sandbox is.
+func (s *sandbox) listen(address, socket string) (net.Listener, error) {
+	dir, err := os.Open(s.private)
 	if err != nil {
 		return nil, err
 	}
-	name := "proxy-" + rand.Text() + ".sock"
+	s.owned = append(s.owned, dir)
+	name := rand.Text() + ".sock"
 	// A socket's path may be only 107 bytes long, so it goes through the descriptor.
 	listener, err := net.Listen("unix", fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), name))
 	if err != nil {
-		dir.Close()
-		return nil, fmt.Errorf("start the proxy: %w", err)
+		return nil, fmt.Errorf("listen for the sandbox: %w", err)
 	}
-	proxy := egress.Serve(listener, allow, options)
-	s.add("--ro-bind", filepath.Join(private, name), proxySocket)
+	s.add("--ro-bind", filepath.Join(s.private, name), socket)
+	s.duties.Forwards[address] = socket
+	return listener, nil
+}
 
+// connect starts a proxy, and points the sandbox at it.
+func (s *sandbox) connect(allow machine.AllowList, options machine.Options) (*egress.Proxy, error) {
+	listener, err := s.listen(proxyAddress, proxySocket)
+	if err != nil {
+		return nil, err
+	}
 	// Loopback is the sandbox's own, unless the list asks for the host's.
 	direct := strings.Join(slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, allow.Names), ",")
 	for name, value := range map[string]string{"http_proxy": "http://" + proxyAddress, "https_proxy": "http://" + proxyAddress, "no_proxy": direct} {
 		s.env[name], s.env[strings.ToUpper(name)] = value, value
 	}
 	s.env["NODE_USE_ENV_PROXY"] = "1"
-	return func() (denied, unreachable []string) {
-		defer dir.Close() // the listener removes its socket through it
-		return proxy.Close()
-	}, nil
+	return egress.Serve(listener, allow, options), nil
 }

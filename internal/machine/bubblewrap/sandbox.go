@@ -36,9 +36,13 @@ var isolation = []string{
 // sandbox gathers the mounts and the environment of one command. A later mount
 // covers an earlier one.
 type sandbox struct {
-	env   launch.Env
-	args  []string
-	files []*os.File
+	bwrap  string
+	duties warden.Sandbox
+	// private is a host folder of the session's that the sandbox does not see.
+	private string
+	env     launch.Env
+	args    []string
+	files   []*os.File
 	// owned are the files to close with the sandbox.
 	owned []*os.File
 	// hidden are real host paths.
@@ -47,13 +51,14 @@ type sandbox struct {
 	shown []string
 }
 
-func newSandbox(hidden []string) (*sandbox, error) {
+func newSandbox(bwrap string, hidden []string) (*sandbox, error) {
 	// By descriptor, the warden is this very version even after an upgrade.
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return nil, fmt.Errorf("open Cadre's own binary: %w", err)
 	}
 	s := &sandbox{
+		bwrap: bwrap, duties: warden.Sandbox{Forwards: map[string]string{}},
 		files: []*os.File{self}, // at warden.BinaryFD
 		owned: []*os.File{self},
 		env: launch.Env{
@@ -131,6 +136,7 @@ func (s *sandbox) showMounts(mounts []string, workspace string) {
 }
 
 func (s *sandbox) showSession(folders launch.Folders) {
+	s.private = folders.Private
 	s.add("--bind", folders.Home, home, "--bind", folders.Temp, "/tmp", "--symlink", "../tmp", "/var/tmp")
 	// On disk, because files in a tmpfs would be memory that no process accounts for.
 	s.add("--dev", "/dev", "--bind", folders.Temp, "/dev/shm")
@@ -155,8 +161,15 @@ func (s *sandbox) showWorkspace(dir string, restrictions []workspace.Restriction
 	}
 }
 
-func (s *sandbox) commandLine(bwrap string) []string {
-	return slices.Concat([]string{bwrap}, isolation, s.args, []string{
+func (s *sandbox) job(argv []string) launch.Job {
+	return launch.Job{
+		Argv: s.commandLine(), Files: s.files,
+		Orders: warden.Orders{Argv: argv, Env: s.env.List(), Dir: machine.Root, Sandbox: &s.duties},
+	}
+}
+
+func (s *sandbox) commandLine() []string {
+	return slices.Concat([]string{s.bwrap}, isolation, s.args, []string{
 		// Under a server that is root, a command owns the kernel's settings in /proc
 		// even with no capabilities.
 		"--proc", "/proc", "--remount-ro", "/proc",

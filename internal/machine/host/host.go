@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/machine/internal/egress"
 	"github.com/cadre/cadre/internal/machine/internal/launch"
 	"github.com/cadre/cadre/internal/machine/internal/warden"
 	"github.com/cadre/cadre/internal/machine/workspace"
@@ -42,24 +44,49 @@ func (d driver) Run(ctx context.Context, spec machine.Spec, cmd machine.Command)
 	if err != nil {
 		return machine.Result{}, err
 	}
-	self, err := ownBinary()
+	job, folders, err := prepare(spec)
 	if err != nil {
 		return machine.Result{}, err
+	}
+	job.Orders.Argv, job.Orders.Env, job.Timeout = argv, d.environment(spec, folders).List(), cmd.Deadline()
+	return launch.Run(ctx, job)
+}
+
+// Launch gives a program the session's home and none of the user's environment
+// but PATH, or it would find the user's own logins and settings.
+func (d driver) Launch(ctx context.Context, spec machine.Spec, program machine.Program) (machine.Result, error) {
+	job, folders, err := prepare(spec)
+	if err != nil {
+		return machine.Result{}, err
+	}
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		return machine.Result{}, err
+	}
+	defer egress.ServeEndpoints(listener, program.Endpoints)()
+	argv, own, err := program.Command(machine.View{URL: "http://" + listener.Addr().String(), Home: folders.Home, Workspace: job.Orders.Dir, Install: program.Install})
+	if err != nil {
+		return machine.Result{}, err
+	}
+	env := launch.Env{"PATH": launch.ParseEnv(d.options.Environ)["PATH"], "HOME": folders.Home, "TMPDIR": folders.Temp}
+	maps.Copy(env, own)
+	job.Orders.Argv, job.Orders.Env = argv, env.List()
+	return launch.Attached(ctx, job, program)
+}
+
+// prepare makes a session's folders, and returns a job that lacks only its command.
+func prepare(spec machine.Spec) (launch.Job, launch.Folders, error) {
+	self, err := ownBinary()
+	if err != nil {
+		return launch.Job{}, launch.Folders{}, err
 	}
 	w, err := workspace.Open(spec, nil)
 	if err != nil {
-		return machine.Result{}, err
+		return launch.Job{}, launch.Folders{}, err
 	}
 	defer w.Close()
 	folders, err := launch.MakeFolders(spec)
-	if err != nil {
-		return machine.Result{}, err
-	}
-	return launch.Run(ctx, launch.Job{
-		Argv:    []string{self, warden.Flag},
-		Orders:  warden.Orders{Argv: argv, Env: d.environment(spec, folders).List(), Dir: w.Dir()},
-		Timeout: cmd.Deadline(),
-	})
+	return launch.Job{Argv: []string{self, warden.Flag}, Orders: warden.Orders{Dir: w.Dir()}}, folders, err
 }
 
 func (d driver) environment(spec machine.Spec, folders launch.Folders) launch.Env {

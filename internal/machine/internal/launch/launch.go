@@ -28,9 +28,10 @@ const FirstFileFD = warden.ReportFD + 1
 // Job is one command and the way to start its warden.
 type Job struct {
 	// Argv starts the warden, directly or through a sandbox.
-	Argv    []string
-	Files   []*os.File
-	Orders  warden.Orders
+	Argv   []string
+	Files  []*os.File
+	Orders warden.Orders
+	// Timeout is 0 for none.
 	Timeout time.Duration
 }
 
@@ -48,8 +49,9 @@ func Run(ctx context.Context, job Job) (machine.Result, error) {
 
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
-	ctx, cancel := context.WithTimeoutCause(ctx, job.Timeout, stop(machine.TimedOut))
-	defer cancel()
+	if job.Timeout > 0 {
+		defer time.AfterFunc(job.Timeout, func() { interrupt(stop(machine.TimedOut)) }).Stop()
+	}
 
 	reports, reportEnd, err := os.Pipe()
 	if err != nil {

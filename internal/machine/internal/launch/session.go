@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,7 +23,7 @@ func MakeFolders(spec machine.Spec) (Folders, error) {
 		return Folders{}, errors.New("the session has no home folder")
 	}
 	spec.Home = hostpath.Real(spec.Home)
-	f := Folders{Private: spec.Home, Home: filepath.Join(spec.Home, "home"), Temp: spec.TempDir()}
+	f := Folders{Private: spec.Home, Home: spec.HomeDir(), Temp: spec.TempDir()}
 	for _, dir := range []string{f.Home, f.Temp} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return Folders{}, fmt.Errorf("create the session's folders: %w", err)

@@ -34,12 +34,12 @@ func confine(s Sandbox) (<-chan Limit, error) {
 			return nil, fmt.Errorf("set limits: %w", err)
 		}
 	}
-	if s.ProxySocket != "" {
-		listener, err := net.Listen("tcp4", s.ProxyAddress)
+	for address, socket := range s.Forwards {
+		listener, err := net.Listen("tcp4", address)
 		if err != nil {
-			return nil, fmt.Errorf("forward to the proxy: %w", err)
+			return nil, fmt.Errorf("forward to %s: %w", socket, err)
 		}
-		go forward(listener, s.ProxySocket)
+		go forward(listener, socket)
 	}
 	exceeded := make(chan Limit, 1)
 	go func() {
@@ -102,8 +102,8 @@ func (s Sandbox) exceeded() Limit {
 	return ""
 }
 
-// forward joins each connection to the proxy's socket, because programs take
-// only a TCP address for a proxy.
+// forward joins each connection to a socket, because programs take only a TCP
+// address for a proxy or an API.
 func forward(listener net.Listener, socket string) {
 	for {
 		inside, err := listener.Accept()

@@ -35,6 +35,8 @@ type Orders struct {
 	Argv []string
 	Env  []string
 	Dir  string
+	// Stdin and Stdout, unless 0, are the warden's descriptors that become the command's.
+	Stdin, Stdout int
 	// Sandbox is nil on the host.
 	Sandbox *Sandbox
 }
@@ -42,8 +44,8 @@ type Orders struct {
 // Sandbox holds the further duties of a warden that is process 1.
 type Sandbox struct {
 	MemoryBytes, Processes int64
-	// If ProxySocket is set, connections to ProxyAddress are forwarded to it.
-	ProxySocket, ProxyAddress string
+	// Forwards has, for each TCP address, the socket to which its connections go.
+	Forwards map[string]string
 }
 
 // Limit names a limit that a command went past.
@@ -132,10 +134,14 @@ func start(orders Orders) (pid int, err error) {
 		return 0, err
 	}
 	defer null.Close()
+	files := []uintptr{null.Fd(), os.Stdout.Fd(), os.Stdout.Fd()}
+	if orders.Stdin != 0 {
+		files[0], files[1] = uintptr(orders.Stdin), uintptr(orders.Stdout) //nolint:gosec // descriptors are small
+	}
 	return syscall.ForkExec(orders.Argv[0], orders.Argv, &syscall.ProcAttr{
 		Dir:   orders.Dir,
 		Env:   orders.Env,
-		Files: []uintptr{null.Fd(), os.Stdout.Fd(), os.Stdout.Fd()},
+		Files: files,
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	})
 }
