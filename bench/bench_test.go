@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/cadre/cadre/internal/model"
+)
+
+func TestMain(m *testing.M) {
+	playRole()
+	os.Exit(m.Run())
+}
+
+// Whether a target is met depends on the machine, so that is not tested.
+func TestEveryMeasureRunsAndLeavesNothingBehind(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("skipped: the benchmark needs Linux")
+	}
+	dir := t.TempDir()
+	var table strings.Builder
+
+	err := run(t.Context(), []string{"-scale", "0.002", "-dir", dir}, &table, io.Discard)
+
+	if err != nil && !errors.Is(err, errMissed) {
+		t.Fatal(err)
+	}
+	if rows := strings.Count(table.String(), "\n| ") - 1; rows != len(measures) || strings.Contains(table.String(), "NaN") {
+		t.Errorf("the table has %d rows, want %d with a figure each:%s", rows, len(measures), &table)
+	}
+	if left, err := os.ReadDir(dir); len(left) > 0 || err != nil {
+		t.Errorf("left behind: %v, %v", left, err)
+	}
+}
+
+func TestARunCountsOnlyWithEachAnswerWholeAndOnce(t *testing.T) {
+	for name, spoil := range map[string]func([]model.Message) []model.Message{
+		"sound":   func(all []model.Message) []model.Message { return all },
+		"lost":    func(all []model.Message) []model.Message { return all[1:] },
+		"doubled": func(all []model.Message) []model.Message { return append(all, all[0]) },
+		"swapped": func(all []model.Message) []model.Message { return append(all[1:], all[1]) },
+		"cut": func(all []model.Message) []model.Message {
+			all[3].Text = all[3].Text[:textBytes-1]
+			return all
+		},
+	} {
+		err := verified(func(_ context.Context, task string) (string, error) {
+			var answers []model.Message
+			for i := range members {
+				answers = append(answers, model.Message{Role: model.ToolRole, Text: answerTo(briefOf(task, i))})
+			}
+			return merge(task, spoil(answers)).Text, nil
+		})(t.Context())
+		if (err == nil) != (name == "sound") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestBadFlagsAreRefusedWithTheirFix(t *testing.T) {
+	for args, want := range map[string]string{
+		"-only speed":            "choose from throughput, latency",
+		"-scale 0":               "above 0",
+		"-scale NaN":             "above 0",
+		"latency":                "-only",
+		"-cadre a -cpuprofile b": "leave out -cadre",
+	} {
+		if err := run(t.Context(), strings.Fields(args), io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q in it", args, err, want)
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+)
+
+const (
+	parkedCount = 100_000
+	streamCount = 1000
+	// streamWords is how much each reader must have heard before any stream may end.
+	streamWords = 25
+)
+
+// parked has sessions ask a person a question. It watches the server that parked
+// them and then one that starts on its folder, and reports the worse of each figure.
+func (l *lab) parked(ctx context.Context) (row, error) {
+	n := l.count(parkedCount)
+	first, err := l.serve(ctx, "data")
+	if err == nil {
+		err = first.park(ctx, n)
+	}
+	if err != nil {
+		return row{}, err
+	}
+	before, err := l.rest(first)
+	if err = errors.Join(err, first.stop()); err != nil {
+		return row{}, err
+	}
+	second, err := l.serve(ctx, "data")
+	if err != nil {
+		return row{}, err
+	}
+	after, err := l.rest(second)
+	if err == nil {
+		err = second.checkParked(ctx, n)
+	}
+	size, cpu := mib(max(before.resident, after.resident)), max(before.cpuPercent, after.cpuPercent)
+	return row{
+		measure: humanize.Comma(int64(n)) + " parked sessions",
+		result:  fmt.Sprintf("%.0f MiB, %.1f%% CPU, ready in %.2f s", size, cpu, second.startUp.Seconds()),
+		target:  "under 100 MiB and 1% CPU; ready in 1 s",
+		verdict: metIf(size < 100 && cpu < 1 && second.startUp <= time.Second),
+		detail:  fmt.Sprintf("Resident with the parked sessions: %.0f MiB after parking them, and %.0f MiB after a restart.", mib(before.resident), mib(after.resident)),
+	}, err
+}
+
+// park returns once n sessions wait for an answer. It starts them in batches,
+// and waits for the last of each, so that the queue stays short.
+func (s *server) park(ctx context.Context, n int) error {
+	const batch = 10
+	var left atomic.Int64
+	left.Store(int64(n))
+	err := repeat(ctx, (n+batch-1)/batch, concurrency, func(ctx context.Context) (err error) {
+		var last api.Session
+		for range min(left.Add(-batch)+batch, batch) {
+			if last, err = s.CreateSession(ctx, api.SessionCreate{AgentID: asker, Message: "Ask before you begin."}); err != nil {
+				return err
+			}
+		}
+		return s.await(ctx, last.RunID, api.StopAwaitingAnswer)
+	})
+	if err != nil {
+		return err
+	}
+	for _, status := range []api.SessionStatus{api.StatusQueued, api.StatusRunning} {
+		for straggler, err := range s.Sessions(client.SessionFilter{Status: status}).All(ctx) {
+			if err == nil {
+				err = s.await(ctx, straggler.RunID, api.StopAwaitingAnswer)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *server) checkParked(ctx context.Context, want int) error {
+	found := 0
+	for _, err := range s.Sessions(client.SessionFilter{StopReason: api.StopAwaitingAnswer}).All(ctx) {
+		if err != nil {
+			return err
+		}
+		found++
+	}
+	if found != want {
+		return fmt.Errorf("%d sessions wait for an answer, not %d", found, want)
+	}
+	return nil
+}
+
+// atRest is what a server costs while it has nothing to do.
+type atRest struct {
+	resident   int64
+	cpuPercent float64 // of one core
+}
+
+func (l *lab) rest(s *server) (cost atRest, err error) {
+	watch := l.duration(5 * time.Second)
+	before, err := cpuTime(s.pid())
+	if err != nil {
+		return cost, err
+	}
+	time.Sleep(watch)
+	after, err := cpuTime(s.pid())
+	if err != nil {
+		return cost, err
+	}
+	cost.cpuPercent = 100 * (after - before).Seconds() / watch.Seconds()
+	cost.resident, err = s.memory(resident)
+	return cost, err
+}
+
+// streams has sessions take a slow reply each, and pass it on to a reader each.
+func (l *lab) streams(ctx context.Context) (row, error) {
+	n := l.count(streamCount)
+	s, err := l.serve(ctx, "data")
+	if err != nil {
+		return row{}, err
+	}
+	var underWay atomic.Int64
+	err = repeat(ctx, n, n, func(ctx context.Context) error {
+		return s.listen(ctx, l.count(streamWords), func() error {
+			if underWay.Add(1) < int64(n) {
+				return nil
+			}
+			return l.get(ctx, l.model.url+"/release")
+		})
+	})
+	if err != nil {
+		return row{}, err
+	}
+	peak, err := s.memory(peakResident)
+	return row{
+		measure: humanize.Comma(int64(n)) + " sessions streaming at once",
+		result:  fmt.Sprintf("%.0f MiB at the peak", mib(peak)),
+		target:  "under 300 MiB",
+		verdict: metIf(mib(peak) < 300),
+	}, err
+}
+
+// listen starts a session and reads its stream to the end. It calls underWay
+// when it has heard some words.
+func (s *server) listen(ctx context.Context, words int, underWay func() error) error {
+	session, err := s.CreateSession(ctx, api.SessionCreate{AgentID: speaker, Message: padded("Speak.", 8*textBytes)})
+	if err != nil {
+		return err
+	}
+	heard, reply := 0, ""
+	for event, err := range s.StreamEvents(ctx, session.ID, client.EventFilter{}) {
+		if err != nil {
+			return err
+		}
+		switch event.Type {
+		case api.EventMessageDelta:
+			if heard++; heard == words {
+				err = underWay()
+			}
+		case api.EventMessageCompleted:
+			var message struct{ Content string }
+			err = json.Unmarshal(event.Data, &message)
+			reply = message.Content
+		case api.EventSessionIdle:
+			if heard < words || strings.Count(reply, word) < heard {
+				return fmt.Errorf("session %s streamed %d words, and ended with %.80q: %s", session.ID, heard, reply, event.Data)
+			}
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}

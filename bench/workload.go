@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/cadre/cadre/api"
+)
+
+// The fan-out: a lead gives a brief to each of its members, and merges their answers.
+const (
+	members   = 8
+	textBytes = 1024
+)
+
+// The agents. The model knows each by the start of its system prompt.
+const (
+	lead     = "lead"
+	member   = "member"
+	asker    = "asker"
+	speaker  = "speaker"
+	wanderer = "wanderer"
+)
+
+func systemPrompt(agent string) string { return "You are " + agent + "." }
+
+func agents() []api.AgentSpec {
+	spec := func(name, model string) api.AgentSpec {
+		return api.AgentSpec{
+			Name: name, Model: model, System: systemPrompt(name),
+			Tools:  &api.Tools{DefaultConfig: api.ToolDefaults{Permission: api.PermissionDeny}},
+			Budget: api.Budget{CapUSD: "1000000", MaxTaskUSD: "10000", Period: api.PeriodMonth},
+		}
+	}
+	coordinator, worker, questioner := spec(lead, "instant"), spec(member, "instant"), spec(asker, "instant")
+	coordinator.Multiagent = api.Multiagent{Type: api.MultiagentCoordinator, Agents: []api.RosterEntry{{Type: api.EntryAgent, ID: member}}}
+	worker.Handoffs.Mode, questioner.Handoffs.Mode = api.HandoffNone, api.HandoffNone
+	questioner.Tools.Configs = map[string]api.ToolConfig{"ask_operator": {Permission: api.PermissionAllow}}
+	return []api.AgentSpec{worker, coordinator, questioner, spec(speaker, "slow"), spec(wanderer, "instant")}
+}
+
+var filler = strings.Repeat("Weigh each clause against the last quarter's figures, and say what changed. ", 128)
+
+// padded is a text of some size whose first line is head.
+func padded(head string, size int) string { return (head + "\n" + filler)[:size] }
+
+// Every text derives from the run's own task, so a result that is right has
+// passed through all ten calls of that run.
+func briefOf(task string, i int) string {
+	return padded(fmt.Sprintf("Part %d of %s", i, task), textBytes)
+}
+
+func answerTo(brief string) string {
+	head, _, _ := strings.Cut(brief, "\n")
+	return padded(fmt.Sprintf("Read %d bytes: %s", len(brief), head), textBytes)
+}
+
+func merged(task string, answers int) string {
+	return padded(fmt.Sprintf("Merged %d answers to %s", answers, task), textBytes)
+}
+
+// verified is a job that has a fresh task done, and checks the result.
+func verified(do func(ctx context.Context, task string) (result string, err error)) func(context.Context) error {
+	return func(ctx context.Context) error {
+		task := rand.Text()
+		result, err := do(ctx, task)
+		if err == nil && result != merged(task, members) {
+			err = fmt.Errorf("the result of task %s is %.80q", task, result)
+		}
+		return err
+	}
+}
+
+// team has Cadre do a task.
+func (s *server) team(ctx context.Context, task string) (string, error) {
+	return s.result(ctx, lead, task)
+}
+
+// result does as any program would: it starts a session, follows its run to the
+// end, and fetches its last message.
+func (s *server) result(ctx context.Context, agent, message string) (string, error) {
+	session, err := s.CreateSession(ctx, api.SessionCreate{AgentID: agent, Message: message})
+	if err == nil {
+		err = s.await(ctx, session.RunID, api.StopEndTurn)
+	}
+	if err == nil {
+		session, err = s.Session(ctx, session.ID)
+	}
+	return session.Result, err
+}
+
+// await returns once a run is quiet, with an error unless it has stopped as wanted.
+func (s *server) await(ctx context.Context, runID string, want api.StopReason) error {
+	for run, err := range s.StreamRun(ctx, runID) {
+		switch {
+		case err != nil:
+			return err
+		case run.Quiet && run.StopReason != want:
+			return fmt.Errorf("run %s stopped on %s, not %s: %s", runID, run.StopReason, want, run.Error)
+		case run.Quiet:
+			return nil
+		}
+	}
+	return ctx.Err()
+}
