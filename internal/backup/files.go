@@ -1,0 +1,152 @@
+package backup
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/cadre/cadre/internal/text"
+)
+
+// maxPathBytes is the longest path that other programs can open, and bounds the walk's depth.
+const maxPathBytes = 4096
+
+// tree is one workspace or home. An agent may be changing it, so it is read only
+// through a root of its own: no link, however it is timed, leads out of it.
+type tree struct {
+	*archive
+	root   *os.Root
+	prefix string // its name in the archive
+}
+
+// addFolders adds each workspace, or each home.
+func (a *archive) addFolders(ctx context.Context, dataDir, folder string) error {
+	entries, err := os.ReadDir(filepath.Join(dataDir, folder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, entry := range entries {
+		prefix := path.Join(folder, entry.Name())
+		if !entry.IsDir() {
+			continue
+		}
+		root, err := os.OpenRoot(filepath.Join(dataDir, prefix))
+		if err != nil {
+			a.warn(prefix, err)
+			continue
+		}
+		if err := errors.Join(tree{a, root, prefix}.add(ctx, "."), root.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// warn notes a file that was not copied as it was. One that has been deleted is no loss.
+func (a *archive) warn(name string, cause error) {
+	if !errors.Is(cause, fs.ErrNotExist) && len(a.Warnings) < maxWarnings {
+		a.Warnings = append(a.Warnings, text.Clip(name, 300)+": "+text.Clip(cause.Error(), 300))
+	}
+}
+
+// add adds a file, link or folder. An error is the archive's: a file's own is a warning.
+func (t tree) add(ctx context.Context, name string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	info, err := t.root.Lstat(name)
+	switch {
+	case err != nil:
+		return t.skip(name, err)
+	case len(name) > maxPathBytes:
+		return t.skip(name, syscall.ENAMETOOLONG)
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := t.root.Readlink(name)
+		if err != nil {
+			return t.skip(name, err)
+		}
+		return t.header(name, info, tar.Header{Typeflag: tar.TypeSymlink, Linkname: target})
+	case !info.IsDir() && !info.Mode().IsRegular():
+		return nil // a pipe or a socket holds nothing
+	}
+	file, err := t.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may have become a pipe
+	if err != nil {
+		return t.skip(name, err)
+	}
+	defer file.Close()
+	switch info, err = file.Stat(); {
+	case err != nil:
+		return t.skip(name, err)
+	case info.IsDir():
+		return t.addDir(ctx, name, file, info)
+	case info.Mode().IsRegular():
+		return t.addFile(name, file, info)
+	}
+	return nil
+}
+
+func (t tree) skip(name string, cause error) error {
+	t.warn(path.Join(t.prefix, name), cause)
+	return nil
+}
+
+func (t tree) header(name string, info fs.FileInfo, header tar.Header) error {
+	header.Name, header.Mode, header.ModTime = path.Join(t.prefix, name), int64(info.Mode().Perm()), info.ModTime()
+	return t.WriteHeader(&header)
+}
+
+func (t tree) addDir(ctx context.Context, name string, dir *os.File, info fs.FileInfo) error {
+	children, err := dir.Readdirnames(0)
+	if err != nil {
+		return t.skip(name, err)
+	}
+	slices.Sort(children)
+	err = t.header(name, info, tar.Header{Typeflag: tar.TypeDir})
+	for i := 0; i < len(children) && err == nil; i++ {
+		err = t.add(ctx, path.Join(name, children[i]))
+	}
+	return err
+}
+
+func (t tree) addFile(name string, file *os.File, info fs.FileInfo) error {
+	size := info.Size()
+	if err := t.header(name, info, tar.Header{Typeflag: tar.TypeReg, Size: size}); err != nil {
+		return err
+	}
+	content := &padded{file: file}
+	if _, err := io.CopyN(t, content, size); err != nil {
+		return err
+	}
+	t.Files++
+	t.FileBytes += size
+	if content.failure != nil {
+		return t.skip(name, fmt.Errorf("its end is filled with zeros: %w", content.failure))
+	}
+	if now, err := file.Stat(); err == nil && (now.Size() != size || !now.ModTime().Equal(info.ModTime())) {
+		return t.skip(name, errors.New("it changed while it was copied"))
+	}
+	return nil
+}
+
+// padded reads zeros once its file ends or fails, because a header has promised a size.
+type padded struct {
+	file    io.Reader
+	failure error
+}
+
+func (p *padded) Read(buffer []byte) (n int, _ error) {
+	if p.failure != nil {
+		clear(buffer)
+		return len(buffer), nil
+	}
+	n, p.failure = p.file.Read(buffer)
+	return n, nil
+}

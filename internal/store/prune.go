@@ -1,0 +1,139 @@
+package store
+
+import (
+	"time"
+
+	"github.com/cadre/cadre/internal/card"
+)
+
+// In these statements, ?1 is the id of a run.
+const sessionsOfRun = "(SELECT id FROM sessions WHERE run_id = ?1)"
+
+// rowsOfRun says which rows go with a run, in an order in which each condition
+// can still be answered. A test asks for a decision on each new table.
+var rowsOfRun = []struct{ table, condition string }{
+	{"events", "root_id IN " + sessionsOfRun},
+	{"messages", "session_id IN " + sessionsOfRun},
+	{"inbox", "session_id IN " + sessionsOfRun},
+	{"assignments", "owner_id IN " + sessionsOfRun},
+	{"trees", "root_id IN " + sessionsOfRun},
+	{"accounts", "owner = ?1 OR owner IN " + sessionsOfRun},
+	{"wakes", "subject_id IN " + sessionsOfRun},
+	{"run_files", "run_id = ?1"},
+	{"sessions", "run_id = ?1"},
+	{"runs", "id = ?1"},
+}
+
+// runInUse holds the reasons to keep a run, each a query that finds a row. ?2 is
+// the time since which it must have been left alone.
+var runInUse = []string{
+	"SELECT 1 FROM sessions WHERE run_id = ?1 AND (ended_at IS NULL OR ended_at > ?2)",
+	"SELECT 1 FROM wakes WHERE run_id = ?1",
+	"SELECT 1 FROM ledger WHERE run_id = ?1 AND state = 'held'",
+	"SELECT 1 FROM cards WHERE run_id = ?1 AND (status <> 'done' OR unreported OR updated_at > ?2)",
+	"SELECT 1 FROM cards WHERE holder_id <> '' AND holder_id IN " + sessionsOfRun,
+	"SELECT 1 FROM cards WHERE unreported AND recipient_id IN " + sessionsOfRun,
+}
+
+// fileInUse is runInUse for an uploaded file, apart from the runs that have it.
+var fileInUse = []string{
+	"SELECT 1 FROM files WHERE id = ?1 AND created_at > ?2",
+}
+
+// RunsBegunBy lists the ids of the runs that began no later than a time, oldest first.
+func (r *Reader) RunsBegunBy(t time.Time, cursor Cursor) ([]string, error) {
+	return all(r.conn, scalar[string], "SELECT id FROM runs WHERE id > ? AND created_at <= ? ORDER BY id LIMIT ?", cursor.After, asTime{&t}, cursor.Limit)
+}
+
+// RunInUse reports whether anything may still happen in a run without a person
+// asking for it, or has happened since a time.
+func (r *Reader) RunInUse(runID string, since time.Time) (bool, error) {
+	return r.anyRow(runInUse, runID, since)
+}
+
+// FileInUse reports whether a file has come since a time, or is kept for work to come.
+func (r *Reader) FileInUse(fileID string, since time.Time) (bool, error) {
+	return r.anyRow(fileInUse, fileID, since)
+}
+
+func (r *Reader) anyRow(queries []string, id string, since time.Time) (bool, error) {
+	for _, query := range queries {
+		// The last condition only names ?2, for the queries that have no use for it.
+		found, err := one(r.conn, scalar[bool], "SELECT EXISTS ("+query+") AND ?2 = ?2", id, since.UnixMicro())
+		if found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
+}
+
+// AllBoards returns every board.
+func (r *Reader) AllBoards() ([]card.Board, error) { return all(r.conn, boardFields, selectBoards) }
+
+// DeleteRun removes a run with its sessions. Its entries stay in the ledger, and
+// in the totals of their agents and of the organisation. Its cards stay too, and
+// belong to no run.
+func (tx *Tx) DeleteRun(runID string) error {
+	for _, rows := range rowsOfRun {
+		if err := tx.conn.exec("DELETE FROM "+rows.table+" WHERE "+rows.condition, runID); err != nil {
+			return err
+		}
+	}
+	return tx.conn.exec("UPDATE cards SET run_id = '' WHERE run_id = ?", runID)
+}
+
+// DeleteMachine removes a machine's row.
+func (tx *Tx) DeleteMachine(id string) error {
+	return tx.conn.exec("DELETE FROM machines WHERE id = ?", id)
+}
+
+// FileUse is an uploaded file and one run that has it, or "" if none does.
+type FileUse struct{ FileID, RunID string }
+
+// FileUses returns the uses of the files that came no later than a time.
+func (r *Reader) FileUses(t time.Time) ([]FileUse, error) {
+	return all(r.conn, func(u *FileUse) []any { return []any{&u.FileID, &u.RunID} },
+		"SELECT f.id, COALESCE(r.run_id, '') FROM files f LEFT JOIN run_files r ON r.file_id = f.id WHERE f.created_at <= ?", asTime{&t})
+}
+
+// DeleteUnattachedFile removes a file unless a run has it, and reports whether it did.
+func (tx *Tx) DeleteUnattachedFile(id string) (bool, error) {
+	deleted, err := orZero(one(tx.conn, scalar[bool],
+		"DELETE FROM files WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM run_files WHERE file_id = ?1) RETURNING TRUE", id))
+	if !deleted || err != nil {
+		return false, err
+	}
+	return true, tx.conn.exec("DELETE FROM file_chunks WHERE file_id = ?", id)
+}
+
+// DeleteUnusedSetups removes the setups that no session has. It reads every session.
+func (tx *Tx) DeleteUnusedSetups() error {
+	type state struct {
+		SetupID string `json:"setup_id"`
+	}
+	states, err := all(tx.conn, document[state], "SELECT state FROM sessions")
+	if err != nil {
+		return err
+	}
+	used := map[string]bool{}
+	for _, s := range states {
+		used[s.SetupID] = true
+	}
+	ids, err := all(tx.conn, scalar[string], "SELECT id FROM setups")
+	for i := 0; i < len(ids) && err == nil; i++ {
+		if !used[ids[i]] {
+			err = tx.conn.exec("DELETE FROM setups WHERE id = ?", ids[i])
+		}
+	}
+	return err
+}
+
+// CountExpiredReplays counts the answers that are no longer replayed.
+func (r *Reader) CountExpiredReplays() (int, error) {
+	return one(r.conn, scalar[int], "SELECT COUNT(*) FROM replays WHERE created_at <= ?", r.replayCutoff())
+}
+
+// DeleteExpiredReplays removes them.
+func (tx *Tx) DeleteExpiredReplays() error {
+	return tx.conn.exec("DELETE FROM replays WHERE created_at <= ?", tx.replayCutoff())
+}
