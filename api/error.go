@@ -22,6 +22,7 @@ const (
 	CodeRateLimited         ErrorCode = "rate_limited"
 	CodeInternal            ErrorCode = "internal"
 	CodeUnavailable         ErrorCode = "unavailable"
+	CodeDiskFull            ErrorCode = "disk_full"
 )
 
 // Error is a refused request. It travels as {"error": Error}.

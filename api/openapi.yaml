@@ -924,6 +924,7 @@ components:
         code:
           enum:
           - budget_exceeded
+          - disk_full
           - forbidden
           - idempotency_conflict
           - insufficient_credits
@@ -1758,6 +1759,78 @@ components:
       - cache_write_micro_usd_per_mtok
       - cache_read_micro_usd_per_mtok
       - output_micro_usd_per_mtok
+      type: object
+    Prune:
+      additionalProperties: false
+      properties:
+        dry_run:
+          description: Report what would go, and delete nothing.
+          type: boolean
+        older_than_seconds:
+          description: How long a run must have been over. 0 takes every finished run.
+          format: int64
+          type: integer
+      required:
+      - older_than_seconds
+      type: object
+    Pruned:
+      additionalProperties: false
+      properties:
+        before:
+          description: Nothing that has been in use since then is deleted.
+          format: date-time
+          type: string
+        database_bytes:
+          description: How much the database shrank. 0 in a dry run.
+          format: int64
+          type: integer
+        dry_run:
+          type: boolean
+        files:
+          description: Uploaded documents.
+          format: int64
+          type: integer
+        folder_bytes:
+          description: The size of the files in those workspaces and homes.
+          format: int64
+          type: integer
+        homes:
+          format: int64
+          type: integer
+        object:
+          type: string
+        replays:
+          description: Expired answers to idempotency keys.
+          format: int64
+          type: integer
+        runs:
+          format: int64
+          type: integer
+        sessions:
+          format: int64
+          type: integer
+        warnings:
+          description: The folders that could not be removed. The next prune tries them again.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        workspaces:
+          format: int64
+          type: integer
+      required:
+      - object
+      - dry_run
+      - before
+      - runs
+      - sessions
+      - files
+      - replays
+      - workspaces
+      - homes
+      - folder_bytes
+      - database_bytes
       type: object
     Rollback:
       additionalProperties: false
@@ -2787,6 +2860,34 @@ paths:
       - key:
         - agents:write
       summary: Create or replace agents by name, all or nothing
+  /v1/backup:
+    get:
+      operationId: getBackup
+      parameters:
+      - description: Leave out workspaces and homes.
+        in: query
+        name: database_only
+        schema:
+          type: boolean
+      responses:
+        "200":
+          content:
+            application/octet-stream:
+              schema:
+                contentMediaType: application/octet-stream
+                format: binary
+                type: string
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Download a backup of the data folder, as a gzipped tar archive
   /v1/balance:
     get:
       operationId: getBalance
@@ -3546,6 +3647,38 @@ paths:
       security:
       - key: []
       summary: Get this document
+  /v1/prune:
+    post:
+      operationId: prune
+      parameters:
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Prune"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Pruned"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Delete finished runs with their workspaces, and keep the ledger
   /v1/runs/{id}:
     get:
       operationId: getRun

@@ -27,8 +27,13 @@ func (c *Client) WorkspaceFiles(sessionID, dir string) List[api.WorkspaceFile] {
 // OpenWorkspaceFile streams a file of a session's workspace. The caller must
 // close it. A connection that breaks midway is an error of Read.
 func (c *Client) OpenWorkspaceFile(ctx context.Context, sessionID, path string) (io.ReadCloser, error) {
+	return c.download(ctx, request{method: http.MethodGet, path: fileRoute(sessionID, path)})
+}
+
+// download sends req until an answer begins, and returns its body.
+func (c *Client) download(ctx context.Context, req request) (io.ReadCloser, error) {
 	for failures := 0; ; failures++ {
-		body, err := c.open(ctx, request{method: http.MethodGet, path: fileRoute(sessionID, path)})
+		body, err := c.open(ctx, req)
 		if err == nil {
 			return body, nil
 		}

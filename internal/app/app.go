@@ -65,7 +65,7 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.Open(ctx, o.DataDir, clk)
+	db, err := openStore(ctx, o.DataDir, clk)
 	if err != nil {
 		return nil, err
 	}

@@ -5,18 +5,19 @@ import (
 	"database/sql"
 )
 
-// entries gives each row of the ledger once for every account that it counts in.
+// entries gives each row of the ledger once for every account that it counts in. A pruned
+// run and its sessions have no accounts.
 const entries = `WITH shares AS (
 	SELECT 'org' AS owner, state, amount, held FROM ledger
 	UNION ALL SELECT payer_id, state, amount, held FROM ledger
-	UNION ALL SELECT run_id, state, amount, held FROM ledger
-	UNION ALL SELECT session_id, state, amount, held FROM ledger
+	UNION ALL SELECT run_id, state, amount, held FROM ledger WHERE run_id IN (SELECT id FROM runs)
+	UNION ALL SELECT session_id, state, amount, held FROM ledger WHERE run_id IN (SELECT id FROM runs)
 	UNION ALL SELECT s.parent_id, l.state, l.amount, l.held FROM ledger l JOIN sessions s ON s.id = l.session_id WHERE s.parent_id <> ''
 	UNION ALL SELECT s.root_id, l.state, l.amount, l.held FROM ledger l JOIN sessions s ON s.id = l.session_id WHERE s.parent_id NOT IN ('', s.root_id))`
 
-// invariants are queries for the rows that break a rule. They share no code
+// Invariants are queries for the rows that break a rule. They share no code
 // with the store.
-var invariants = map[string]string{
+var Invariants = map[string]string{
 	"an account differs from the sum of its entries": entries + `
 		SELECT owner FROM (
 			SELECT owner, amount AS spent, CASE state WHEN 'held' THEN held ELSE 0 END AS held FROM shares
@@ -60,7 +61,7 @@ var invariants = map[string]string{
 func (w *World) Audit() {
 	w.T.Helper()
 	w.query(func(db *sql.DB) {
-		for fault, query := range invariants {
+		for fault, query := range Invariants {
 			var example string
 			err := db.QueryRowContext(context.Background(), "SELECT COALESCE(("+query+"), '')").Scan(&example)
 			if err != nil || example != "" {

@@ -46,7 +46,7 @@ func (p *program) rootCommand() *cobra.Command {
 	section("Start here:", p.demoCommand(), p.initCommand(), p.runCommand(), p.applyCommand())
 	section("Manage:", p.agentCommand(), p.teamCommand(), p.boardCommand(), p.sessionCommand(), p.modelCommand(),
 		p.skillCommand(), p.vaultCommand(), p.keyCommand(), p.balanceCommand())
-	section("Operate:", p.serveCommand(), p.doctorCommand(), p.versionCommand())
+	section("Operate:", p.serveCommand(), p.backupCommand(), p.restoreCommand(), p.pruneCommand(), p.doctorCommand(), p.versionCommand())
 	root.InitDefaultCompletionCmd()
 	p.noteParsing(root)
 	return root

@@ -16,6 +16,12 @@ import (
 	"github.com/cadre/cadre/internal/store"
 )
 
+// The data folder keeps a workspace for each machine, and a home for each session, under their ids.
+const (
+	WorkspacesDir = "workspaces"
+	HomesDir      = "homes"
+)
+
 // Assign gives a session that has machine tools its machine. That is only a
 // row: nothing starts, and no folder is made, until its first use.
 func Assign(t *session.Tree, s *store.Session) error {
@@ -98,8 +104,8 @@ func (f Fleet) Spec(r *store.Reader, s *store.Session, allow []string) (machine.
 	}
 	run, err := r.Run(s.RunID)
 	return machine.Spec{
-		Workspace: cmp.Or(m.Mounted, filepath.Join(f.DataDir, "workspaces", m.ID)), Mounted: m.Mounted != "",
-		Home: filepath.Join(f.DataDir, "homes", s.ID), Allow: slices.Concat(allow, run.AllowNetwork), Toolchains: run.Local,
+		Workspace: cmp.Or(m.Mounted, filepath.Join(f.DataDir, WorkspacesDir, m.ID)), Mounted: m.Mounted != "",
+		Home: filepath.Join(f.DataDir, HomesDir, s.ID), Allow: slices.Concat(allow, run.AllowNetwork), Toolchains: run.Local,
 	}, err
 }
 

@@ -61,10 +61,10 @@ func (a *Attempt) Prefix() budget.Prefix {
 // Settle closes the hold and, in the same transaction, applies what the caller
 // makes of the reply. The hold is closed come what may: when ctx has ended, when
 // then fails, and when the lease is lost, which returns session.ErrStale.
+// On a full disk it waits for room until ctx ends, so then may run more than once.
 func (a *Attempt) Settle(ctx context.Context, then session.Change) error {
-	ctx = context.WithoutCancel(ctx)
 	lease, held := a.call.Lease, false
-	err := session.Update(ctx, a.db, lease.SessionID, func(t *session.Tree, s *store.Session) error {
+	err := session.Insist(ctx, a.db, lease.SessionID, func(t *session.Tree, s *store.Session) error {
 		if err := a.settle(t, s); err != nil {
 			return err
 		}
@@ -75,7 +75,7 @@ func (a *Attempt) Settle(ctx context.Context, then session.Change) error {
 	})
 	switch {
 	case err != nil:
-		return errors.Join(err, session.Update(ctx, a.db, lease.SessionID, a.settle))
+		return errors.Join(err, session.Insist(ctx, a.db, lease.SessionID, a.settle))
 	case !held:
 		return session.ErrStale
 	}

@@ -123,7 +123,7 @@ func (w *worker) perform(ctx context.Context, spec machine.Spec, call started) (
 		return errors.Join(err, ctx.Err())
 	}
 	elapsed := min(time.Since(begin), call.limit)
-	return session.Update(context.WithoutCancel(ctx), w.DB, w.lease.SessionID, func(t *session.Tree, s *store.Session) error {
+	return session.Insist(ctx, w.DB, w.lease.SessionID, func(t *session.Tree, s *store.Session) error {
 		if call.entryID != "" {
 			if err := ledger.Settle(t, s, call.entryID, ledger.Outcome{Amount: w.timeCost(elapsed), MachineMS: elapsed.Milliseconds()}); err != nil {
 				return err

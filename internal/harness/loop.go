@@ -12,6 +12,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/gate"
 	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/model"
@@ -51,6 +52,9 @@ type worker struct {
 func (l *Loop) Advance(ctx context.Context, sessionID string, drain <-chan struct{}) error {
 	w := &worker{Loop: l, drain: drain}
 	err := session.Update(ctx, l.DB, sessionID, w.take)
+	if fault.Is(err, api.CodeNotFound) {
+		return nil // it has ended, and been pruned, since it was dispatched
+	}
 	for err == nil && w.lease.Holds(&w.session) {
 		select {
 		case <-drain:
@@ -85,7 +89,9 @@ func (w *worker) take(t *session.Tree, s *store.Session) (err error) {
 // commit wraps a step's own change with what ends every transaction of a
 // worker: the choice of what comes next, and a look at what was written.
 func (w *worker) commit(change session.Change) session.Change {
+	known, seen := w.session, w.context
 	return func(t *session.Tree, s *store.Session) error {
+		w.session, w.context = known, seen // forget what an attempt that was undone has read
 		if change != nil {
 			if err := change(t, s); err != nil {
 				return err

@@ -103,7 +103,7 @@ func (w *worker) call(ctx context.Context, call gate.Call, on outcomes) error {
 		return err
 	case attempt.Failure == nil:
 		err := attempt.Settle(ctx, w.commit(on.replied(attempt)))
-		if err != nil && !errors.Is(err, session.ErrStale) {
+		if err != nil && !errors.Is(err, session.ErrStale) && !store.IsFull(err) {
 			// The reply is paid for and lost, so to buy another spends an attempt.
 			err = errors.Join(err, w.lease.Update(context.WithoutCancel(ctx), w.DB, w.unsaved))
 		}

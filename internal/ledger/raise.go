@@ -5,6 +5,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/budget"
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/money"
 	"github.com/cadre/cadre/internal/session"
@@ -23,6 +24,21 @@ func CheckSessionCap(r *store.Reader, payerID, param string, limit *int64) error
 			money.Format(*limit), payer.AgentName, money.Format(payer.Limit), payer.Period)
 	}
 	return err
+}
+
+// CheckPeriodCap refuses to change an agent's cap, or its period, to one that
+// the calls in flight could pass. With none in flight any cap will do: one below
+// what is spent only stops the work.
+func CheckPeriodCap(r *store.Reader, agentID string, before, after api.Budget) error {
+	if after.Period == before.Period && *after.CapMicroUSD >= *before.CapMicroUSD {
+		return nil
+	}
+	start, _ := budget.Bounds(after.Period, r.Now)
+	totals, err := r.Totals(store.Account{Owner: agentID, Day: start})
+	if err != nil || totals.Held == 0 {
+		return err
+	}
+	return checkCovers("budget.cap_micro_usd", after.CapMicroUSD, totals.Spent+totals.Held)
 }
 
 // SetSessionCaps changes a session's caps, and resumes what they had paused.

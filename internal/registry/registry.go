@@ -11,6 +11,7 @@ import (
 	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/id"
+	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -104,6 +105,9 @@ func (reg Registry) save(tx *store.Tx, a *store.Agent, spec api.AgentSpec, find 
 		return nil, err
 	}
 	before := a.Spec.Budget
+	if err := ledger.CheckPeriodCap(tx.Reader, a.ID, before, spec.Budget); err != nil {
+		return nil, err
+	}
 	if err := addVersion(tx, a, spec); err != nil {
 		return nil, err
 	}

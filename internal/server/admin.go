@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"reflect"
 	"slices"
@@ -20,6 +21,7 @@ type health struct {
 
 // adminRoutes adds the routes about the deployment itself.
 func (s *Server) adminRoutes() {
+	s.upkeepRoutes()
 	s.add(route{pattern: "GET /healthz", id: "getHealth", summary: "Check that the process is alive", public: true, out: reflect.TypeFor[health]()},
 		func(w http.ResponseWriter, _ *request) error { return writeJSON(w, http.StatusOK, health{"ok"}) })
 	read(s, route{pattern: "GET /readyz", id: "getReadiness", summary: "Check that the server takes work", public: true},
@@ -28,7 +30,7 @@ func (s *Server) adminRoutes() {
 				return health{}, errClosing
 			}
 			_, err := db.Ceiling()
-			return health{"ok"}, err
+			return health{"ok"}, cmp.Or(err, s.checkRoom())
 		})
 	document := sync.OnceValue(s.openAPI)
 	s.add(route{pattern: "GET /v1/openapi.json", id: "getOpenAPI", summary: "Get this document", out: reflect.TypeFor[map[string]any]()},

@@ -41,6 +41,7 @@ var (
 		api.CodeRateLimited:         {http.StatusTooManyRequests, "rate_limit_error"},
 		api.CodeInternal:            {http.StatusInternalServerError, "api_error"},
 		api.CodeUnavailable:         {http.StatusServiceUnavailable, "api_error"},
+		api.CodeDiskFull:            {http.StatusInsufficientStorage, "api_error"},
 	}
 )
 
@@ -52,6 +53,8 @@ func (s *Server) writeError(w http.ResponseWriter, r *request, err error) {
 	refused, ok := errors.AsType[*api.Error](err)
 	switch {
 	case ok:
+	case store.IsFull(err):
+		refused = errDiskFull
 	case errors.Is(err, store.ErrClosed) || r.Context().Err() != nil:
 		refused = errClosing
 	default:

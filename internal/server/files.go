@@ -22,6 +22,9 @@ func (s *Server) fileRoutes() {
 		if r.ContentLength > document.MaxBytes {
 			return document.TooLarge()
 		}
+		if err := s.checkRoom(); err != nil {
+			return err
+		}
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout)) // not every ResponseWriter has deadlines
 		upload, err := document.Receive(r.Context(), s.DB, r.query("name"), r.Body)
 		if err != nil {

@@ -74,6 +74,8 @@ func fileFault(err error) error {
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
 		return document.TooLarge()
+	case store.IsFull(err):
+		return errDiskFull
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.New(api.CodeNotFound, "%v; `cadre session files` lists the workspace", err)
 	case errors.Is(err, workspace.ErrOutside), errors.Is(err, workspace.ErrHidden), errors.Is(err, workspace.ErrProtected):

@@ -40,13 +40,17 @@ func listLedger(db *store.Reader, r *request, cursor store.Cursor) (_ []api.Ledg
 	if filter.PayerID, err = agentFilter(db, r.query("payer_id")); err != nil {
 		return nil, err
 	}
+	var unknown error
 	if filter.SessionID != "" && filter.RunID == "" {
-		s, err := session.Find(db, filter.SessionID)
-		if err != nil {
-			return nil, err
+		// A run has an index. A session that was pruned is looked for without one.
+		var s *store.Session
+		if s, unknown = session.Find(db, filter.SessionID); unknown == nil {
+			filter.RunID = s.RunID
 		}
-		filter.RunID = s.RunID // which has an index
 	}
 	entries, err := db.Entries(filter, cursor)
+	if err == nil && len(entries) == 0 {
+		err = unknown
+	}
 	return viewAll(entries, ledger.View), err
 }

@@ -84,6 +84,11 @@ func (s *Server) commit(w http.ResponseWriter, r *request, rt route, change func
 		if answer, replayed, err = once.recall(tx); replayed || err != nil {
 			return err
 		}
+		if rt.status == http.StatusCreated {
+			if err := s.checkRoom(); err != nil {
+				return err
+			}
+		}
 		out, err := change(tx)
 		if err != nil {
 			return err

@@ -49,6 +49,11 @@ func Update(ctx context.Context, db *store.DB, sessionID string, change Change) 
 	return db.Write(ctx, func(tx *store.Tx) error { return Edit(tx, sessionID, change) })
 }
 
+// Insist is Update for a result that cannot be had again: see store.DB.Insist.
+func Insist(ctx context.Context, db *store.DB, sessionID string, change Change) error {
+	return db.Insist(ctx, func(tx *store.Tx) error { return Edit(tx, sessionID, change) })
+}
+
 // Find returns a session for reading.
 func Find(r *store.Reader, sessionID string) (*store.Session, error) {
 	s, err := r.Session(sessionID)

@@ -29,8 +29,10 @@ func migrate(ctx context.Context, pool *sql.DB) error {
 	case err != nil:
 		return fmt.Errorf("%w; if the file is damaged, restore a backup or choose another data folder", err)
 	case current > known:
+		closeUntouched(ctx, pool)
 		return fmt.Errorf("a newer Cadre wrote it (format %d; this one reads up to %d): upgrade Cadre, or choose another data folder", current, known)
-	case current < known:
+	}
+	if err = makeShrinkable(ctx, pool); err == nil && current < known {
 		_, err = provider.Up(ctx)
 	}
 	return err
