@@ -25,7 +25,9 @@ func (a *Agent) fields() []any {
 
 // Agent returns an agent, deleted or not.
 func (r *Reader) Agent(id string) (Agent, error) {
-	return one(r.conn, (*Agent).fields, selectAgents+" WHERE id = ?", id)
+	return recall(r.conn, slot{agentShelf, id, "current"}, func() (Agent, error) {
+		return one(r.conn, (*Agent).fields, selectAgents+" WHERE id = ?", id)
+	})
 }
 
 // AgentNamed returns the live agent of that name that is in no project.
@@ -33,7 +35,10 @@ func (r *Reader) AgentNamed(name string) (Agent, error) { return r.ProjectAgent(
 
 // ProjectAgent returns a project's live agent of that name.
 func (r *Reader) ProjectAgent(project, name string) (Agent, error) {
-	return one(r.conn, (*Agent).fields, selectAgents+" WHERE name = ? AND project = ? AND deleted_at IS NULL", name, project)
+	type inProject string
+	return recall(r.conn, slot{agentShelf, name, inProject(project)}, func() (Agent, error) {
+		return one(r.conn, (*Agent).fields, selectAgents+" WHERE name = ? AND project = ? AND deleted_at IS NULL", name, project)
+	})
 }
 
 // ProjectAgents lists a project's live agents, newest first.
@@ -71,7 +76,9 @@ type PeriodCap struct {
 // PeriodCap returns an agent's cap as its current version has it.
 func (r *Reader) PeriodCap(agentID string) (PeriodCap, error) {
 	fields := func(c *PeriodCap) []any { return []any{&c.AgentName, &c.Limit, &c.Period} }
-	return one(r.conn, fields, "SELECT name, cap, period FROM agents WHERE id = ?", agentID)
+	return recall(r.conn, slot{agentShelf, agentID, "cap"}, func() (PeriodCap, error) {
+		return one(r.conn, fields, "SELECT name, cap, period FROM agents WHERE id = ?", agentID)
+	})
 }
 
 const selectVersions = "SELECT agent_id, version, spec, created_at FROM agent_versions WHERE agent_id = ?"
@@ -83,7 +90,9 @@ func versionFields(v *api.AgentVersion) []any {
 
 // AgentVersion returns one version of an agent.
 func (r *Reader) AgentVersion(agentID string, version int) (api.AgentVersion, error) {
-	return one(r.conn, versionFields, selectVersions+" AND version = ?", agentID, version)
+	return recall(r.conn, slot{agentShelf, agentID, version}, func() (api.AgentVersion, error) {
+		return one(r.conn, versionFields, selectVersions+" AND version = ?", agentID, version)
+	})
 }
 
 // AgentVersions lists an agent's versions below one, newest first.

@@ -12,7 +12,16 @@ import (
 // one would take down the other transactions of its batch.
 type conn struct {
 	db         *sql.Conn
-	statements map[string]*sql.Stmt
+	statements map[string]*statement
+	// Only the writer has these.
+	cache    *cache
+	postings postings
+}
+
+type statement struct {
+	*sql.Stmt
+	spoils        []shelf
+	namesAccounts bool
 }
 
 func newConn(ctx context.Context, pool *sql.DB) (*conn, error) {
@@ -20,7 +29,7 @@ func newConn(ctx context.Context, pool *sql.DB) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &conn{db: db, statements: map[string]*sql.Stmt{}}, nil
+	return &conn{db: db, statements: map[string]*statement{}}, nil
 }
 
 func (c *conn) close() (err error) {
@@ -30,29 +39,59 @@ func (c *conn) close() (err error) {
 	return errors.Join(err, c.db.Close())
 }
 
-func (c *conn) prepare(query string) (*sql.Stmt, error) {
-	if statement, ok := c.statements[query]; ok {
-		return statement, nil
+func (c *conn) prepare(query string) (*statement, error) {
+	if known, ok := c.statements[query]; ok {
+		return known, nil
 	}
-	statement, err := c.db.PrepareContext(context.Background(), query)
+	prepared, err := c.db.PrepareContext(context.Background(), query)
 	if err != nil {
 		return nil, fmt.Errorf("prepare %q: %w", query, err)
 	}
-	c.statements[query] = statement
-	return statement, nil
+	c.statements[query] = &statement{Stmt: prepared, spoils: shelvesSpoiltBy(query), namesAccounts: namesAccounts.MatchString(query)}
+	return c.statements[query], nil
+}
+
+// admit prepares a statement that knows nothing of the cache or the postings.
+func (c *conn) admit(query string) (*statement, error) {
+	statement, err := c.prepare(query)
+	if err != nil || c.cache == nil {
+		return statement, err
+	}
+	for _, s := range statement.spoils {
+		c.cache.empty(s)
+	}
+	if statement.namesAccounts {
+		err = c.writePostings()
+	}
+	return statement, err
 }
 
 func (c *conn) exec(query string, args ...any) error {
-	statement, err := c.prepare(query)
+	statement, err := c.admit(query)
 	if err == nil {
 		_, err = statement.Exec(args...)
 	}
 	return err
 }
 
+// execUncached is exec for a caller that keeps the cache true by itself.
+func (c *conn) execUncached(query string, args ...any) (sql.Result, error) {
+	statement, err := c.prepare(query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.Exec(args...)
+}
+
+// undo runs a rollback, to the point at which the postings were as given.
+func (c *conn) undo(query string, before postings) error {
+	*c.cache, c.postings = cache{}, before
+	return c.exec(query)
+}
+
 // all returns every row of a query. fields says where in a T each column goes.
 func all[T any](c *conn, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	statement, err := c.prepare(query)
+	statement, err := c.admit(query)
 	if err != nil {
 		return nil, err
 	}

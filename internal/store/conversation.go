@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"reflect"
 
 	"github.com/cadre/cadre/internal/model"
 )
@@ -71,14 +72,31 @@ func (tx *Tx) PutSetup(setup any) (string, error) {
 	}
 	sum := sha256.Sum256(body)
 	id := hex.EncodeToString(sum[:16])
-	return id, tx.conn.exec("INSERT INTO setups (id, body) VALUES (?, ?) ON CONFLICT (id) DO NOTHING", id, string(body))
+	if peek[any](tx.conn.cache, setupSlot(id)) != nil {
+		return id, nil
+	}
+	return id, tx.conn.discard(setupSlot(id), "INSERT INTO setups (id, body) VALUES (?, ?) ON CONFLICT (id) DO NOTHING", id, string(body))
 }
+
+func setupSlot(id string) slot { return slot{shelf: setupShelf, id: id} }
 
 // Setup decodes what PutSetup stored.
 func (r *Reader) Setup(id string, setup any) error {
-	body, err := one(r.conn, scalar[[]byte], "SELECT body FROM setups WHERE id = ?", id)
-	if err != nil {
-		return err
+	target, at := reflect.ValueOf(setup).Elem(), setupSlot(id)
+	if kept := peek[any](r.conn.cache, at); kept != nil && reflect.TypeOf(*kept) != target.Type() {
+		r.conn.cache.forget(at)
 	}
-	return json.Unmarshal(body, setup)
+	decoded, err := recall(r.conn, at, func() (any, error) {
+		body, err := one(r.conn, scalar[[]byte], "SELECT body FROM setups WHERE id = ?", id)
+		if err != nil {
+			return nil, err
+		}
+		fresh := reflect.New(target.Type())
+		err = json.Unmarshal(body, fresh.Interface())
+		return fresh.Elem().Interface(), err
+	})
+	if err == nil {
+		target.Set(reflect.ValueOf(decoded))
+	}
+	return err
 }

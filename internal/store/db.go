@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
 
 	"github.com/cadre/cadre/internal/clock"
 )
@@ -28,6 +28,18 @@ import (
 const FileName = "cadre.db"
 
 const readerCount = 4
+
+var writerPragmas = []string{
+	// In KiB: room for the pages of a full batch, which would else spill to the log early.
+	"cache_size = -8192",
+	// In pages. A checkpoint copies each page once, however often the log has it.
+	"wal_autocheckpoint = 8192",
+	// In bytes: the log shrinks back after a transaction that made it larger.
+	"journal_size_limit = 67108864",
+}
+
+// fdatasync is as durable as fsync, and skips the file's timestamps.
+func init() { _, _ = sqlite.Fdatasync(true) } // a system without it keeps fsync
 
 var (
 	// ErrLocked means that another process holds the data folder.
@@ -47,6 +59,8 @@ type DB struct {
 	readers chan *conn
 	writer  *conn
 	writes  chan *write
+	// dataVersion changes when another connection has written.
+	dataVersion int64
 
 	listeners []func(*Effects)
 	// committed is closed, and replaced, after each commit.
@@ -108,6 +122,12 @@ func (db *DB) connect(ctx context.Context, path string) error {
 	}
 	if db.writer, err = newConn(ctx, db.pool); err != nil {
 		return err
+	}
+	db.writer.cache = &cache{}
+	for _, pragma := range writerPragmas {
+		if _, err := db.writer.db.ExecContext(ctx, "PRAGMA "+pragma); err != nil {
+			return err
+		}
 	}
 	for range readerCount {
 		reader, err := newConn(ctx, db.pool)

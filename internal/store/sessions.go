@@ -32,9 +32,14 @@ func (s *Session) changingFields() []any {
 
 // Session returns one session.
 func (r *Reader) Session(id string) (*Session, error) {
-	s, err := one(r.conn, (*Session).fields, selectSessions+" WHERE id = ?", id)
+	s, err := recall(r.conn, sessionSlot(id), func() (Session, error) {
+		return one(r.conn, (*Session).fields, selectSessions+" WHERE id = ?", id)
+	})
 	return &s, err
 }
+
+func sessionSlot(id string) slot  { return slot{shelf: sessionShelf, id: id} }
+func treeSlot(rootID string) slot { return slot{shelf: treeShelf, id: rootID} }
 
 // SessionFilter narrows a list of sessions. An empty field matches all.
 type SessionFilter struct {
@@ -108,16 +113,17 @@ func (r *Reader) OpenTrees(runID string) ([]Ref, error) {
 // InsertSession adds a session and, if it is a root, its tree.
 func (tx *Tx) InsertSession(s *Session) error {
 	if !s.IsThread() {
-		if err := tx.conn.exec("INSERT INTO trees (root_id, last_seq) VALUES (?, 0)", s.ID); err != nil {
+		if err := tx.conn.discard(treeSlot(s.ID), "INSERT INTO trees (root_id, last_seq) VALUES (?, 0)", s.ID); err != nil {
 			return err
 		}
 	}
-	return tx.conn.exec(insertSession, s.fields()...)
+	tx.openAccount(s.ID)
+	return tx.conn.discard(sessionSlot(s.ID), insertSession, s.fields()...)
 }
 
 // UpdateSession saves the fields of a session that can change.
 func (tx *Tx) UpdateSession(s *Session) error {
-	return tx.conn.exec(updateSession, append(s.changingFields(), s.ID)...)
+	return rewrite(tx.conn, sessionSlot(s.ID), s, updateSession, append(s.changingFields(), s.ID)...)
 }
 
 // RequeueRunning marks as queued the sessions that a dead process left running.
@@ -135,10 +141,19 @@ type TreeHead struct {
 // out of it. SQLite has one writer, so there the read alone does that.
 func (tx *Tx) LockTree(sessionID string) (TreeHead, error) {
 	fields := func(h *TreeHead) []any { return []any{&h.RootID, &h.LastSeq} }
-	return one(tx.conn, fields, "SELECT root_id, last_seq FROM trees WHERE root_id = (SELECT root_id FROM sessions WHERE id = ?)", sessionID)
+	s := peek[Session](tx.conn.cache, sessionSlot(sessionID))
+	if s == nil {
+		var err error
+		if s, err = tx.Session(sessionID); err != nil {
+			return TreeHead{}, err
+		}
+	}
+	return recall(tx.conn, treeSlot(s.RootID), func() (TreeHead, error) {
+		return one(tx.conn, fields, "SELECT root_id, last_seq FROM trees WHERE root_id = ?", s.RootID)
+	})
 }
 
 // UpdateTree saves a tree's counter.
 func (tx *Tx) UpdateTree(head TreeHead) error {
-	return tx.conn.exec("UPDATE trees SET last_seq = ? WHERE root_id = ?", head.LastSeq, head.RootID)
+	return rewrite(tx.conn, treeSlot(head.RootID), &head, "UPDATE trees SET last_seq = ? WHERE root_id = ?", head.LastSeq, head.RootID)
 }

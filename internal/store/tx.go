@@ -63,10 +63,10 @@ func (tx *Tx) Rehearse(fn func() error) error {
 	if err := tx.conn.exec("SAVEPOINT rehearsal"); err != nil {
 		return err
 	}
-	effects := tx.effects
+	effects, postings := tx.effects, tx.conn.postings
 	err := fn()
 	tx.effects = effects
-	if undoErr := tx.conn.exec("ROLLBACK TO rehearsal"); undoErr != nil {
+	if undoErr := tx.conn.undo("ROLLBACK TO rehearsal", postings); undoErr != nil {
 		return undoErr
 	}
 	return err
@@ -120,7 +120,7 @@ func (db *DB) commitWrites() {
 // savepoint, and makes them durable with one commit.
 func (db *DB) commitBatch(first *write) {
 	batch := []*write{first}
-	err := db.writer.exec("BEGIN IMMEDIATE")
+	err := db.begin()
 	for i := 0; err == nil && i < len(batch); i++ {
 		err = db.apply(batch[i])
 		if len(batch) < maxBatch {
@@ -132,10 +132,13 @@ func (db *DB) commitBatch(first *write) {
 		}
 	}
 	if err == nil {
+		err = db.writer.writePostings()
+	}
+	if err == nil {
 		err = db.writer.exec("COMMIT")
 	}
 	if err != nil {
-		_ = db.writer.exec("ROLLBACK") // fails where SQLite has rolled back by itself
+		_ = db.writer.undo("ROLLBACK", postings{}) // fails where SQLite has rolled back by itself
 	}
 	close(*db.committed.Swap(new(make(chan struct{}))))
 	for _, w := range batch {
@@ -150,6 +153,19 @@ func (db *DB) commitBatch(first *write) {
 	}
 }
 
+// begin opens a batch. Another program, such as sqlite3, may have written since the last.
+func (db *DB) begin() error {
+	db.writer.postings = postings{}
+	if err := db.writer.exec("BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
+	version, err := one(db.writer, scalar[int64], "PRAGMA data_version")
+	if version != db.dataVersion {
+		*db.writer.cache, db.dataVersion = cache{}, version
+	}
+	return err
+}
+
 // apply runs one write. The error that it returns is fatal to the whole batch.
 func (db *DB) apply(w *write) error {
 	if err := db.writer.exec("SAVEPOINT one"); err != nil {
@@ -157,8 +173,9 @@ func (db *DB) apply(w *write) error {
 	}
 	tx := &Tx{Reader: &Reader{conn: db.writer, Now: db.now()}}
 	w.effects = &tx.effects
+	postings := db.writer.postings
 	if w.err = guarded(w.fn, tx); w.err != nil {
-		if err := db.writer.exec("ROLLBACK TO one"); err != nil {
+		if err := db.writer.undo("ROLLBACK TO one", postings); err != nil {
 			return errors.Join(w.err, err)
 		}
 	}

@@ -1,0 +1,5 @@
+//go:build !race && !audit
+
+package store
+
+const auditCache = false
