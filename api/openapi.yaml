@@ -3856,6 +3856,37 @@ paths:
       - key:
         - sessions:read
       summary: Stream a run, whole, each time it changes
+  /v1/runs/{id}/wait:
+    get:
+      operationId: waitForRun
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: "From 0 to 600. Default: 25."
+        in: query
+        name: timeout_seconds
+        schema:
+          type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Run"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: Get a run once it is quiet, or as it is when the time is up
   /v1/sessions:
     get:
       operationId: listSessions

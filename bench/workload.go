@@ -78,7 +78,7 @@ func (s *server) team(ctx context.Context, task string) (string, error) {
 	return s.result(ctx, lead, task)
 }
 
-// result does as any program would: it starts a session, follows its run to the
+// result does as any program would: it starts a session, waits for its run to
 // end, and fetches its last message.
 func (s *server) result(ctx context.Context, agent, message string) (string, error) {
 	session, err := s.CreateSession(ctx, api.SessionCreate{AgentID: agent, Message: message})
@@ -93,15 +93,9 @@ func (s *server) result(ctx context.Context, agent, message string) (string, err
 
 // await returns once a run is quiet, with an error unless it has stopped as wanted.
 func (s *server) await(ctx context.Context, runID string, want api.StopReason) error {
-	for run, err := range s.StreamRun(ctx, runID) {
-		switch {
-		case err != nil:
-			return err
-		case run.Quiet && run.StopReason != want:
-			return fmt.Errorf("run %s stopped on %s, not %s: %s", runID, run.StopReason, want, run.Error)
-		case run.Quiet:
-			return nil
-		}
+	run, err := s.WaitRun(ctx, runID)
+	if err == nil && run.StopReason != want {
+		err = fmt.Errorf("run %s stopped on %s, not %s: %s", runID, run.StopReason, want, run.Error)
 	}
-	return ctx.Err()
+	return err
 }

@@ -13,6 +13,16 @@ func (c *Client) Run(ctx context.Context, id string) (api.Run, error) {
 	return get[api.Run](ctx, c, route("runs", id), nil)
 }
 
+// WaitRun returns a run once it is quiet, however long that takes; bound it with
+// ctx. It costs the server less than [Client.StreamRun], which also reports progress.
+func (c *Client) WaitRun(ctx context.Context, id string) (api.Run, error) {
+	for {
+		if run, err := get[api.Run](ctx, c, route("runs", id, "wait"), nil); run.Quiet || err != nil {
+			return run, err
+		}
+	}
+}
+
 // UpdateRunBudget changes a run's cap, and resumes what it paused.
 func (c *Client) UpdateRunBudget(ctx context.Context, id string, update api.BudgetUpdate) (api.Run, error) {
 	return write[api.Run](ctx, c, http.MethodPatch, route("runs", id, "budget"), update)

@@ -88,11 +88,11 @@ func admitToken(token, adminKey string, next http.Handler) http.Handler {
 	})
 }
 
-// endStreamsWith ends every stream when open ends, since streams never finish
-// by themselves. Other requests run to completion.
+// endStreamsWith ends every stream and wait when open ends, since they may never
+// finish by themselves. Other requests run to completion.
 func endStreamsWith(open context.Context, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/stream") {
+		if r.Method == http.MethodGet && (strings.HasSuffix(r.URL.Path, "/stream") || strings.HasSuffix(r.URL.Path, "/wait")) {
 			ctx, cancel := context.WithCancel(r.Context())
 			defer cancel()
 			defer context.AfterFunc(open, cancel)()

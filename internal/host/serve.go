@@ -31,6 +31,7 @@ func (f Folder) Serve(ctx context.Context, listen string) error {
 	}
 	defer listener.Close()
 
+	defer floorHeap()()
 	held, err := f.openWhenFree(ctx)
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 // maxBacklog bounds the events that wait for one reader.
 const maxBacklog = 1024
 
-// Hub fans events out by topic: the id of a tree's root, or of a run.
+// Hub fans events out by topic: the id of a tree's root, of a run, or of a run's stops.
 type Hub struct {
 	db    *store.DB
 	clock clock.Clock
@@ -69,6 +69,15 @@ func (h *Hub) WatchRun(runID string) (changed <-chan struct{}, cancel func()) {
 	return sub.signal, cancel
 }
 
+// WatchStops is WatchRun for the changes that usually leave a run quiet: the
+// stop of a top-level session, and those that have no event.
+func (h *Hub) WatchStops(runID string) (stopped <-chan struct{}, cancel func()) {
+	sub, cancel := h.subscribe(stopsOf(runID), nil)
+	return sub.signal, cancel
+}
+
+func stopsOf(runID string) string { return runID + "/stops" }
+
 // Delta streams a piece of a reply, which is never stored.
 func (h *Hub) Delta(s *store.Session, content string) {
 	h.mu.Lock()
@@ -86,9 +95,13 @@ func (h *Hub) committed(effects *store.Effects) {
 	for _, event := range effects.Events {
 		h.publish(event.RootID, event.Event)
 		h.publish(event.RunID, event.Event)
+		if event.Type == api.EventSessionIdle && event.SessionID == event.RootID {
+			h.publish(stopsOf(event.RunID), event.Event)
+		}
 	}
 	for _, runID := range effects.Runs {
 		h.publish(runID, api.Event{})
+		h.publish(stopsOf(runID), api.Event{})
 	}
 }
 

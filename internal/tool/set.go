@@ -106,15 +106,21 @@ func (set Set) roleTools(s *store.Session) (tools []model.Tool) {
 		}
 	}
 	sends := sender.Handoffs.Mode != api.HandoffNone
-	offer(sender.Handoffs.Mode == api.HandoffAny || len(sender.Choices()) > 0, sendDefinition(sender))
+	if sender.Handoffs.Mode == api.HandoffAny || len(sender.Choices()) > 0 {
+		tools = append(tools, sendDefinition(sender))
+	}
 	offer(sends && sender.Coordinator, waitDefinition)
 	offer(sends, listDefinition)
-	offer(set.Supervises, ownerDefinitions(set.Delegates)...)
+	if set.Supervises {
+		tools = append(tools, ownerDefinitions(set.Delegates)...)
+	}
 	offer(s.Supervised(), askOwnerDefinition)
 	offer(s.BoardID != "", boardReadDefinition, boardWriteDefinition)
 	offer(set.Advisor != "", advisorDefinition)
 	offer(len(set.Skills) > 0, skillDefinition)
-	offer(s.Options.OutputSchema != nil, outputDefinition(s.Options.OutputSchema))
+	if s.Options.OutputSchema != nil {
+		tools = append(tools, outputDefinition(s.Options.OutputSchema))
+	}
 	return tools
 }
 
