@@ -533,6 +533,233 @@ components:
           description: Removes the limit.
           type: boolean
       type: object
+    Batch:
+      additionalProperties: false
+      properties:
+        agent_id:
+          type: string
+        agent_version:
+          format: int64
+          type: integer
+        columns:
+          description: "The table's header: item, the items' fields, the answers' fields, status, error and cost_usd."
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        concurrency:
+          format: int64
+          type: integer
+        consumed_micro_usd:
+          format: int64
+          type: integer
+        counts:
+          $ref: "#/components/schemas/BatchCounts"
+        created_at:
+          format: date-time
+          type: string
+        id:
+          type: string
+        message:
+          type: string
+        object:
+          type: string
+        run_id:
+          description: Missing from a draft. Pause, cancel, follow and cap a batch through its run.
+          type: string
+        source:
+          type: string
+      required:
+      - id
+      - object
+      - agent_id
+      - agent_version
+      - message
+      - concurrency
+      - columns
+      - counts
+      - consumed_micro_usd
+      - created_at
+      type: object
+    BatchCounts:
+      additionalProperties: false
+      properties:
+        done:
+          format: int64
+          type: integer
+        failed:
+          format: int64
+          type: integer
+        pending:
+          format: int64
+          type: integer
+        running:
+          description: Those that are waiting too.
+          format: int64
+          type: integer
+        total:
+          format: int64
+          type: integer
+        unreadable:
+          format: int64
+          type: integer
+      required:
+      - total
+      - pending
+      - running
+      - done
+      - failed
+      - unreadable
+      type: object
+    BatchCreate:
+      additionalProperties: false
+      properties:
+        agent_id:
+          description: An agent's id or name.
+          type: string
+        agent_version:
+          format: int64
+          type: integer
+        allow:
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        allow_network:
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        concurrency:
+          description: "The items at work at once: 1 to 100, by default 8."
+          format: int64
+          type: integer
+        files:
+          description: Ids of uploaded documents that every session gets beside its item.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        message:
+          description: The task. Each session gets it with one item.
+          type: string
+        output_schema:
+          description: Required, unless the agent has one.
+        overrides:
+          $ref: "#/components/schemas/Overrides"
+        resume:
+          description: Continue the latest batch with this agent, message, schema and source. Once started, the draft's items and settings become that batch's, and an item that it has done is not done again.
+          type: boolean
+        source:
+          description: Where the items come from, in the caller's words.
+          type: string
+      required:
+      - agent_id
+      - message
+      type: object
+    BatchEstimate:
+      additionalProperties: false
+      properties:
+        items:
+          format: int64
+          type: integer
+        likely_micro_usd:
+          description: At four bytes a token, with a short answer and no reasoning.
+          format: int64
+          type: integer
+        model:
+          type: string
+        object:
+          type: string
+        worst_micro_usd:
+          description: At a byte a token, with every reply at the output limit. Retries and tools other than read_document come on top.
+          format: int64
+          type: integer
+      required:
+      - object
+      - model
+      - items
+      - likely_micro_usd
+      - worst_micro_usd
+      type: object
+    BatchItem:
+      additionalProperties: false
+      properties:
+        file_id:
+          description: An uploaded document.
+          type: string
+        input:
+          description: A JSON object of up to 128 KiB.
+      type: object
+    BatchItems:
+      additionalProperties: false
+      properties:
+        items:
+          description: At most 1,000.
+          items:
+            $ref: "#/components/schemas/BatchItem"
+          type:
+          - array
+          - "null"
+      required:
+      - items
+      type: object
+    BatchRow:
+      additionalProperties: false
+      properties:
+        cells:
+          description: The row as text, one for each of the batch's columns.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        cost_micro_usd:
+          description: Of all its attempts.
+          format: int64
+          type: integer
+        error:
+          description: Why it is not done, or what its document lacked.
+          type: string
+        index:
+          description: Its place in the input, from 1.
+          format: int64
+          type: integer
+        input: {}
+        item:
+          description: A document's name, or else the index.
+          type: string
+        output: {}
+        session_id:
+          description: Its latest attempt.
+          type: string
+        status:
+          enum:
+          - pending
+          - running
+          - waiting
+          - done
+          - failed
+          - unreadable
+          type: string
+      required:
+      - index
+      - item
+      - status
+      - cost_micro_usd
+      type: object
+    BatchStart:
+      additionalProperties: false
+      properties:
+        run_budget_micro_usd:
+          description: The run's cap. Required the first time.
+          format: int64
+          type: integer
+      type: object
     Board:
       additionalProperties: false
       properties:
@@ -1032,15 +1259,45 @@ components:
           format: date-time
           type: string
         embedded:
-          description: "Whether a model is given its content: true for text up to 128 KiB."
+          description: "Whether a model is given its whole text at once: true up to 128 KiB."
           type: boolean
+        format:
+          enum:
+          - text
+          - html
+          - pdf
+          - docx
+          type: string
         id:
           type: string
         name:
           type: string
+        note:
+          description: The problem and its fix, or else what the text lacks.
+          type: string
         object:
           type: string
+        parts:
+          description: The parts in which read_document serves a longer text.
+          format: int64
+          type: integer
+        problem:
+          description: Why no model can read it.
+          enum:
+          - scanned
+          - encrypted
+          - broken
+          - unsupported
+          - too_large
+          type: string
+        sha256:
+          description: Of its bytes, in hexadecimal.
+          type: string
         size:
+          format: int64
+          type: integer
+        text_size:
+          description: The bytes of text that were found in it.
           format: int64
           type: integer
       required:
@@ -1411,6 +1668,46 @@ components:
       - has_more
       - next_cursor
       type: object
+    PageBatch:
+      additionalProperties: false
+      properties:
+        data:
+          items:
+            $ref: "#/components/schemas/Batch"
+          type:
+          - array
+          - "null"
+        has_more:
+          type: boolean
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - data
+      - has_more
+      - next_cursor
+      type: object
+    PageBatchRow:
+      additionalProperties: false
+      properties:
+        data:
+          items:
+            $ref: "#/components/schemas/BatchRow"
+          type:
+          - array
+          - "null"
+        has_more:
+          type: boolean
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - data
+      - has_more
+      - next_cursor
+      type: object
     PageCard:
       additionalProperties: false
       properties:
@@ -1517,6 +1814,26 @@ components:
         data:
           items:
             $ref: "#/components/schemas/Event"
+          type:
+          - array
+          - "null"
+        has_more:
+          type: boolean
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - data
+      - has_more
+      - next_cursor
+      type: object
+    PageFile:
+      additionalProperties: false
+      properties:
+        data:
+          items:
+            $ref: "#/components/schemas/File"
           type:
           - array
           - "null"
@@ -1865,6 +2182,9 @@ components:
     Run:
       additionalProperties: false
       properties:
+        batch:
+          $ref: "#/components/schemas/RunBatch"
+          description: Set if the run is a batch, whose table is at /v1/batches/{id}/rows.
         board_id:
           description: The board that holds the run's first card.
           type: string
@@ -1903,7 +2223,7 @@ components:
           description: The session that the request started.
           type: string
         sessions:
-          description: Oldest first.
+          description: Oldest first. A batch lists only those that are unfinished.
           items:
             $ref: "#/components/schemas/RunSession"
           type:
@@ -1945,6 +2265,17 @@ components:
       - pending_actions
       - sessions
       - created_at
+      type: object
+    RunBatch:
+      additionalProperties: false
+      properties:
+        counts:
+          $ref: "#/components/schemas/BatchCounts"
+        id:
+          type: string
+      required:
+      - id
+      - counts
       type: object
     RunSession:
       additionalProperties: false
@@ -2939,6 +3270,288 @@ paths:
       - key:
         - admin
       summary: Set, top up or lift the balance
+  /v1/batches:
+    get:
+      operationId: listBatches
+      parameters:
+      - description: "How many to return: 1 to 100, by default 20."
+        in: query
+        name: limit
+        schema:
+          type: integer
+      - description: The next_cursor of the page before.
+        in: query
+        name: after
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageBatch"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: List the started batches, newest first
+    post:
+      operationId: createBatch
+      parameters:
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/BatchCreate"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:write
+      summary: "Make the draft of a batch: one task for each of many items"
+  /v1/batches/{id}:
+    delete:
+      operationId: deleteBatch
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:write
+      summary: Discard a draft
+    get:
+      operationId: getBatch
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: Get a batch, by its id or its run's
+  /v1/batches/{id}/estimate:
+    get:
+      operationId: estimateBatch
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BatchEstimate"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: Price what a start would run, with no model call
+  /v1/batches/{id}/export:
+    get:
+      operationId: exportBatch
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: csv, xlsx or jsonl. By default csv.
+        in: query
+        name: format
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/octet-stream:
+              schema:
+                contentMediaType: application/octet-stream
+                format: binary
+                type: string
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: Download a batch's table
+  /v1/batches/{id}/items:
+    post:
+      operationId: addBatchItems
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/BatchItems"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:write
+      summary: Add items to a draft
+  /v1/batches/{id}/rows:
+    get:
+      operationId: listBatchRows
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: "How many to return: 1 to 100, by default 20."
+        in: query
+        name: limit
+        schema:
+          type: integer
+      - description: The next_cursor of the page before.
+        in: query
+        name: after
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageBatchRow"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: List a batch's table, in the order of its items
+  /v1/batches/{id}/start:
+    post:
+      operationId: startBatch
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/BatchStart"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:write
+      summary: Run a batch's pending and failed items
   /v1/boards:
     post:
       operationId: createBoard
@@ -3324,6 +3937,45 @@ paths:
         - admin
       summary: Try the machine driver and each MCP server
   /v1/files:
+    get:
+      operationId: listUploads
+      parameters:
+      - in: query
+        name: name
+        schema:
+          type: string
+      - description: Of its bytes, in hexadecimal.
+        in: query
+        name: sha256
+        schema:
+          type: string
+      - description: "How many to return: 1 to 100, by default 20."
+        in: query
+        name: limit
+        schema:
+          type: integer
+      - description: The next_cursor of the page before.
+        in: query
+        name: after
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageFile"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:read
+      summary: List the uploads that have text, newest first
     post:
       operationId: uploadFile
       parameters:

@@ -23,11 +23,12 @@ type Run struct {
 	StopReason       StopReason      `json:"stop_reason" doc:"Once quiet: end_turn, or why a top-level session fell short of that."`
 	Error            string          `json:"error,omitempty" doc:"The cause of that stop, and its fix."`
 	BoardID          string          `json:"board_id,omitempty" doc:"The board that holds the run's first card."`
+	Batch            *RunBatch       `json:"batch,omitempty" doc:"Set if the run is a batch, whose table is at /v1/batches/{id}/rows."`
 	BudgetMicroUSD   *int64          `json:"budget_micro_usd"`
 	ConsumedMicroUSD int64           `json:"consumed_micro_usd"`
 	HeldMicroUSD     int64           `json:"held_micro_usd"`
 	PendingActions   []PendingAction `json:"pending_actions" doc:"The calls of its sessions that wait for a person."`
-	Sessions         []RunSession    `json:"sessions" doc:"Oldest first."`
+	Sessions         []RunSession    `json:"sessions" doc:"Oldest first. A batch lists only those that are unfinished."`
 	CreatedAt        time.Time       `json:"created_at"`
 }
 

@@ -134,13 +134,3 @@ type MessageCreate struct {
 type Interrupt struct {
 	Message string `json:"message,omitempty"`
 }
-
-// File is an uploaded document.
-type File struct {
-	ID        string    `json:"id"`
-	Object    string    `json:"object"`
-	Name      string    `json:"name"`
-	Size      int64     `json:"size"`
-	Embedded  bool      `json:"embedded" doc:"Whether a model is given its content: true for text up to 128 KiB."`
-	CreatedAt time.Time `json:"created_at"`
-}

@@ -20,6 +20,7 @@ const (
 	ToolBoardWrite     = "board_write"
 	ToolConsultAdvisor = "consult_advisor"
 	ToolReadSkill      = "read_skill"
+	ToolReadDocument   = "read_document"
 	ToolSubmitOutput   = "submit_output"
 )
 
@@ -50,7 +51,7 @@ var MachineTools = []string{ToolBash, "read", "write", "edit", "ls", "find", "gr
 var (
 	builtInTools = slices.Concat(MachineTools, []string{
 		ToolWebFetch, ToolAskOperator, ToolSendToAgent, ToolWaitForAgents, ToolListAgents,
-		ToolBoardRead, ToolBoardWrite, ToolConsultAdvisor, ToolReadSkill, ToolSubmitOutput,
+		ToolBoardRead, ToolBoardWrite, ToolConsultAdvisor, ToolReadSkill, ToolReadDocument, ToolSubmitOutput,
 		ToolAgentList, ToolAgentDelegate, ToolAgentContinue, ToolAgentSteer, ToolAgentInterrupt,
 		ToolAgentReply, ToolAgentClose, ToolAgentInspect, ToolAgentTranscript, ToolAskOwner,
 	})

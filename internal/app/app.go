@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/batch"
 	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/catalog"
 	"github.com/cadre/cadre/internal/clock"
@@ -110,6 +111,9 @@ func fire(boards board.Keeper) func(*store.Tx, store.Wake) error {
 	return func(tx *store.Tx, wake store.Wake) error {
 		if id.Board.Names(wake.Subject) {
 			return boards.Fire(tx, wake)
+		}
+		if id.Batch.Names(wake.Subject) {
+			return batch.Fire(tx, wake)
 		}
 		return session.Fire(tx, wake)
 	}

@@ -108,9 +108,7 @@ func (p *program) createSession(ctx context.Context, c *client.Client, create ap
 		if err != nil {
 			return api.Session{}, fmt.Errorf("attach %s: %w", document.Name, err)
 		}
-		if !file.Embedded {
-			p.warnf("no model will see the content of %s, which is not text or is over 128 KiB. Convert it or split it.", file.Name)
-		}
+		p.warnOfFile(file)
 		create.Files = append(create.Files, file.ID)
 	}
 	if err := ctx.Err(); err != nil {

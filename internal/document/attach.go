@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,20 +39,20 @@ func Find(r *store.Reader, ids []string) ([]api.File, error) {
 
 // Listing words a run's documents for a coordinator, which passes them on unread.
 // placed says that they will be copied to the reader's workspace.
-func Listing(r *store.Reader, runID string, names []string, placed bool) (string, error) {
+func Listing(r *store.Reader, scope string, names []string, placed bool) (string, error) {
 	if len(names) == 0 {
 		return "", nil
 	}
 	var out strings.Builder
 	out.WriteString("\n\nAttached documents (pass them by name in the files argument of send_to_agent):")
 	for _, name := range names {
-		file, err := r.RunFile(runID, name)
+		file, err := r.RunFile(scope, name)
 		if err != nil {
 			return "", err
 		}
 		fmt.Fprintf(&out, "\n- %q (%d bytes)", name, file.Size)
-		if !file.Embedded {
-			out.WriteString(": not text, or longer than 128 KiB, so only an agent with a machine can read it")
+		if !file.Embedded && file.Parts == 0 {
+			out.WriteString(": " + cause(file) + ", so only an agent with a machine can open it")
 		}
 		if !file.Embedded && placed {
 			out.WriteString(", at " + Path(name))
@@ -60,19 +61,16 @@ func Listing(r *store.Reader, runID string, names []string, placed bool) (string
 	return out.String(), nil
 }
 
-// Contents words a run's documents for the agent that reads them.
-func Contents(r *store.Reader, runID string, names []string, placed bool) (string, error) {
+// Contents words a run's documents for the agent that reads them: whole, or the
+// first part of one that is long.
+func Contents(r *store.Reader, scope string, names []string, placed bool) (string, error) {
 	var out strings.Builder
 	for _, name := range names {
-		file, err := r.RunFile(runID, name)
-		content := leftOut(file.Size, "You cannot read it. Say so; do not guess at it")
-		switch {
-		case err != nil:
-		case file.Embedded:
-			content, err = r.FileText(file.ID)
-		case placed:
-			content = leftOut(file.Size, "It is in your workspace, at "+Path(name))
+		file, err := r.RunFile(scope, name)
+		if err != nil {
+			return "", err
 		}
+		content, err := wording(r, file, 1, placed)
 		if err != nil {
 			return "", err
 		}
@@ -81,8 +79,14 @@ func Contents(r *store.Reader, runID string, names []string, placed bool) (strin
 	return out.String(), nil
 }
 
-func leftOut(size int64, advice string) string {
-	return fmt.Sprintf("[%d bytes left out: not text, or longer than 128 KiB. %s.]", size, advice)
+func leftOut(file api.File, advice string) string {
+	return fmt.Sprintf("[%d bytes left out: %s. %s.]", file.Size, cause(file), advice)
+}
+
+// cause says why a file has no text, without the fix, which is a person's to make.
+func cause(file api.File) string {
+	why, _, _ := strings.Cut(file.Note, ";")
+	return cmp.Or(why, "not text, or longer than 128 KiB")
 }
 
 // Tagged words a named text, which cannot close its own tag and speak as the sender.
@@ -91,12 +95,12 @@ func Tagged(name, content string) string {
 }
 
 // Known returns names without repeats, or a *refusal.Refusal if one is no document of the run.
-func Known(r *store.Reader, runID string, names []string) ([]string, error) {
+func Known(r *store.Reader, scope string, names []string) ([]string, error) {
 	var files []string
 	for _, name := range names {
-		switch _, err := r.RunFile(runID, name); {
+		switch _, err := r.RunFile(scope, name); {
 		case errors.Is(err, store.ErrNotFound):
-			return nil, unknownFile(r, runID, name)
+			return nil, unknownFile(r, scope, name)
 		case err != nil:
 			return nil, err
 		case !slices.Contains(files, name):
@@ -106,8 +110,8 @@ func Known(r *store.Reader, runID string, names []string) ([]string, error) {
 	return files, nil
 }
 
-func unknownFile(r *store.Reader, runID, name string) error {
-	names, err := r.RunFileNames(runID)
+func unknownFile(r *store.Reader, scope, name string) error {
+	names, err := r.RunFileNames(scope)
 	if err != nil {
 		return err
 	}

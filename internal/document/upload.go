@@ -1,21 +1,22 @@
 // Package document stores the files that are attached to runs, and words them for models.
+//
+// A session knows the documents in one scope, by name. See store.Session.DocumentScope.
 package document
 
 import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/extract"
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/id"
 	"github.com/cadre/cadre/internal/store"
@@ -31,7 +32,7 @@ const (
 	chunkBytes = 1 << 20
 )
 
-// Upload is a document whose bytes are stored, but which no request can name yet.
+// Upload is a document whose bytes and text are stored, but which no request can name yet.
 type Upload struct {
 	// Digest is the SHA-256 of the bytes.
 	Digest []byte
@@ -39,13 +40,18 @@ type Upload struct {
 	text   *string
 }
 
-// Receive stores the bytes of a document. The caller then commits or discards it.
-func Receive(ctx context.Context, db *store.DB, name string, body io.Reader) (*Upload, error) {
+// Receive stores the bytes of a document and the text that reader finds in them.
+// The caller then commits or discards it.
+func Receive(ctx context.Context, db *store.DB, reader *extract.Pool, name string, body io.Reader) (*Upload, error) {
 	if name == "" || len(name) > maxNameBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return nil, fault.Invalid("name", "must be 1 to %d bytes of text with no control characters, such as ?name=contract.txt", maxNameBytes)
 	}
 	upload := &Upload{file: api.File{ID: id.File.New(), Object: "file", Name: name}}
-	if err := upload.receive(ctx, db, body); err != nil {
+	err := upload.receive(ctx, db, body)
+	if err == nil {
+		err = upload.extract(ctx, db, reader)
+	}
+	if err != nil {
 		return nil, errors.Join(err, upload.Discard(ctx, db))
 	}
 	return upload, nil
@@ -63,11 +69,9 @@ func (u *Upload) receive(ctx context.Context, db *store.DB, body io.Reader) erro
 		if u.file.Size += n; u.file.Size > MaxBytes {
 			return TooLarge()
 		}
-		if ordinal == 0 && n < chunkBytes {
-			u.text = embeddable(chunk.Bytes())
-		}
 		if n == 0 {
 			u.Digest = digest.Sum(nil)
+			u.file.SHA256 = hex.EncodeToString(u.Digest)
 			return nil
 		}
 		digest.Write(chunk.Bytes())
@@ -75,6 +79,25 @@ func (u *Upload) receive(ctx context.Context, db *store.DB, body io.Reader) erro
 			return err
 		}
 	}
+}
+
+func (u *Upload) extract(ctx context.Context, db *store.DB, reader *extract.Pool) error {
+	found, err := reader.Read(ctx, u.file.Name, u.file.Size, openChunks(ctx, db, u.file.ID))
+	u.file.Format, u.file.Problem, u.file.Note, u.file.TextSize = found.Format, found.Problem, found.Note, int64(len(found.Text))
+	if err != nil || found.Problem != "" {
+		return err
+	}
+	if len(found.Text) <= MaxEmbedBytes {
+		u.text = &found.Text
+		return nil
+	}
+	for parts := range slices.Chunk(split(found.Text), chunkBytes/PartBytes) {
+		if err := db.Write(ctx, func(tx *store.Tx) error { return tx.InsertParts(u.file.ID, u.file.Parts+1, parts) }); err != nil {
+			return err
+		}
+		u.file.Parts += len(parts)
+	}
+	return nil
 }
 
 // TooLarge refuses a document past MaxBytes.
@@ -91,29 +114,4 @@ func (u *Upload) Commit(tx *store.Tx) (api.File, error) {
 // Discard frees the bytes of an upload, unless it was committed.
 func (u *Upload) Discard(ctx context.Context, db *store.DB) error {
 	return db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error { return tx.DropUnfinishedUploads(u.file.ID) })
-}
-
-// embeddable returns data as text, or nil if it is not text or is too long.
-func embeddable(data []byte) *string {
-	fallback := charmap.Windows1252.NewDecoder()
-	if utf8.Valid(data) {
-		fallback = textunicode.UTF8.NewDecoder()
-	}
-	decoded, _, err := transform.Bytes(textunicode.BOMOverride(fallback), data)
-	decoded = bytes.ReplaceAll(decoded, []byte("\r\n"), []byte("\n"))
-	if err != nil || len(decoded) > MaxEmbedBytes || isBinary(decoded) {
-		return nil
-	}
-	return new(string(decoded))
-}
-
-// isBinary judges by content: a format's first letters, such as BM, begin sentences too.
-func isBinary(decoded []byte) bool {
-	controls := 0
-	for _, b := range decoded {
-		if b < ' ' && !unicode.IsSpace(rune(b)) && b != '\x1b' {
-			controls++
-		}
-	}
-	return controls > len(decoded)/100 || bytes.IndexByte(decoded, 0) >= 0 || bytes.HasPrefix(decoded, []byte("%PDF-"))
 }

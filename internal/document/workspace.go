@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/extract"
 	"github.com/cadre/cadre/internal/store"
 )
 
@@ -22,19 +23,23 @@ func Embed(name string, size int64, content io.Reader) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if text := embeddable(data); text != nil {
-			return Tagged(name, *text), nil
+		if found := extract.Plain(data); found.Problem == "" && len(found.Text) <= MaxEmbedBytes {
+			return Tagged(name, found.Text), nil
 		}
 	}
-	return Tagged(name, leftOut(size, "It is at that path in the sender's workspace, which you may share")), nil
+	return Tagged(name, leftOut(api.File{Size: size}, "It is at that path in the sender's workspace, which you may share")), nil
 }
 
 // Open returns the bytes of a run's document. It reads them a chunk at a time.
-func Open(ctx context.Context, db *store.DB, runID, name string) (io.Reader, error) {
-	file, err := store.Get(ctx, db, func(r *store.Reader) (api.File, error) { return r.RunFile(runID, name) })
+func Open(ctx context.Context, db *store.DB, scope, name string) (io.Reader, error) {
+	file, err := store.Get(ctx, db, func(r *store.Reader) (api.File, error) { return r.RunFile(scope, name) })
+	return openChunks(ctx, db, file.ID), err
+}
+
+func openChunks(ctx context.Context, db *store.DB, fileID string) io.Reader {
 	return &chunks{next: func(ordinal int) ([]byte, error) {
-		return store.Get(ctx, db, func(r *store.Reader) ([]byte, error) { return r.Chunk(file.ID, ordinal) })
-	}}, err
+		return store.Get(ctx, db, func(r *store.Reader) ([]byte, error) { return r.Chunk(fileID, ordinal) })
+	}}
 }
 
 type chunks struct {

@@ -141,7 +141,7 @@ func (w *worker) answerOf(ctx context.Context, spec machine.Spec, call model.Too
 		return w.Tools.Close(ctx, w.DB, w.lease, w.setup.Tools, call)
 	}
 	if tool.OnStore(call.Name) {
-		return w.Tools.WithFiles(ctx, w.DB, w.Outside, w.session.RunID, w.setup.Tools, spec, call)
+		return w.Tools.WithFiles(ctx, w.DB, w.Outside, w.session.DocumentScope(), w.setup.Tools, spec, call)
 	}
 	result := w.Outside.Do(ctx, w.setup.Tools, spec, call)
 	if ctx.Err() != nil && result.IsError {

@@ -88,11 +88,11 @@ func (w *worker) restate(t *session.Tree, s *store.Session) (string, error) {
 	if !hasRoster {
 		return out.String(), nil
 	}
-	names, err := t.Tx.RunFileNames(s.RunID)
+	names, err := t.Tx.RunFileNames(s.DocumentScope())
 	if err != nil {
 		return "", err
 	}
-	listing, err := document.Listing(t.Tx.Reader, s.RunID, names, false)
+	listing, err := document.Listing(t.Tx.Reader, s.DocumentScope(), names, false)
 	return out.String() + listing, err
 }
 

@@ -76,7 +76,7 @@ func (w *worker) readInbox(t *session.Tree, s *store.Session) error {
 		if placed {
 			s.Unplaced = append(s.Unplaced, input.Files...)
 		}
-		attachments, err := word(t.Tx.Reader, s.RunID, input.Files, placed)
+		attachments, err := word(t.Tx.Reader, s.DocumentScope(), input.Files, placed)
 		if err == nil {
 			err = t.AddInput(s, input, attachments)
 		}

@@ -94,6 +94,9 @@ func (w *worker) freeze(t *session.Tree, s *store.Session, found tool.Found) (er
 	if found.Skills, err = pinSkills(t, s, spec.Skills); err != nil {
 		return err
 	}
+	if found.LongDocuments, err = t.Tx.HasLongFile(s.DocumentScope()); err != nil {
+		return err
+	}
 	if err := seat(t, s); err != nil {
 		return err
 	}

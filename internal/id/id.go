@@ -21,6 +21,7 @@ const (
 	Ledger  Kind = "led_"
 	Request Kind = "req_"
 	Board   Kind = "brd_"
+	Batch   Kind = "bat_"
 	Card    Kind = "crd_"
 	Comment Kind = "bcm_"
 	Machine Kind = "cmp_"

@@ -7,7 +7,6 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
-	"github.com/cadre/cadre/internal/budget"
 	"github.com/cadre/cadre/internal/computer"
 	"github.com/cadre/cadre/internal/document"
 	"github.com/cadre/cadre/internal/fault"
@@ -120,9 +119,5 @@ func (in Intake) attach(t *session.Tree, s *store.Session, files []api.File) err
 			return err
 		}
 	}
-	amount := budget.Prorate(in.StoragePerGiB, size, 1<<30)
-	if err := ledger.Require(t, s, amount); err != nil {
-		return err
-	}
-	return ledger.Record(t, s, api.ComponentStorage, "documents", amount)
+	return in.ChargeStorage(t, s, size)
 }

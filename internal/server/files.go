@@ -13,6 +13,12 @@ import (
 const uploadTimeout = 15 * time.Minute
 
 func (s *Server) fileRoutes() {
+	list(s, route{pattern: "GET /v1/files", id: "listUploads", summary: "List the uploads that have text, newest first", scope: api.ScopeSessionsRead, query: []param{
+		{"name", "string", ""},
+		{"sha256", "string", "Of its bytes, in hexadecimal."},
+	}}, byID, func(db *store.Reader, r *request, cursor store.Cursor) ([]api.File, error) {
+		return db.ReadableFiles(r.query("name"), r.query("sha256"), cursor)
+	})
 	rt := route{
 		pattern: "POST /v1/files", id: "uploadFile", summary: "Upload one document, of up to 100 MiB, as the raw body",
 		scope: api.ScopeSessionsWrite, status: http.StatusCreated, rawIn: true, out: reflect.TypeFor[api.File](),
@@ -26,7 +32,7 @@ func (s *Server) fileRoutes() {
 			return err
 		}
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout)) // not every ResponseWriter has deadlines
-		upload, err := document.Receive(r.Context(), s.DB, r.query("name"), r.Body)
+		upload, err := document.Receive(r.Context(), s.DB, s.documents, r.query("name"), r.Body)
 		if err != nil {
 			return err
 		}

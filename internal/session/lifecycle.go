@@ -134,6 +134,9 @@ func (t *Tree) halt(s *store.Session, status api.SessionStatus, stop Stop) error
 	if err := t.sweepBoard(s); err != nil {
 		return err
 	}
+	if err := feedBatch(t.Tx, s.Options.BatchID, s.RunID); err != nil {
+		return err
+	}
 	if stop.Reason == api.StopBudgetPaused {
 		err := t.Emit(s, api.EventBudgetExceeded, Data{"code": stop.Code, "param": stop.Param, "message": stop.Message})
 		if err != nil {

@@ -42,7 +42,7 @@ func SetRunStatus(tx *store.Tx, run *store.Run, status api.RunStatus) error {
 	return SaveRun(tx, *run)
 }
 
-// SaveRun stores a change to a run, and has its boards and unfinished trees
+// SaveRun stores a change to a run, and has its boards, batch and unfinished trees
 // reviewed in that light.
 func SaveRun(tx *store.Tx, run store.Run) error {
 	if err := tx.UpdateRun(run); err != nil {
@@ -56,6 +56,13 @@ func SaveRun(tx *store.Tx, run store.Run) error {
 		if err := tx.ScheduleWake(store.Wake{Subject: b.ID, Kind: store.WakeSweep, RunID: run.ID, At: tx.Now}); err != nil {
 			return err
 		}
+	}
+	batchID, err := tx.BatchOfRun(run.ID)
+	if err == nil {
+		err = feedBatch(tx, batchID, run.ID)
+	}
+	if err != nil {
+		return err
 	}
 	roots, err := tx.OpenTrees(run.ID)
 	if err != nil {

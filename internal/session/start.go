@@ -32,9 +32,11 @@ type Launch struct {
 	BoardID string
 }
 
-// from has an agent whose model is api.ModelInherit take its starter's.
+// from has an agent whose model is api.ModelInherit take its starter's, and
+// gives any the starter's documents.
 func (l Launch) from(starter *store.Session) Launch {
 	l.Options.Overrides = agent.Inherit(l.Agent.AgentSpec, l.Options.Overrides, starter.Model)
+	l.Options.DocumentScope = starter.Options.DocumentScope
 	return l
 }
 

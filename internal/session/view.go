@@ -61,7 +61,7 @@ func ViewRun(r *store.Reader, run store.Run) (api.Run, error) {
 	if len(boards) > 0 {
 		view.BoardID = boards[0].ID
 	}
-	sessions, err := r.RunSessions(run.ID)
+	sessions, err := shownSessions(r, &view)
 	view.PendingActions = []api.PendingAction{}
 	for _, s := range sessions {
 		view.PendingActions = append(view.PendingActions, OwnActions(&s)...)
@@ -77,6 +77,9 @@ func ViewRun(r *store.Reader, run store.Run) (api.Run, error) {
 		view.StopReason, view.Error = outcome(sessions, boards)
 		if view.StopReason == api.StopEndTurn && len(boards) > 0 && run.Status != api.RunCancelled && err == nil {
 			view.StopReason, view.Error, err = stuckCard(r, run)
+		}
+		if view.Batch != nil && err == nil {
+			err = concludeBatch(r, &view)
 		}
 		if run.Status == api.RunRunning {
 			view.Status = api.RunIdle

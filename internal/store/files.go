@@ -2,11 +2,11 @@ package store
 
 import "github.com/cadre/cadre/api"
 
-const selectFiles = "SELECT f.id, f.name, f.size, f.content IS NOT NULL, f.created_at FROM files f"
+const selectFiles = "SELECT f.id, f.name, f.size, f.sha256, f.format, f.text_size, f.content IS NOT NULL, f.parts, f.problem, f.note, f.created_at FROM files f"
 
 func fileFields(f *api.File) []any {
 	f.Object = "file"
-	return []any{&f.ID, &f.Name, &f.Size, &f.Embedded, asTime{&f.CreatedAt}}
+	return []any{&f.ID, &f.Name, &f.Size, &f.SHA256, &f.Format, &f.TextSize, &f.Embedded, &f.Parts, &f.Problem, &f.Note, asTime{&f.CreatedAt}}
 }
 
 // InsertChunk stores a piece of an upload. Chunks belong to no file until InsertFile.
@@ -14,19 +14,33 @@ func (tx *Tx) InsertChunk(fileID string, ordinal int, data []byte) error {
 	return tx.conn.exec("INSERT INTO file_chunks (file_id, ordinal, data) VALUES (?, ?, ?)", fileID, ordinal, data)
 }
 
-// DropUnfinishedUploads deletes the chunks that belong to no file: those of one
+// DropUnfinishedUploads deletes the chunks and parts that belong to no file: those of one
 // upload, or of all if fileID is empty.
 func (tx *Tx) DropUnfinishedUploads(fileID string) error {
-	const query = "DELETE FROM file_chunks WHERE file_id NOT IN (SELECT id FROM files)"
-	if fileID == "" {
-		return tx.conn.exec(query)
+	condition, args := " WHERE file_id NOT IN (SELECT id FROM files)", []any{}
+	if fileID != "" {
+		condition, args = condition+" AND file_id = ?", append(args, fileID)
 	}
-	return tx.conn.exec(query+" AND file_id = ?", fileID)
+	if err := tx.conn.exec("DELETE FROM file_chunks"+condition, args...); err != nil {
+		return err
+	}
+	return tx.conn.exec("DELETE FROM file_parts"+condition, args...)
+}
+
+// InsertParts stores parts of an upload's text, numbered from first on.
+func (tx *Tx) InsertParts(fileID string, first int, parts []string) error {
+	for i, part := range parts {
+		if err := tx.conn.exec(insert("file_parts", "file_id, ordinal, content"), fileID, first+i, part); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // InsertFile completes an upload. text is nil for a file that cannot be embedded.
 func (tx *Tx) InsertFile(f api.File, text *string) error {
-	return tx.conn.exec(insert("files", "id, name, size, content, created_at"), f.ID, f.Name, f.Size, text, asTime{&f.CreatedAt})
+	return tx.conn.exec(insert("files", "id, name, size, sha256, format, text_size, content, parts, problem, note, created_at"),
+		f.ID, f.Name, f.Size, f.SHA256, f.Format, f.TextSize, text, f.Parts, f.Problem, f.Note, asTime{&f.CreatedAt})
 }
 
 // File returns one file.
@@ -39,12 +53,32 @@ func (r *Reader) FileText(id string) (string, error) {
 	return one(r.conn, scalar[string], "SELECT content FROM files WHERE id = ?", id)
 }
 
+// FilePart returns one part of a long text, counted from 1.
+func (r *Reader) FilePart(id string, part int) (string, error) {
+	return one(r.conn, scalar[string], "SELECT content FROM file_parts WHERE file_id = ? AND ordinal = ?", id, part)
+}
+
+// ReadableFiles lists the uploads that have text, newest first. An empty name or digest matches all.
+func (r *Reader) ReadableFiles(name, sha256 string, cursor Cursor) ([]api.File, error) {
+	f := filter{conditions: []string{"(parts > 0 OR content IS NOT NULL)"}}
+	f.where("name = ?", name)
+	f.where("sha256 = ?", sha256)
+	clauses, args := f.page(cursor, false)
+	return all(r.conn, fileFields, selectFiles+clauses, args...)
+}
+
+// HasLongFile reports whether a document in a scope is served in parts.
+func (r *Reader) HasLongFile(scope string) (bool, error) {
+	return one(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM run_files r JOIN files f ON f.id = r.file_id WHERE r.run_id = ? AND f.parts > 0)", scope)
+}
+
 // Chunk returns a piece of a file, or ErrNotFound after the last.
 func (r *Reader) Chunk(fileID string, ordinal int) ([]byte, error) {
 	return one(r.conn, scalar[[]byte], "SELECT data FROM file_chunks WHERE file_id = ? AND ordinal = ?", fileID, ordinal)
 }
 
-// AttachFile makes a file known to a run by its name.
+// AttachFile makes a file known to a run by its name. Here and below, a
+// Session.DocumentScope may stand for the run.
 func (tx *Tx) AttachFile(runID string, f api.File) error {
 	return tx.conn.exec("INSERT INTO run_files (run_id, name, file_id) VALUES (?, ?, ?)", runID, f.Name, f.ID)
 }

@@ -7,7 +7,10 @@ import (
 )
 
 // In these statements, ?1 is the id of a run.
-const sessionsOfRun = "(SELECT id FROM sessions WHERE run_id = ?1)"
+const (
+	sessionsOfRun = "(SELECT id FROM sessions WHERE run_id = ?1)"
+	batchOfRun    = "(SELECT id FROM batches WHERE run_id = ?1)"
+)
 
 // rowsOfRun says which rows go with a run, in an order in which each condition
 // can still be answered. A test asks for a decision on each new table.
@@ -20,6 +23,9 @@ var rowsOfRun = []struct{ table, condition string }{
 	{"accounts", "owner = ?1 OR owner IN " + sessionsOfRun},
 	{"wakes", "subject_id IN " + sessionsOfRun},
 	{"run_files", "run_id = ?1"},
+	{"run_files", "run_id >= " + batchOfRun + " AND run_id < " + batchOfRun + " || 'z'"}, // its items' scopes
+	{"batch_items", "batch_id IN " + batchOfRun},
+	{"batches", "run_id = ?1"},
 	{"sessions", "run_id = ?1"},
 	{"runs", "id = ?1"},
 }
@@ -29,6 +35,7 @@ var rowsOfRun = []struct{ table, condition string }{
 var runInUse = []string{
 	"SELECT 1 FROM sessions WHERE run_id = ?1 AND (ended_at IS NULL OR ended_at > ?2)",
 	"SELECT 1 FROM wakes WHERE run_id = ?1",
+	"SELECT 1 FROM batch_items i, runs r WHERE i.batch_id IN " + batchOfRun + " AND i.status = 'pending' AND i.ordinal > 0 AND r.id = ?1 AND r.status <> 'cancelled'",
 	"SELECT 1 FROM ledger WHERE run_id = ?1 AND state = 'held'",
 	"SELECT 1 FROM cards WHERE run_id = ?1 AND (status <> 'done' OR unreported OR updated_at > ?2)",
 	"SELECT 1 FROM cards WHERE holder_id <> '' AND holder_id IN " + sessionsOfRun,
@@ -90,10 +97,12 @@ func (tx *Tx) DeleteMachine(id string) error {
 // FileUse is an uploaded file and one run that has it, or "" if none does.
 type FileUse struct{ FileID, RunID string }
 
-// FileUses returns the uses of the files that came no later than a time.
+// FileUses returns the uses of the files that came no later than a time. A scope
+// that begins with a batch's id, of 30 characters, is a use by that batch's run.
 func (r *Reader) FileUses(t time.Time) ([]FileUse, error) {
 	return all(r.conn, func(u *FileUse) []any { return []any{&u.FileID, &u.RunID} },
-		"SELECT f.id, COALESCE(r.run_id, '') FROM files f LEFT JOIN run_files r ON r.file_id = f.id WHERE f.created_at <= ?", asTime{&t})
+		`SELECT DISTINCT f.id, COALESCE(NULLIF(b.run_id, ''), r.run_id, '') FROM files f LEFT JOIN run_files r ON r.file_id = f.id
+		LEFT JOIN batches b ON b.id = SUBSTR(r.run_id, 1, 30) WHERE f.created_at <= ?`, asTime{&t})
 }
 
 // DeleteUnattachedFile removes a file unless a run has it, and reports whether it did.
@@ -103,7 +112,7 @@ func (tx *Tx) DeleteUnattachedFile(id string) (bool, error) {
 	if !deleted || err != nil {
 		return false, err
 	}
-	return true, tx.conn.exec("DELETE FROM file_chunks WHERE file_id = ?", id)
+	return true, tx.DropUnfinishedUploads(id)
 }
 
 // DeleteUnusedSetups removes the setups that no session has. It reads every session.

@@ -61,6 +61,10 @@ type Options struct {
 	// CardID is set for crew, and Digest for a board's report to its owner.
 	CardID string `json:"card_id,omitempty"`
 	Digest bool   `json:"digest,omitempty"`
+	// BatchID is set for the session of a batch's item. DocumentScope, which
+	// begins with that id, is set for it and for all that it starts.
+	BatchID       string `json:"batch_id,omitempty"`
+	DocumentScope string `json:"document_scope,omitempty"`
 }
 
 // State is the part of a session that no query looks into. It is stored as
@@ -242,6 +246,9 @@ func (s *Session) Depth() int {
 		return 2
 	}
 }
+
+// DocumentScope names the documents that the session can know: its run's, or its item's.
+func (s *Session) DocumentScope() string { return cmp.Or(s.Options.DocumentScope, s.RunID) }
 
 // HasInput reports whether the inbox holds anything.
 func (s *Session) HasInput() bool { return s.InputsRead < s.Inputs }

@@ -21,6 +21,9 @@ const (
 	WakeSweep WakeKind = "sweep"
 	// WakeTick is a sweep that also reports a board's news.
 	WakeTick WakeKind = "tick"
+
+	// WakeFeed has a batch record its results and start more items.
+	WakeFeed WakeKind = "feed"
 )
 
 // Wake is a durable alarm. A subject has at most one of each kind for each run.

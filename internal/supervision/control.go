@@ -91,7 +91,7 @@ func (o Owner) Reply(name string, message store.Input) (Ack, error) {
 	if err != nil {
 		return Ack{}, err
 	}
-	answer, err := whole(o.Tree.Tx.Reader, child.RunID, message)
+	answer, err := whole(o.Tree.Tx.Reader, child.DocumentScope(), message)
 	if err != nil {
 		return Ack{}, err
 	}
@@ -106,8 +106,8 @@ func (o Owner) answer(child *store.Session, output session.Output) error {
 }
 
 // whole words an input with its files.
-func whole(r *store.Reader, runID string, input store.Input) (string, error) {
-	documents, err := document.Contents(r, runID, input.Files, false)
+func whole(r *store.Reader, scope string, input store.Input) (string, error) {
+	documents, err := document.Contents(r, scope, input.Files, false)
 	return input.Text + documents + input.Embedded, err
 }
 

@@ -32,7 +32,7 @@ var resultRef = regexp.MustCompile(`^result:([a-z][a-z0-9_-]*)(?:#([0-9]{1,6}))?
 func (in invocation) compose(words string, files []string) (store.Input, error) {
 	r, s := in.tree.Tx.Reader, in.session
 	input := store.Input{Text: words, From: s.ID}
-	paths, err := workspacePaths(r, s.RunID, files)
+	paths, err := workspacePaths(r, s.DocumentScope(), files)
 	if err != nil {
 		return input, err
 	}
@@ -53,7 +53,7 @@ func (in invocation) compose(words string, files []string) (store.Input, error) 
 			input.Paths, input.Embedded = append(input.Paths, name), input.Embedded+worded
 		}
 	}
-	input.Files, err = document.Known(r, s.RunID, input.Files)
+	input.Files, err = document.Known(r, s.DocumentScope(), input.Files)
 	return input, err
 }
 
@@ -64,9 +64,9 @@ func (in invocation) embedResult(name, label, number string) (string, error) {
 }
 
 // workspacePaths returns those of some names that are neither documents of the run nor results.
-func workspacePaths(r *store.Reader, runID string, names []string) (paths []string, err error) {
+func workspacePaths(r *store.Reader, scope string, names []string) (paths []string, err error) {
 	for _, name := range names {
-		switch _, err := r.RunFile(runID, name); {
+		switch _, err := r.RunFile(scope, name); {
 		case err == nil || resultRef.MatchString(name):
 		case errors.Is(err, store.ErrNotFound):
 			paths = append(paths, name)
@@ -79,12 +79,12 @@ func workspacePaths(r *store.Reader, runID string, names []string) (paths []stri
 
 // WithFiles reads the workspace files that a call names, outside any
 // transaction, and returns the change that completes the call.
-func (r Runner) WithFiles(ctx context.Context, db *store.DB, o Outside, runID string, set Set, spec machine.Spec, call model.ToolCall) (session.Change, error) {
+func (r Runner) WithFiles(ctx context.Context, db *store.DB, o Outside, scope string, set Set, spec machine.Spec, call model.ToolCall) (session.Change, error) {
 	var args struct{ Files []string }
 	if err := json.Unmarshal([]byte(call.Args), &args); err != nil {
 		return nil, err
 	}
-	paths, err := store.Get(ctx, db, func(db *store.Reader) ([]string, error) { return workspacePaths(db, runID, args.Files) })
+	paths, err := store.Get(ctx, db, func(db *store.Reader) ([]string, error) { return workspacePaths(db, scope, args.Files) })
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (o Outside) PlaceDocuments(ctx context.Context, db *store.DB, s *store.Sess
 			continue
 		}
 		var content io.Reader
-		if content, err = document.Open(ctx, db, s.RunID, name); err == nil {
+		if content, err = document.Open(ctx, db, s.DocumentScope(), name); err == nil {
 			_, err = files.Write(path, content)
 		}
 		if err != nil {

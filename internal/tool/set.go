@@ -45,6 +45,8 @@ type Found struct {
 	Sender    team.Sender
 	Delegates []team.Seat
 	Skills    []skill.Pinned
+	// LongDocuments is set if a document that it may be given is served in parts.
+	LongDocuments bool
 	// MCP has the tools of each of the agent's servers; none for one that is down.
 	MCP [][]mcpclient.Tool
 }
@@ -64,7 +66,7 @@ func NewSet(s *store.Session, spec api.AgentSpec, found Found) (set Set, err err
 	if found.Sender.Coordinator {
 		set.Advisor = agent.Advisor(spec)
 	}
-	for _, definition := range set.roleTools(s) {
+	for _, definition := range set.roleTools(s, found) {
 		// A role's tools cannot be removed, and no default makes them ask.
 		if config, _ := permit.Config(spec.Tools, definition.Name); config.Permission == api.PermissionAsk {
 			add(definition, api.PermissionAsk)
@@ -98,7 +100,7 @@ func NewSet(s *store.Session, spec api.AgentSpec, found Found) (set Set, err err
 	return set, err
 }
 
-func (set Set) roleTools(s *store.Session) (tools []model.Tool) {
+func (set Set) roleTools(s *store.Session, found Found) (tools []model.Tool) {
 	sender := set.Sender
 	offer := func(when bool, definitions ...model.Tool) {
 		if when {
@@ -118,6 +120,7 @@ func (set Set) roleTools(s *store.Session) (tools []model.Tool) {
 	offer(s.BoardID != "", boardReadDefinition, boardWriteDefinition)
 	offer(set.Advisor != "", advisorDefinition)
 	offer(len(set.Skills) > 0, skillDefinition)
+	offer(found.LongDocuments, documentDefinition)
 	if s.Options.OutputSchema != nil {
 		tools = append(tools, outputDefinition(s.Options.OutputSchema))
 	}

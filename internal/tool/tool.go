@@ -59,6 +59,7 @@ var handlers = map[string]handler{
 	agent.ToolBoardWrite:    boardWrite,
 	agent.ToolAskOperator:   defers(store.StageQuestion),
 	agent.ToolReadSkill:     readSkill,
+	agent.ToolReadDocument:  readDocument,
 	agent.ToolSubmitOutput:  submitOutput,
 
 	agent.ToolAgentList:       looked(agentList),

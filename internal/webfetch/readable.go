@@ -37,7 +37,7 @@ func (r response) readable() (string, error) {
 	if err != nil || !isHTML {
 		return content, err
 	}
-	return markdown(content, r.url)
+	return Markdown(content, r.url)
 }
 
 func (r response) decode() (string, error) {
@@ -57,7 +57,8 @@ func (r response) decode() (string, error) {
 	return strings.ReplaceAll(strings.TrimPrefix(content, "\uFEFF"), "\x00", ""), nil
 }
 
-func markdown(source string, location *url.URL) (string, error) {
+// Markdown words an HTML page for a model. Its links are resolved against location.
+func Markdown(source string, location *url.URL) (string, error) {
 	doc, err := html.Parse(strings.NewReader(source))
 	if err != nil {
 		return "", err

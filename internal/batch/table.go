@@ -1,0 +1,90 @@
+package batch
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/store"
+)
+
+var (
+	firstColumns = []string{"item"}
+	lastColumns  = []string{"status", "error", "cost_usd"}
+)
+
+// View returns a batch as the API shows it.
+func View(r *store.Reader, b store.Batch) (api.Batch, error) {
+	counts, countErr := r.BatchCounts(b.ID)
+	totals, totalsErr := r.Totals(store.Account{Owner: b.RunID})
+	return api.Batch{
+		ID: b.ID, Object: "batch", RunID: b.RunID, AgentID: b.Plan.AgentID, AgentVersion: b.Plan.AgentVersion,
+		Message: b.Plan.Message, Source: b.Plan.Source, Concurrency: b.Plan.Concurrency,
+		Columns: Columns(b), Counts: counts, ConsumedMicroUSD: totals.Spent, CreatedAt: b.CreatedAt,
+	}, cmp.Or(countErr, totalsErr)
+}
+
+// Columns returns the table's header. No name stands twice: the table's own
+// columns keep theirs, then the answers' fields, and the rest get a prefix.
+func Columns(b store.Batch) []string {
+	taken := map[string]bool{}
+	unique := func(prefix string, fields []string) (names []string) {
+		for _, name := range fields {
+			for taken[name] {
+				name = prefix + name
+			}
+			names, taken[name] = append(names, name), true
+		}
+		return names
+	}
+	unique("", slices.Concat(firstColumns, lastColumns))
+	outputs := unique("output.", b.OutputFields)
+	return slices.Concat(firstColumns, unique("input.", b.InputFields), outputs, lastColumns)
+}
+
+// Rows returns up to limit rows of the table that follow an index.
+func Rows(r *store.Reader, b store.Batch, after, limit int) ([]api.BatchRow, error) {
+	items, err := r.Items(b.ID, after, limit)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]api.BatchRow, len(items))
+	for i, item := range items {
+		if rows[i], err = rowOf(r, item); err != nil {
+			return nil, err
+		}
+		rows[i].Cells = cellsOf(b, rows[i])
+	}
+	return rows, nil
+}
+
+func rowOf(r *store.Reader, item store.Item) (row api.BatchRow, err error) {
+	row = api.BatchRow{
+		Index: item.Ordinal, Item: cmp.Or(item.Name, strconv.Itoa(item.Ordinal)), Input: json.RawMessage(item.Input), Output: json.RawMessage(item.Output),
+		Status: item.Status, Error: cmp.Or(item.Error, item.Note), SessionID: item.SessionID,
+	}
+	if row.CostMicroUSD, err = costOf(r, item); err != nil || item.Status != api.ItemRunning {
+		return row, err
+	}
+	s, err := r.Session(item.SessionID)
+	if err == nil && !s.AtWork() && !s.Ended() && s.StopReason != api.StopAwaitingDelegation {
+		row.Status, row.Error = api.ItemWaiting, cmp.Or(s.Error, string(s.StopReason))
+	}
+	return row, err
+}
+
+func cellsOf(b store.Batch, row api.BatchRow) []string {
+	cells := []string{row.Item}
+	add := func(object json.RawMessage, fields []string) {
+		members := membersOf(object)
+		for _, name := range fields {
+			cells = append(cells, cell(members[name]))
+		}
+	}
+	add(row.Input, b.InputFields)
+	add(row.Output, b.OutputFields)
+	return append(cells, string(row.Status), row.Error, fmt.Sprintf("%d.%06d", row.CostMicroUSD/1e6, row.CostMicroUSD%1e6))
+}

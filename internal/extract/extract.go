@@ -1,0 +1,103 @@
+// Package extract finds the text of a document: PDF, DOCX, HTML or plain text.
+//
+// Whatever needs a parser is read in a child process, under limits on time and
+// memory, so that no file can harm the server.
+package extract
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+	"unicode"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/charset"
+)
+
+// MaxTextBytes is the most text that one document may hold.
+const MaxTextBytes = 16 << 20
+
+// headBytes is how much of a file decides its format.
+const headBytes = 1024
+
+// Result is what a document came to. One with a Problem has no Text.
+type Result struct {
+	Format  api.FileFormat
+	Text    string
+	Problem api.FileProblem
+	// Note names the problem and its fix, or else what the text lacks.
+	Note string
+}
+
+func failed(problem api.FileProblem, format string, args ...any) Result {
+	return Result{Problem: problem, Note: fmt.Sprintf(format, args...)}
+}
+
+func broken(kind string, cause any) Result {
+	return failed(api.FileBroken, "it is damaged, or is no %s (%v); save or download it again", kind, cause)
+}
+
+var (
+	unsupported = failed(api.FileUnsupported, "it is not PDF, DOCX, HTML or text; convert it to one of those")
+	encrypted   = failed(api.FileEncrypted, "it is encrypted; save a copy without the password")
+	tooLong     = failed(api.FileTooLarge, "it has over %d MiB of text; split it", MaxTextBytes>>20)
+
+	zipMagic = []byte("PK\x03\x04")
+	// oleMagic begins an encrypted DOCX, and the formats of Office 97.
+	oleMagic = []byte("\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1")
+)
+
+// formatOf trusts a file's first bytes, and then its name. So an error page
+// that was saved as a PDF is reported, not reviewed.
+func formatOf(name string, head []byte) api.FileFormat {
+	switch extension := strings.ToLower(path.Ext(name)); {
+	case bytes.HasPrefix(head, []byte("%PDF-")):
+		return api.FormatPDF
+	case bytes.HasPrefix(head, zipMagic), bytes.HasPrefix(head, oleMagic), extension == ".docx":
+		return api.FormatDOCX
+	case extension == ".pdf":
+		return api.FormatPDF
+	case extension == ".html", extension == ".htm", extension == ".xhtml",
+		extension == "" && strings.HasPrefix(http.DetectContentType(head), "text/html"):
+		return api.FormatHTML
+	default:
+		return api.FormatText
+	}
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Plain reads data as text, in whatever encoding it has.
+func Plain(data []byte) Result {
+	decoded, err := charset.Decode(data)
+	switch {
+	case err != nil || isBinary(decoded):
+		return unsupported
+	case len(decoded) > MaxTextBytes:
+		return tooLong
+	}
+	return Result{Format: api.FormatText, Text: lineEnds.Replace(decoded)}
+}
+
+// isBinary judges by content: a format's first letters, such as BM, begin sentences too.
+func isBinary(decoded string) bool {
+	controls := 0
+	for _, b := range []byte(decoded) {
+		if b < ' ' && !unicode.IsSpace(rune(b)) && b != '\x1b' {
+			controls++
+		}
+	}
+	return controls > len(decoded)/100 || strings.IndexByte(decoded, 0) >= 0 || strings.HasPrefix(decoded, "%PDF-")
+}
+
+// tidy leaves a parser's text fit for a prompt and for the store.
+func tidy(text string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' || r == '\uFFFE' {
+			return -1
+		}
+		return r
+	}, lineEnds.Replace(text)))
+}

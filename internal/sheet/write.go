@@ -1,0 +1,136 @@
+// Package sheet reads lists of items as spreadsheets save them, and writes tables that they can open.
+package sheet
+
+import (
+	"bufio"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"io"
+	"iter"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/cadre/cadre/api"
+)
+
+// Rows are the rows of a table. An error ends them.
+type Rows = iter.Seq2[api.BatchRow, error]
+
+// Format is a way to write a table. In none does a cell become a formula.
+type Format struct {
+	MediaType string
+	Write     func(out io.Writer, header []string, rows Rows) error
+}
+
+// Formats has each format under its file extension.
+var Formats = map[api.ExportFormat]Format{
+	api.ExportCSV:   {"text/csv; charset=utf-8", writeCSV},
+	api.ExportXLSX:  {"application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", writeXLSX},
+	api.ExportJSONL: {"application/jsonl", writeJSONL},
+}
+
+func writeJSONL(out io.Writer, _ []string, rows Rows) error {
+	buffered := bufio.NewWriter(out)
+	encoder := json.NewEncoder(buffered)
+	encoder.SetEscapeHTML(false)
+	for row, err := range rows {
+		if row.Cells = nil; err == nil {
+			err = encoder.Encode(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
+
+// eachLine calls write with the header, and then with the cells of each row.
+func eachLine(header []string, rows Rows, write func([]string) error) error {
+	if err := write(header); err != nil {
+		return err
+	}
+	for row, err := range rows {
+		if err == nil {
+			err = write(row.Cells)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeCSV(out io.Writer, header []string, rows Rows) error {
+	// Without the byte-order mark, Excel reads UTF-8 as the local code page.
+	if _, err := io.WriteString(out, "\uFEFF"); err != nil {
+		return err
+	}
+	writer := csv.NewWriter(out)
+	err := eachLine(header, rows, func(cells []string) error {
+		inert := make([]string, len(cells))
+		for i, cell := range cells {
+			inert[i] = defuse(cell)
+		}
+		return writer.Write(inert)
+	})
+	writer.Flush()
+	return errors.Join(err, writer.Error())
+}
+
+var (
+	negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?([eE][-+]?\d+)?$`)
+	// laterFormula is one that starts a cell for a program that splits at semicolons or tabs.
+	laterFormula = regexp.MustCompile(`([;\t\r\n]"*)=`)
+)
+
+// defuse puts an apostrophe before what a spreadsheet would take for a formula.
+func defuse(cell string) string {
+	cell = laterFormula.ReplaceAllString(cell, "$1'=")
+	start := strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
+	if strings.IndexAny(start, "=+-@＝＋－＠") == 0 && !negativeNumber.MatchString(cell) {
+		return "'" + cell
+	}
+	return cell
+}
+
+const (
+	// textFormat is the number format "@", under which a cell stays text even when it is edited.
+	textFormat  = 49
+	columnWidth = 24
+)
+
+func writeXLSX(out io.Writer, header []string, rows Rows) (err error) {
+	book := excelize.NewFile()
+	defer func() { err = errors.Join(err, book.Close()) }()
+	plain, plainErr := book.NewStyle(&excelize.Style{NumFmt: textFormat})
+	style, boldErr := book.NewStyle(&excelize.Style{NumFmt: textFormat, Font: &excelize.Font{Bold: true}})
+	stream, err := book.NewStreamWriter(book.GetSheetName(0))
+	if err := errors.Join(plainErr, boldErr, err); err != nil {
+		return err
+	}
+	frozen := &excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}
+	if err := errors.Join(stream.SetPanes(frozen), stream.SetColWidth(1, len(header), columnWidth)); err != nil {
+		return err
+	}
+	line := 0
+	err = eachLine(header, rows, func(cells []string) error {
+		values := make([]any, len(cells))
+		for i, cell := range cells {
+			values[i] = excelize.Cell{StyleID: style, Value: cell}
+		}
+		line, style = line+1, plain
+		return stream.SetRow("A"+strconv.Itoa(line), values)
+	})
+	if err != nil {
+		return err
+	}
+	if err := stream.Flush(); err != nil {
+		return err
+	}
+	return book.Write(out)
+}
