@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -53,20 +52,13 @@ func whileHeld(ctx context.Context, c *client.Client, action api.PendingAction) 
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		for run, err := range c.StreamRun(held, action.SessionID) {
-			if err == nil && !holds(run.PendingActions, action) {
+			if err == nil && !ask.Holds(run.PendingActions, action) {
 				cancel(errNoLongerHeld)
 				return
 			}
 		}
 	})
 	return held, func() { cancel(nil); watching.Wait() }
-}
-
-// holds compares arguments too, since some providers use a call's id again.
-func holds(pending []api.PendingAction, action api.PendingAction) bool {
-	return slices.ContainsFunc(pending, func(a api.PendingAction) bool {
-		return a.SessionID == action.SessionID && a.ToolCallID == action.ToolCallID && bytes.Equal(a.Args, action.Args)
-	})
 }
 
 // awaitsPerson reports whether an answer would take a run further.

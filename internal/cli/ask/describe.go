@@ -63,24 +63,25 @@ func Describe(screen *display.Screen, action api.PendingAction) (lines int) {
 		return lines
 	}
 	heading(" wants to call " + action.Name)
-	for _, arg := range arguments(action.Args) {
-		screen.Line(display.Cyan, "  "+display.RevealLine(arg.name)+":")
-		lines += 1 + screen.Quote(arg.value)
+	for _, arg := range Arguments(action.Args) {
+		screen.Line(display.Cyan, "  "+display.RevealLine(arg.Name)+":")
+		lines += 1 + screen.Quote(arg.Value)
 	}
 	return lines
 }
 
-type argument struct{ name, value string }
+// Argument is one argument of a tool call.
+type Argument struct{ Name, Value string }
 
-// arguments returns the members of a JSON object in their order, strings as their
+// Arguments returns the members of a JSON object in their order, strings as their
 // text. It reads tokens, since a map would hide all but one of a repeated name.
-func arguments(raw json.RawMessage) []argument {
-	whole := []argument{{"arguments", string(raw)}}
+func Arguments(raw json.RawMessage) []Argument {
+	whole := []Argument{{"arguments", string(raw)}}
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	if open, err := decoder.Token(); err != nil || open != json.Delim('{') {
 		return whole
 	}
-	var members []argument
+	var members []Argument
 	for decoder.More() {
 		token, err := decoder.Token()
 		name, isName := token.(string)
@@ -92,7 +93,7 @@ func arguments(raw json.RawMessage) []argument {
 		if value[0] == '"' && json.Unmarshal(value, &text) != nil {
 			return whole
 		}
-		members = append(members, argument{name, text})
+		members = append(members, Argument{name, text})
 	}
 	return members
 }

@@ -3,39 +3,28 @@ package ask
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/cli/display"
-	"github.com/cadre/cadre/internal/spelling"
 )
 
 // Confirm shows a held call and asks for a verdict. No verdict is the default.
 func (t *Terminal) Confirm(ctx context.Context, action api.PendingAction) (api.ToolConfirmation, error) {
 	t.describe(action)
-	t.screen.Prose(display.Faint, "y: yes, this once · n: no · s: always for this session · r: always for the run\n"+
-		"“Always” allows every later call of "+display.RevealLine(action.Name)+", whatever its arguments.")
-	verdict := api.ToolConfirmation{ToolCallID: action.ToolCallID, Decision: api.DecisionAllow}
+	t.screen.Prose(display.Faint, Choices(action))
 	for {
-		reply, err := t.readLine(ctx, "Allow it? [y/n/s/r]")
+		reply, err := t.readLine(ctx, AllowPrompt)
 		if err != nil {
 			return api.ToolConfirmation{}, err
 		}
-		switch strings.ToLower(reply) {
-		case "y", "yes":
-			verdict.Scope = api.ApproveOnce
-		case "s", "session":
-			verdict.Scope = api.ApproveSession
-		case "r", "run":
-			verdict.Scope = api.ApproveRun
-		case "n", "no":
-			verdict.Decision = api.DecisionDeny
-			verdict.Reason, err = t.readLine(ctx, "Why not? The agent reads this (optional):")
-		default:
-			continue
+		verdict, ok := Verdict(action, reply)
+		if verdict.Decision == api.DecisionDeny {
+			verdict.Reason, err = t.readLine(ctx, ReasonPrompt)
 		}
-		return verdict, err
+		if ok {
+			return verdict, err
+		}
 	}
 }
 
@@ -88,10 +77,10 @@ func (t *Terminal) readField(ctx context.Context, field Field) (string, error) {
 		case err != nil:
 			return "", err
 		case reply == "":
-		case len(field.Options) == 0 || slices.Contains(field.Options, reply):
+		case field.Objection(reply) == "":
 			return reply, nil
 		default:
-			t.screen.Prose(display.Faint, display.RevealLine("That is not an option; "+spelling.Hint(reply, field.Options)))
+			t.screen.Prose(display.Faint, field.Objection(reply))
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (s *Screen) CopyRevealed(text io.Reader) error {
 func (s *Screen) Quote(text string) (lines int) {
 	const starts, continues = "  │ ", "  ┊ "
 	width, _ := s.Size()
-	for line := range strings.SplitSeq(Reveal(text), "\n") {
+	for line := range strings.SplitSeq(s.untab(Reveal(text)), "\n") {
 		bar := starts
 		for part := range strings.SplitSeq(ansi.Hardwrap(line, width-ansi.StringWidth(bar), true), "\n") {
 			s.Raw(s.Paint(Faint, bar) + part + "\n")

@@ -38,7 +38,9 @@ type Screen struct {
 	tty    *os.File // nil unless out is a terminal
 	motion bool
 	colour bool
-	err    error
+	// width and height, if set, stand in for the terminal's.
+	width, height int
+	err           error
 }
 
 // NewScreen writes to out, and honours NO_COLOR and TERM=dumb.
@@ -66,7 +68,7 @@ func (s *Screen) CanRedraw() bool { return s.motion }
 // Size returns the columns and rows of a terminal, and zeros for anything else.
 func (s *Screen) Size() (width, height int) {
 	if s.tty == nil {
-		return 0, 0
+		return s.width, s.height
 	}
 	width, height, err := term.GetSize(int(s.tty.Fd()))
 	if err != nil || width <= 0 || height <= 0 {
@@ -87,7 +89,7 @@ func (s *Screen) Raw(text string) {
 
 // Paint cleans text and gives it a style.
 func (s *Screen) Paint(style Style, text string) string {
-	text = Clean(text)
+	text = s.untab(Clean(text))
 	if !s.colour || style == Plain || text == "" {
 		return text
 	}
@@ -105,7 +107,7 @@ func (s *Screen) Linef(style Style, format string, args ...any) {
 // Prose is Line for text of any length: a terminal gets it broken between words.
 func (s *Screen) Prose(style Style, text string) {
 	width, _ := s.Size()
-	for line := range strings.SplitSeq(Clean(text), "\n") {
+	for line := range strings.SplitSeq(s.untab(Clean(text)), "\n") {
 		if width > 0 {
 			line = wrap(line, width)
 		}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/cli/display"
-	"github.com/cadre/cadre/internal/money"
 )
 
 const (
@@ -109,7 +108,7 @@ func (l *live) draw(lines []string, width int) {
 func frame(screen *display.Screen, run api.Run, elapsed time.Duration, width, height int) []string {
 	shown := mostTelling(run.Sessions, max(height-4, 1))
 	table := display.Table{Columns: []display.Column{{}, {Shrinks: true, Indented: true}, {Shrinks: true}, {}, {Right: true}, {Right: true}}}
-	for _, n := range nest(shown) {
+	for _, n := range Nest(shown) {
 		table.Rows = append(table.Rows, row(n.RunSession, n.branch, elapsed, width >= roomForTokens))
 	}
 	lines := screen.Layout(table, max(width-1, 1))
@@ -176,15 +175,5 @@ func mostTelling(sessions []api.RunSession, limit int) []api.RunSession {
 }
 
 func tally(run api.Run, elapsed time.Duration) string {
-	finished := 0
-	for _, s := range run.Sessions {
-		if phase, _ := state(s); phase == done {
-			finished++
-		}
-	}
-	spent := display.Cost(run.ConsumedMicroUSD)
-	if run.BudgetMicroUSD != nil {
-		spent += " of " + money.Format(*run.BudgetMicroUSD)
-	}
-	return fmt.Sprintf("%d of %d done · %s · %s", finished, len(run.Sessions), spent, elapsed.Round(time.Second))
+	return fmt.Sprintf("%s · %s", Tally(run), elapsed.Round(time.Second))
 }

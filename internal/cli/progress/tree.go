@@ -12,14 +12,14 @@ func Name(s api.RunSession) string { return cmp.Or(s.Label, s.AgentName) }
 // Closed reports whether s is a supervised agent whose work was called off.
 func Closed(s api.RunSession) bool { return s.Label != "" && s.Status == api.StatusCancelled }
 
-// node is a session, with the lines that join it to its owner.
-type node struct {
+// Node is a session, with the lines that join it to its owner.
+type Node struct {
 	api.RunSession
 	branch string
 }
 
-// nest puts each session under its owner. One whose owner is missing stands at the top.
-func nest(sessions []api.RunSession) []node {
+// Nest puts each session under its owner. One whose owner is missing stands at the top.
+func Nest(sessions []api.RunSession) []Node {
 	present := map[string]bool{}
 	for _, s := range sessions {
 		present[s.ID] = true
@@ -33,10 +33,10 @@ func nest(sessions []api.RunSession) []node {
 			tops = append(tops, s)
 		}
 	}
-	var nodes []node
+	var nodes []Node
 	var add func(s api.RunSession, branch, indent string)
 	add = func(s api.RunSession, branch, indent string) {
-		nodes = append(nodes, node{s, branch})
+		nodes = append(nodes, Node{s, branch})
 		for i, child := range owned[s.ID] {
 			if i < len(owned[s.ID])-1 {
 				add(child, indent+"├ ", indent+"│ ")
