@@ -43,10 +43,10 @@ func (p *program) rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Start here:", p.demoCommand(), p.initCommand(), p.runCommand(), p.applyCommand())
+	section("Start here:", p.demoCommand(), p.initCommand(), p.runCommand(), p.watchCommand(), p.applyCommand())
 	section("Manage:", p.agentCommand(), p.teamCommand(), p.boardCommand(), p.sessionCommand(), p.modelCommand(),
 		p.skillCommand(), p.vaultCommand(), p.keyCommand(), p.balanceCommand())
-	section("Operate:", p.serveCommand(), p.backupCommand(), p.restoreCommand(), p.pruneCommand(), p.doctorCommand(), p.versionCommand())
+	section("Operate:", p.serveCommand(), p.mcpCommand(), p.backupCommand(), p.restoreCommand(), p.pruneCommand(), p.doctorCommand(), p.versionCommand())
 	root.InitDefaultCompletionCmd()
 	p.noteParsing(root)
 	return root

@@ -1,0 +1,150 @@
+package watch
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/cli/ask"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/cli/progress"
+)
+
+// need is something that only a person can settle: a held call, or else a cap.
+type need struct {
+	session api.RunSession
+	held    *api.PendingAction
+}
+
+func (n need) String() string {
+	switch {
+	case n.held == nil:
+		return progress.Name(n.session) + " is at a cap"
+	case n.held.Kind == api.PendingQuestion:
+		return progress.Name(n.session) + " has a question"
+	default:
+		return progress.Name(n.session) + " wants to call " + display.RevealLine(n.held.Name)
+	}
+}
+
+// needs lists what waits for the person, the selected session's first.
+func (m *model) needs() (needs []need) {
+	if m.Run.Status == api.RunCancelled {
+		return nil
+	}
+	for _, action := range m.Run.PendingActions {
+		if s, found := m.session(action.SessionID); found {
+			needs = append(needs, need{s, &action})
+		}
+	}
+	for _, s := range m.Run.Sessions {
+		// A thread that meets its own cap ends. Any other cap also stops its owner, and is raised there.
+		if s.StopReason == api.StopBudgetPaused && s.Status == api.StatusIdle && m.sharesCap(s) {
+			needs = append(needs, need{session: s})
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(needs), func(n need) bool { return n.session.ID == m.Selected })
+	needs = slices.DeleteFunc(needs, func(n need) bool { return n.session.ID != m.Selected })
+	if m.Alone {
+		return needs
+	}
+	return append(needs, others...)
+}
+
+// sharesCap reports whether s is the session in view at which to raise its tree's cap.
+func (m *model) sharesCap(s api.RunSession) bool {
+	owner, owned := m.session(s.ParentSessionID)
+	if !owned {
+		return true
+	}
+	return m.Alone && owner.StopReason == api.StopBudgetPaused
+}
+
+// answer goes to the first need, and asks about it.
+func (m *model) answer() tea.Cmd {
+	needs := m.needs()
+	if len(needs) == 0 {
+		m.notice = display.Cell{Text: "Nothing waits for you."}
+		return nil
+	}
+	first := needs[0]
+	reading := m.read(first.session.ID)
+	switch {
+	case first.held == nil:
+		return tea.Batch(reading, m.perform(m.explainCap(m.Run, first.session)))
+	case first.held.Kind == api.PendingQuestion:
+		m.open(m.questionForm(*first.held))
+	default:
+		m.open(m.approvalForm(*first.held))
+	}
+	return reading
+}
+
+func (m *model) approvalForm(action api.PendingAction) *form {
+	f := &form{title: "Approval", held: &action, page: func(s *display.Screen) {
+		ask.Describe(s, action)
+		s.Prose(display.Faint, "\n"+ask.Choices(action))
+	}}
+	confirm := func(verdict api.ToolConfirmation, done string) request {
+		return func(ctx context.Context) outcome {
+			_, err := m.Client.ConfirmToolCall(ctx, action.SessionID, verdict)
+			return outcome{done: done, err: err}
+		}
+	}
+	f.prompt = &prompt{label: ask.AllowPrompt, take: func(reply string) (*prompt, request, error) {
+		verdict, ok := ask.Verdict(action, reply)
+		switch {
+		case !ok:
+			return nil, nil, objection("Type y, n, s or r, and then Enter.")
+		case verdict.Decision == api.DecisionDeny:
+			return ending(ask.ReasonPrompt, func(reason string) (request, error) {
+				verdict.Reason = reason
+				return confirm(verdict, "Denied."), nil
+			}), nil, nil
+		case !f.read: // or the start of a long call could pass for all of it
+			return nil, nil, objection("There is more: read to the end with PgDn or ↓ before you allow it.")
+		default:
+			return nil, confirm(verdict, "Allowed."), nil
+		}
+	}}
+	return f
+}
+
+func (m *model) questionForm(action api.PendingAction) *form {
+	send := func(answer any) request {
+		return func(ctx context.Context) outcome {
+			encoded, err := json.Marshal(answer)
+			if err == nil {
+				_, err = m.Client.AnswerQuestion(ctx, action.SessionID, api.Answers{ToolCallID: action.ToolCallID, Answers: encoded})
+			}
+			return outcome{done: "Answered.", err: err}
+		}
+	}
+	f := &form{title: "Question", held: &action, page: func(s *display.Screen) { ask.Describe(s, action) }}
+	if fields := ask.QuestionOf(action).Fields; len(fields) > 0 {
+		f.prompt = fieldPrompt(fields, map[string]string{}, func(values map[string]string) request { return send(values) })
+	} else {
+		f.prompt = fieldPrompt([]ask.Field{{Name: "Answer"}}, map[string]string{}, func(values map[string]string) request { return send(values["Answer"]) })
+	}
+	return f
+}
+
+// fieldPrompt asks for each of fields in turn, and adds it to values.
+func fieldPrompt(fields []ask.Field, values map[string]string, send func(map[string]string) request) *prompt {
+	field := fields[0]
+	return &prompt{label: display.RevealLine(field.Name) + ":", take: func(reply string) (*prompt, request, error) {
+		if reply == "" {
+			return nil, nil, objection("Type an answer, or leave with Esc.")
+		}
+		if why := field.Objection(reply); why != "" {
+			return nil, nil, objection(why)
+		}
+		if values[field.Name] = reply; len(fields) > 1 {
+			return fieldPrompt(fields[1:], values, send), nil, nil
+		}
+		return nil, send(values), nil
+	}}
+}
