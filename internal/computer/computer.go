@@ -23,8 +23,12 @@ const (
 )
 
 // Assign gives a session that has machine tools its machine. That is only a
-// row: nothing starts, and no folder is made, until its first use.
-func Assign(t *session.Tree, s *store.Session) error {
+// row: nothing starts, and no folder is made, until its first use. own is
+// what Repository returned for its agent's workspace.
+func Assign(t *session.Tree, s *store.Session, own api.Workspace) error {
+	if joined, err := joinCheckout(t, s, own); joined || err != nil {
+		return err
+	}
 	shared, err := sharedMachine(t, s)
 	if err != nil || shared != "" {
 		s.MachineID = shared

@@ -1,0 +1,8 @@
+package api
+
+// Workspace is a git repository of which each run gets a fresh checkout.
+type Workspace struct {
+	Git        string `json:"git,omitempty" doc:"Its https:// or http:// URL."`
+	Ref        string `json:"ref,omitempty" doc:"A branch, a tag or a commit's whole id. Default: the repository's default branch."`
+	Credential string `json:"credential,omitempty" doc:"The name of a vault credential whose URL covers the repository."`
+}

@@ -1,0 +1,31 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/clock"
+	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/intake"
+	"github.com/cadre/cadre/internal/schedule"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/webhook"
+)
+
+// newWebhooks has every later transaction fill the outbox, and returns the sender that empties it.
+func newWebhooks(ctx context.Context, db *store.DB, cfg *config.Config, r reach, clk clock.Clock, logger *slog.Logger) (*webhook.Outbox, *webhook.Sender, error) {
+	outbox := &webhook.Outbox{Vault: r.vault, PublicURL: cfg.PublicURL}
+	db.Extend(outbox.Collect)
+	return outbox, &webhook.Sender{DB: db, Vault: r.vault, Clock: clk, Logger: logger, Transport: r.connections}, db.Read(ctx, outbox.Load)
+}
+
+// newSchedules starts runs with no more rights than a key that may start sessions.
+func newSchedules(runs intake.Intake, outbox *webhook.Outbox) schedule.Keeper {
+	return schedule.Keeper{
+		Missed: outbox.ScheduleMissed,
+		Start: func(tx *store.Tx, req api.SessionCreate) (*store.Session, error) {
+			return runs.Start(tx, req, intake.Caller{})
+		},
+	}
+}

@@ -1,0 +1,63 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// Keeper fires schedules.
+type Keeper struct {
+	// Start starts a run. With an *api.Error it has written nothing.
+	Start func(*store.Tx, api.SessionCreate) (*store.Session, error)
+	// Missed hears of the first in a row of a schedule's skips, or of its failures.
+	Missed func(*store.Tx, store.Schedule) error
+}
+
+// Fire carries out a schedule's wake, if it is still set and due.
+func (k Keeper) Fire(tx *store.Tx, wake store.Wake) error {
+	if due, err := tx.TakeWake(wake); err != nil || !due {
+		return err
+	}
+	s, err := tx.Schedule(wake.Subject)
+	if err != nil {
+		return err
+	}
+	before := s.LastOutcome
+	s.LastDueAt = s.NextAt
+	if s.NextAt, err = next(s.Spec, tx.Now); err != nil {
+		// As for a zone that only the last machine knew. An error would hold up every other wake.
+		s.LastOutcome, s.LastError = api.ScheduleFailed, fmt.Sprintf("It has stopped, because its cron or timezone %v.", err)
+	} else if err := k.start(tx, &s); err != nil {
+		return err
+	}
+	if err := tx.PutSchedule(s); err != nil || s.LastOutcome == api.ScheduleStarted || s.LastOutcome == before {
+		return err
+	}
+	return k.Missed(tx, s)
+}
+
+// start starts a run if it may, and notes the outcome in s.
+func (k Keeper) start(tx *store.Tx, s *store.Schedule) error {
+	if s.LastRunID != "" {
+		if live, err := tx.RunLive(s.LastRunID); live || err != nil {
+			s.LastOutcome = api.ScheduleSkipped
+			s.LastError = fmt.Sprintf("Its last run, %s, is still at work or waiting. It skips until that run has finished or is cancelled.", s.LastRunID)
+			return err
+		}
+	}
+	root, err := k.Start(tx, api.SessionCreate{
+		AgentID: s.AgentID, Message: s.Spec.Message, RunBudgetMicroUSD: s.Spec.RunBudgetMicroUSD,
+		Metadata: map[string]any{"schedule": map[string]any{"id": s.ID, "due_at": s.LastDueAt}},
+	})
+	if refused, ok := errors.AsType[*api.Error](err); ok {
+		s.LastOutcome, s.LastError = api.ScheduleFailed, "Its run could not start: "+refused.Message
+		return nil
+	}
+	if err == nil {
+		s.LastOutcome, s.LastError, s.LastRunID = api.ScheduleStarted, "", root.RunID
+	}
+	return err
+}
