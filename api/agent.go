@@ -26,6 +26,8 @@ type AgentSpec struct {
 	MCPServers               []MCPServer     `json:"mcp_servers,omitempty"`
 	Skills                   []string        `json:"skills,omitempty" doc:"Each is slug, for the current version when a session starts, or slug@N."`
 	Network                  Network         `json:"network,omitzero" required:"false"`
+	Workspace                Workspace       `json:"workspace,omitzero" required:"false" doc:"A git repository of which each run gets a checkout."`
+	Schedules                []Schedule      `json:"schedules,omitempty" doc:"The times at which a server starts its runs."`
 	OutputSchema             json.RawMessage `json:"output_schema,omitempty" doc:"A JSON Schema of type object."`
 	StructuredOutputRequired bool            `json:"structured_output_required,omitempty"`
 	Metadata                 map[string]any  `json:"metadata,omitempty"`
@@ -74,6 +76,8 @@ type AgentUpdate struct {
 	MCPServers               []MCPServer     `json:"mcp_servers,omitzero" required:"false"`
 	Skills                   []string        `json:"skills,omitzero" required:"false"`
 	Network                  *Network        `json:"network,omitempty"`
+	Workspace                *Workspace      `json:"workspace,omitempty"`
+	Schedules                []Schedule      `json:"schedules,omitzero" required:"false"`
 	OutputSchema             json.RawMessage `json:"output_schema,omitempty"`
 	StructuredOutputRequired *bool           `json:"structured_output_required,omitempty"`
 	Metadata                 map[string]any  `json:"metadata,omitzero" required:"false"`

@@ -37,7 +37,8 @@ var thinkingLevels = []string{"off", "minimal", "low", "medium", "high", "xhigh"
 // and returns it in the form that is stored.
 func Normalize(spec api.AgentSpec) (api.AgentSpec, error) {
 	spec.Window = cmp.Or(spec.Window, api.WindowImmediate)
-	var harnessErr, budgetErr, toolsErr, schemaErr error
+	var harnessErr, budgetErr, toolsErr, schemaErr, schedulesErr error
+	spec.Schedules, schedulesErr = normalizeSchedules(spec)
 	spec.Harness, harnessErr = normalizeHarness(spec.Harness)
 	spec.Budget, budgetErr = normalizeBudget(spec.Budget)
 	spec.Tools, toolsErr = NormalizeTools(spec.Tools)
@@ -55,6 +56,7 @@ func Normalize(spec api.AgentSpec) (api.AgentSpec, error) {
 		checkSupervision(spec),
 		toolsErr,
 		schemaErr,
+		schedulesErr,
 		CheckMetadata(spec.Metadata),
 	)
 }

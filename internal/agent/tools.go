@@ -42,6 +42,7 @@ const (
 const (
 	ToolBash        = "bash"
 	ToolWebFetch    = "web_fetch"
+	ToolGitPush     = "git_push"
 	ToolAskOperator = "ask_operator"
 )
 
@@ -50,7 +51,7 @@ var MachineTools = []string{ToolBash, "read", "write", "edit", "ls", "find", "gr
 
 var (
 	builtInTools = slices.Concat(MachineTools, []string{
-		ToolWebFetch, ToolAskOperator, ToolSendToAgent, ToolWaitForAgents, ToolListAgents,
+		ToolWebFetch, ToolGitPush, ToolAskOperator, ToolSendToAgent, ToolWaitForAgents, ToolListAgents,
 		ToolBoardRead, ToolBoardWrite, ToolConsultAdvisor, ToolReadSkill, ToolReadDocument, ToolSubmitOutput,
 		ToolAgentList, ToolAgentDelegate, ToolAgentContinue, ToolAgentSteer, ToolAgentInterrupt,
 		ToolAgentReply, ToolAgentClose, ToolAgentInspect, ToolAgentTranscript, ToolAskOwner,
@@ -94,6 +95,8 @@ func CheckToolsServed(spec api.AgentSpec) error {
 		case permit.IsGlob(name):
 		case slices.Contains(MachineTools, name) && spec.Harness == HarnessIsolate && !off:
 			return fault.Invalid(param, "%s needs a machine, which the isolate harness never has; use the cadre harness, or remove it", name)
+		case name == ToolGitPush && !off && (spec.Workspace.Git == "" || spec.Harness == HarnessIsolate):
+			return fault.Invalid(param, "git_push needs a machine and a repository; set workspace.git on an agent that has a machine, or remove it")
 		case slices.Contains(builtInTools, name):
 		case !slices.ContainsFunc(spec.MCPServers, func(server api.MCPServer) bool { return strings.HasPrefix(name, server.Name+"__") }):
 			return fault.Invalid(param, "%q is no built-in tool, nor SERVER__TOOL of one of its mcp_servers; %s", name, spelling.Hint(name, builtInTools))

@@ -25,10 +25,12 @@ import (
 	"github.com/cadre/cadre/internal/live"
 	"github.com/cadre/cadre/internal/machine/host"
 	"github.com/cadre/cadre/internal/registry"
+	"github.com/cadre/cadre/internal/schedule"
 	"github.com/cadre/cadre/internal/server"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/tool"
+	"github.com/cadre/cadre/internal/webhook"
 )
 
 // ErrLocked means that another process holds the data folder.
@@ -53,6 +55,7 @@ type App struct {
 	engine *engine.Engine
 	server *server.Server
 	reach  reach
+	sender *webhook.Sender
 }
 
 // Open takes the data folder, repairs what a crash left there, and starts work.
@@ -80,10 +83,15 @@ func Open(ctx context.Context, o Options) (*App, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	meter := gate.New(db, o.Getenv, cfg.Retries.IdleTimeout)
-	outside, err := newOutside(cfg, o, models, meter, servers)
+	outside, err := newOutside(db, cfg, o, models, meter, servers)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	outbox, sender, err := newWebhooks(ctx, db, cfg, servers, clk, logger)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	runs := intake.Intake{Models: models, Fleet: outside.Fleet, StoragePerGiB: cfg.Prices.StoragePerGiB}
 	askBash := outside.Fleet.Driver.Name() == host.Name && cfg.Machine.HostBash != string(api.PermissionAllow)
 	hub := live.NewHub(db, clk)
 	desk := delegation.Desk{Models: models, Concurrency: cfg.Limits.TeamConcurrency}
@@ -92,28 +100,33 @@ func Open(ctx context.Context, o Options) (*App, error) {
 		Tools:   tool.Runner{Desk: desk, Boards: boards, Price: cfg.Prices.ToolCall, AskBash: askBash},
 		Retries: cfg.Retries, MaxSteps: cfg.Limits.MaxSteps, OnDelta: hub.Delta,
 	}
-	a := &App{db: db, reach: servers}
+	a := &App{db: db, reach: servers, sender: sender}
 	a.engine = engine.New(engine.Options{
-		DB: db, Clock: clk, Logger: logger, Advance: loop.Advance, Fire: fire(boards), Workers: cfg.Limits.RunningSessions, OnDemand: o.OnDemand,
+		DB: db, Clock: clk, Logger: logger, Advance: loop.Advance, Fire: fire(boards, newSchedules(runs, outbox)),
+		Workers: cfg.Limits.RunningSessions, OnDemand: o.OnDemand,
 	})
 	a.server = server.New(server.Options{
 		DB: db, Engine: a.engine, Hub: hub, Catalog: models, Desk: desk, Boards: boards, Outside: outside, Clock: clk, Logger: logger,
 		Agents: registry.Registry{Models: models, Boards: boards, CheckTools: outside.Check},
-		Intake: intake.Intake{Models: models, Fleet: outside.Fleet, StoragePerGiB: cfg.Prices.StoragePerGiB},
-		Vault:  servers.vault, AdminKey: o.AdminKey, RequestsPerMinute: cfg.Limits.RequestsPerMinute,
+		Intake: runs, Outbox: outbox,
+		Vault: servers.vault, AdminKey: o.AdminKey, RequestsPerMinute: cfg.Limits.RequestsPerMinute,
 	})
+	sender.Start(o.OnDemand)
 	a.engine.Start()
 	return a, nil
 }
 
 // fire gives each wake to the package that owns its subject.
-func fire(boards board.Keeper) func(*store.Tx, store.Wake) error {
+func fire(boards board.Keeper, schedules schedule.Keeper) func(*store.Tx, store.Wake) error {
 	return func(tx *store.Tx, wake store.Wake) error {
 		if id.Board.Names(wake.Subject) {
 			return boards.Fire(tx, wake)
 		}
 		if id.Batch.Names(wake.Subject) {
 			return batch.Fire(tx, wake)
+		}
+		if id.Schedule.Names(wake.Subject) {
+			return schedules.Fire(tx, wake)
 		}
 		return session.Fire(tx, wake)
 	}
@@ -146,14 +159,20 @@ func (a *App) Busy() bool {
 	return busy
 }
 
-// WaitIdle returns once the app is not busy.
-func (a *App) WaitIdle(ctx context.Context) error { return a.engine.WaitIdle(ctx) }
+// WaitIdle returns once the app is not busy, and has tried each webhook delivery that is due.
+func (a *App) WaitIdle(ctx context.Context) error {
+	if err := a.engine.WaitIdle(ctx); err != nil {
+		return err
+	}
+	return a.sender.WaitIdle(ctx)
+}
 
 // Close ends the open streams, lets model calls in flight finish until ctx ends,
 // aborts the rest, and frees the folder. Unfinished sessions go on at the next start.
 func (a *App) Close(ctx context.Context) error {
 	a.server.Close()
 	a.engine.Stop(ctx)
+	a.sender.Stop(ctx)
 	a.reach.close()
 	return a.db.Close()
 }

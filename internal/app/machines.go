@@ -17,7 +17,9 @@ import (
 	"github.com/cadre/cadre/internal/machine"
 	"github.com/cadre/cadre/internal/machine/bubblewrap"
 	"github.com/cadre/cadre/internal/machine/host"
+	"github.com/cadre/cadre/internal/repository"
 	"github.com/cadre/cadre/internal/server"
+	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/tool"
 )
 
@@ -26,7 +28,7 @@ import (
 func Local(r *http.Request) *http.Request { return server.Local(r) }
 
 // newOutside joins the machines to the other ways in which agents act.
-func newOutside(cfg *config.Config, o Options, models *catalog.Catalog, g *gate.Gate, r reach) (tool.Outside, error) {
+func newOutside(db *store.DB, cfg *config.Config, o Options, models *catalog.Catalog, g *gate.Gate, r reach) (tool.Outside, error) {
 	dataDir, err := filepath.Abs(o.DataDir)
 	if err != nil {
 		return tool.Outside{}, err
@@ -50,11 +52,15 @@ func newOutside(cfg *config.Config, o Options, models *catalog.Catalog, g *gate.
 	})
 	// A key can lie in a mounted folder, as in .env.
 	keys := g.Redactor(keyNames, o.AdminKey)
+	redact := func(ctx context.Context, text string) string {
+		return keys.Replace(r.vault.Redact(ctx, strings.ToValidUTF8(text, "\uFFFD")))
+	}
 	return tool.Outside{
 		Fleet: computer.Fleet{DataDir: dataDir, Driver: driver, Hidden: hidden, Roots: cfg.Machine.WorkspaceRoots},
 		MCP:   r.mcp, Commands: slices.Sorted(maps.Keys(cfg.MCPServers)), Fetcher: r.fetcher, MachinePerHour: cfg.Prices.MachinePerHour,
-		Redact: func(ctx context.Context, text string) string {
-			return keys.Replace(r.vault.Redact(ctx, strings.ToValidUTF8(text, "\uFFFD")))
+		Redact: redact,
+		Repositories: &repository.Keeper{
+			Dir: filepath.Join(dataDir, "repositories"), DB: db, Vault: r.vault, Driver: driver, Transport: r.connections, Redact: redact,
 		},
 	}, nil
 }

@@ -26,6 +26,9 @@ type Config struct {
 	MCPServers map[string]MCPServer // by name
 	Vault      Vault
 
+	// PublicURL is where people reach the server, with no slash at its end, or "".
+	PublicURL string
+
 	// Warnings are about settings that were accepted but have no effect.
 	Warnings []string
 

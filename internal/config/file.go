@@ -39,6 +39,7 @@ type file struct {
 	Vault      struct {
 		KeyFile *string `json:"key_file"`
 	} `json:"vault"`
+	PublicURL string `json:"public_url"`
 }
 
 type machineEntry struct {

@@ -99,7 +99,7 @@ func (e *Engine) Adopt(runID string) {
 }
 
 func (e *Engine) adopt(runID string) {
-	if _, known := e.adopted[runID]; e.OnDemand && !known {
+	if _, known := e.adopted[runID]; e.OnDemand && !known && runID != store.ServerOnly {
 		e.adopted[runID] = false
 		e.ring()
 	}

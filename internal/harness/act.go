@@ -140,6 +140,9 @@ func (w *worker) answerOf(ctx context.Context, spec machine.Spec, call model.Too
 	if call.Name == agent.ToolAgentClose {
 		return w.Tools.Close(ctx, w.DB, w.lease, w.setup.Tools, call)
 	}
+	if call.Name == agent.ToolGitPush {
+		return w.Outside.Push(ctx, w.setup.Tools, w.session.MachineID, spec, call), nil
+	}
 	if tool.OnStore(call.Name) {
 		return w.Tools.WithFiles(ctx, w.DB, w.Outside, w.session.DocumentScope(), w.setup.Tools, spec, call)
 	}

@@ -54,6 +54,9 @@ func systemPrompt(own string, tools tool.Set, s *store.Session) string {
 	if s.Options.Branch != "" {
 		parts = append(parts, worktreeGuide)
 	}
+	if tools.Repository != "" && s.MachineID != "" {
+		parts = append(parts, fmt.Sprintf(checkoutGuide, tools.Repository))
+	}
 	if len(tools.Skills) > 0 {
 		lines := []string{"You have skills. When one fits the task, load it with read_skill before you begin:"}
 		for _, skill := range tools.Skills {

@@ -100,11 +100,14 @@ func (w *worker) freeze(t *session.Tree, s *store.Session, found tool.Found) (er
 	if err := seat(t, s); err != nil {
 		return err
 	}
+	if found.Repository, err = computer.Repository(t, s, spec.Workspace); err != nil {
+		return err
+	}
 	if frozen.Tools, err = tool.NewSet(s, spec, found); err != nil {
 		return t.Fail(s, err)
 	}
 	if frozen.Tools.NeedsMachine() && (call.Model.Tools || unusable != nil) {
-		if err := computer.Assign(t, s); err != nil {
+		if err := computer.Assign(t, s, found.Repository); err != nil {
 			return err
 		}
 	}

@@ -37,6 +37,9 @@ func (w *worker) step(ctx context.Context) error {
 	if w.session.SetupID == "" {
 		return w.discover(ctx)
 	}
+	if w.session.AwaitsFiles {
+		return w.checkOut(ctx)
+	}
 	if needsGit(&w.session) {
 		return w.runGit(ctx)
 	}

@@ -28,6 +28,10 @@ const (
 	Skill   Kind = "skl_"
 	Vault   Kind = "vlt_"
 	Call    Kind = "call_"
+
+	Schedule Kind = "sch_"
+	Webhook  Kind = "whk_"
+	Delivery Kind = "msg_"
 )
 
 // New returns a fresh identifier of this kind.

@@ -12,6 +12,7 @@ import (
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/id"
 	"github.com/cadre/cadre/internal/ledger"
+	"github.com/cadre/cadre/internal/schedule"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -86,7 +87,7 @@ func (reg Registry) Delete(tx *store.Tx, ref string) (store.Agent, error) {
 			return a, err
 		}
 	}
-	return a, tx.DeleteAgent(a.ID)
+	return a, cmp.Or(schedule.Sync(tx, a.ID, nil), tx.DeleteAgent(a.ID))
 }
 
 // save makes spec the configuration of a, which is new if it has no version,
@@ -149,7 +150,10 @@ func addVersion(tx *store.Tx, a *store.Agent, spec api.AgentSpec) error {
 	gainsBoard := spec.Multiagent.Board && !a.Spec.Multiagent.Board
 	a.Spec, a.UpdatedAt = spec, tx.Now
 	a.Version++
-	if err := tx.AddAgentVersion(a); err != nil || !gainsBoard {
+	if err := tx.AddAgentVersion(a); err != nil {
+		return err
+	}
+	if err := schedule.Sync(tx, a.ID, spec.Schedules); err != nil || !gainsBoard {
 		return err
 	}
 	return board.Open(tx, a.ID)

@@ -27,6 +27,7 @@ import (
 	"github.com/cadre/cadre/internal/text"
 	"github.com/cadre/cadre/internal/tool"
 	"github.com/cadre/cadre/internal/vault"
+	"github.com/cadre/cadre/internal/webhook"
 )
 
 // Options are the parts that a Server serves.
@@ -41,6 +42,7 @@ type Options struct {
 	Boards  board.Keeper
 	Outside tool.Outside
 	Vault   *vault.Vault
+	Outbox  *webhook.Outbox
 	Clock   clock.Clock
 	Logger  *slog.Logger
 	// AdminKey is accepted beside the stored keys, unless it is empty.
@@ -78,6 +80,8 @@ func New(options Options) *Server {
 	s.moneyRoutes()
 	s.skillRoutes()
 	s.vaultRoutes()
+	s.scheduleRoutes()
+	s.webhookRoutes()
 	s.adminRoutes()
 	s.mux.Handle("/", s.handler(route{}, func(_ http.ResponseWriter, r *request) error {
 		return fault.New(api.CodeNotFound, "there is no route %s %s; GET /v1/openapi.json lists them", r.Method, text.Clip(r.URL.Path, 200))

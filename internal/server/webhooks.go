@@ -14,7 +14,9 @@ func (s *Server) webhookRoutes() {
 	write(s, route{
 		pattern: "POST /v1/webhooks", id: "createWebhook", summary: "Add a webhook; only this answer holds its secret",
 		scope: admin, status: http.StatusCreated, secretIn: true, secretOut: true,
-	}, func(tx *store.Tx, _ *request, req api.WebhookCreate) (api.Webhook, error) { return s.Outbox.Create(tx, req) })
+	}, func(tx *store.Tx, _ *request, req api.WebhookCreate) (api.Webhook, error) {
+		return s.Outbox.Create(tx, req)
+	})
 	list(s, route{pattern: "GET /v1/webhooks", id: "listWebhooks", summary: "List webhooks, newest first", scope: admin}, byID,
 		func(db *store.Reader, _ *request, cursor store.Cursor) ([]api.Webhook, error) {
 			hooks, err := db.Webhooks(cursor)
@@ -34,9 +36,13 @@ func (s *Server) webhookRoutes() {
 			return api.Deleted{ID: hook.ID, Object: hook.Object, Deleted: true}, tx.DeleteWebhook(hook.ID)
 		})
 	editWebhook(s, route{pattern: "POST /v1/webhooks/{id}/rotate", id: "rotateWebhookSecret", summary: "Replace a webhook's secret; the old one also signs for 24 hours", secretOut: true},
-		func(tx *store.Tx, _ *request, hook store.Webhook, _ none) (api.Webhook, error) { return s.Outbox.Rotate(tx, hook) })
+		func(tx *store.Tx, _ *request, hook store.Webhook, _ none) (api.Webhook, error) {
+			return s.Outbox.Rotate(tx, hook)
+		})
 	editWebhook(s, route{pattern: "POST /v1/webhooks/{id}/test", id: "testWebhook", summary: "Queue a test event for a webhook"},
-		func(tx *store.Tx, _ *request, hook store.Webhook, _ none) (api.WebhookDelivery, error) { return s.Outbox.Test(tx, hook) })
+		func(tx *store.Tx, _ *request, hook store.Webhook, _ none) (api.WebhookDelivery, error) {
+			return s.Outbox.Test(tx, hook)
+		})
 	s.deliveryRoutes()
 }
 

@@ -15,6 +15,8 @@ const (
 	CodeStartFailed = "start_failed"
 	// CodeServerDown waits for a required MCP server, which a resume tries again.
 	CodeServerDown = "mcp_unavailable"
+	// CodeCheckoutFailed waits in the same way for the run's repository.
+	CodeCheckoutFailed = "checkout_failed"
 )
 
 // Stop says why a session stops.

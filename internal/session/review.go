@@ -96,7 +96,7 @@ func (t *Tree) review(s *store.Session, run store.Run) error {
 	case run.Status == api.RunPaused:
 	case parked(s):
 		return t.reconsider(s)
-	case s.StopReason == api.StopBudgetPaused || s.StopCode == CodeRunPaused || s.StopCode == CodeServerDown:
+	case s.StopReason == api.StopBudgetPaused || s.StopCode == CodeRunPaused || s.StopCode == CodeServerDown || s.StopCode == CodeCheckoutFailed:
 		return t.Enqueue(s)
 	}
 	return nil

@@ -146,6 +146,9 @@ func (r *Reader) WaitsFor(cardID, blockerID string) (bool, error) {
 // SaveCard stores a card as it has changed from before, whose ID is empty for a new one.
 func (tx *Tx) SaveCard(before, c *card.Card) (err error) {
 	tx.effects.Runs = append(tx.effects.Runs, before.RunID, c.RunID)
+	if before.Status != c.Status {
+		tx.effects.Moved = append(tx.effects.Moved, c.ID)
+	}
 	if before.ID == "" {
 		err = tx.conn.exec(insertCard, storedCardFields(c)...)
 	} else {

@@ -63,6 +63,7 @@ type DB struct {
 	dataVersion int64
 
 	listeners []func(*Effects)
+	extension func(*Tx, *Effects) error
 	// committed is closed, and replaced, after each commit.
 	committed atomic.Pointer[chan struct{}]
 

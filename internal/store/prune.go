@@ -25,6 +25,7 @@ var rowsOfRun = []struct{ table, condition string }{
 	{"run_files", "run_id = ?1"},
 	{"run_files", "run_id >= " + batchOfRun + " AND run_id < " + batchOfRun + " || 'z'"}, // its items' scopes
 	{"batch_items", "batch_id IN " + batchOfRun},
+	{"checkouts", "run_id = ?1"},
 	{"batches", "run_id = ?1"},
 	{"sessions", "run_id = ?1"},
 	{"runs", "id = ?1"},

@@ -96,6 +96,8 @@ type State struct {
 	// thread that did not join its owner's.
 	MachineID   string `json:"machine_id,omitempty"`
 	OwnsMachine bool   `json:"owns_machine,omitempty"`
+	// AwaitsFiles is set until its machine is known to have the run's checkout.
+	AwaitsFiles bool `json:"awaits_files,omitempty"`
 	// Unplaced names the documents that are yet to be copied to its workspace.
 	Unplaced []string `json:"unplaced,omitempty"`
 	// Approved names the tools that a person has approved for the session.

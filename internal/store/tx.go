@@ -36,6 +36,10 @@ type Effects struct {
 	Runs    []string // runs that changed with no event to show for it
 	// Released lists the accounts on which a hold has closed.
 	Released []string
+	// Moved lists the cards that have changed column.
+	Moved []string
+	// Outbox is set if a webhook or one of its deliveries has changed.
+	Outbox bool
 }
 
 // Ref names a session and its run.
@@ -76,6 +80,10 @@ func (tx *Tx) Rehearse(fn func() error) error {
 // order of commit. It must not block or use the store. Call Listen before the
 // first Write.
 func (db *DB) Listen(listener func(*Effects)) { db.listeners = append(db.listeners, listener) }
+
+// Extend sets a function that ends each transaction that has not failed, and may
+// add to it. Call it before any Write that it must see.
+func (db *DB) Extend(fn func(*Tx, *Effects) error) { db.extension = fn }
 
 type write struct {
 	fn      func(*Tx) error
@@ -174,7 +182,7 @@ func (db *DB) apply(w *write) error {
 	tx := &Tx{Reader: &Reader{conn: db.writer, Now: db.now()}}
 	w.effects = &tx.effects
 	postings := db.writer.postings
-	if w.err = guarded(w.fn, tx); w.err != nil {
+	if w.err = db.guarded(w.fn, tx); w.err != nil {
 		if err := db.writer.undo("ROLLBACK TO one", postings); err != nil {
 			return errors.Join(w.err, err)
 		}
@@ -183,13 +191,16 @@ func (db *DB) apply(w *write) error {
 }
 
 // guarded keeps one transaction's bug from taking down the writer.
-func guarded(fn func(*Tx) error, tx *Tx) (err error) {
+func (db *DB) guarded(fn func(*Tx) error, tx *Tx) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic in a transaction: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	return fn(tx)
+	if err := fn(tx); err != nil || db.extension == nil {
+		return err
+	}
+	return db.extension(tx, &tx.effects)
 }
 
 // now has the precision of a stored time, so a value reads back as it was written.

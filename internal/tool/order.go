@@ -21,12 +21,12 @@ const (
 	offMachine lane = iota
 	commands
 	looks
-	alone // a change to a file, or a call on the store that has left it to read files or to wait
+	alone // a change to a file, a push, or a call on the store that has left it to read files or to wait
 )
 
 func laneOf(call store.PendingCall) lane {
 	switch {
-	case OnStore(call.Name) && (call.Stage == store.StageReady || call.Stage == store.StageStarted):
+	case call.Name == agent.ToolGitPush, OnStore(call.Name) && (call.Stage == store.StageReady || call.Stage == store.StageStarted):
 		return alone
 	case !slices.Contains(agent.MachineTools, call.Name):
 		return offMachine
@@ -69,10 +69,10 @@ func NextBatch(pending []store.PendingCall) []model.ToolCall {
 // OnStore reports whether a tool takes effect in the transaction that answers it.
 func OnStore(name string) bool { return handlers[name] != nil }
 
-// Repeatable reports whether a call changes nothing, so that it can simply be
-// made again when its result is lost.
+// Repeatable reports whether a call changes nothing, or nothing twice, so that it
+// can simply be made again when its result is lost.
 func Repeatable(name string) bool {
-	return name == agent.ToolWebFetch || OnStore(name) || laneOf(store.PendingCall{ToolCall: model.ToolCall{Name: name}}) == looks
+	return name == agent.ToolWebFetch || name == agent.ToolGitPush || OnStore(name) || laneOf(store.PendingCall{ToolCall: model.ToolCall{Name: name}}) == looks
 }
 
 // Recover deals with the calls that a session's last worker had started.

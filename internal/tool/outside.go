@@ -15,6 +15,7 @@ import (
 	machinetools "github.com/cadre/cadre/internal/machine/tools"
 	"github.com/cadre/cadre/internal/mcpclient"
 	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/repository"
 	"github.com/cadre/cadre/internal/skill"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/webfetch"
@@ -27,8 +28,9 @@ type Outside struct {
 	Fleet computer.Fleet
 	MCP   *mcpclient.Pool
 	// Commands names the MCP servers of the configuration.
-	Commands []string
-	Fetcher  webfetch.Fetcher
+	Commands     []string
+	Fetcher      webfetch.Fetcher
+	Repositories *repository.Keeper
 	// Redact strikes secrets from all that comes back.
 	Redact func(context.Context, string) string
 	// MachinePerHour is the price of a command's time.
@@ -70,7 +72,7 @@ func (o Outside) Check(r *store.Reader, spec api.AgentSpec) error {
 	if err := machine.CheckAllow(spec.Network.Allow); err != nil {
 		return fault.Invalid("network.allow", "%v", err)
 	}
-	return cmp.Or(o.MCP.Check(spec.MCPServers), CheckTools(spec))
+	return cmp.Or(o.MCP.Check(spec.MCPServers), repository.Check(r, spec.Workspace), CheckTools(spec))
 }
 
 // CheckTools is the part of Check that a session's overrides can change.

@@ -30,6 +30,9 @@ type Set struct {
 	Web        webfetch.Policy `json:"web,omitzero"`
 	Skills     []skill.Pinned  `json:"skills,omitempty"`
 	Servers    []api.MCPServer `json:"servers,omitempty"`
+	// Repository is the URL of the agent's own workspace, and AskPush has a push to it wait for approval.
+	Repository string `json:"repository,omitempty"`
+	AskPush    bool   `json:"ask_push,omitempty"`
 	// Remote has each MCP tool, by the name that the model calls.
 	Remote map[string]Remote `json:"remote,omitempty"`
 }
@@ -47,6 +50,8 @@ type Found struct {
 	Skills    []skill.Pinned
 	// LongDocuments is set if a document that it may be given is served in parts.
 	LongDocuments bool
+	// Repository is the agent's workspace, if the session will work on that.
+	Repository api.Workspace
 	// MCP has the tools of each of the agent's servers; none for one that is down.
 	MCP [][]mcpclient.Tool
 }
@@ -81,6 +86,7 @@ func NewSet(s *store.Session, spec api.AgentSpec, found Found) (set Set, err err
 	for _, definition := range optional {
 		add(definition, permit.Of(spec.Tools, definition.Name, api.PermissionAllow))
 	}
+	set.offerPush(spec, found.Repository)
 	if !s.Supervised() && permit.Of(spec.Tools, agent.ToolAskOperator, api.PermissionAllow) != api.PermissionDeny {
 		add(askDefinition, api.PermissionAllow) // a question needs no approval
 	}
@@ -139,4 +145,6 @@ func (set Set) has(name string) bool {
 }
 
 // NeedsMachine reports whether any of the tools runs on a machine.
-func (set Set) NeedsMachine() bool { return slices.ContainsFunc(agent.MachineTools, set.has) }
+func (set Set) NeedsMachine() bool {
+	return slices.ContainsFunc(agent.MachineTools, set.has) || set.has(agent.ToolGitPush)
+}

@@ -117,10 +117,11 @@ func (r Runner) RunCleared(t *session.Tree, s *store.Session, set Set) (bool, er
 	machineBusy := false
 	for _, pending := range slices.Clone(s.Pending) {
 		if pending.Stage == store.StageCleared && (!OnStore(pending.Name) || !machineBusy) {
-			if ok, err := ledger.Afford(t, s, r.Price); !ok {
+			price := r.priceOf(pending.ToolCall)
+			if ok, err := ledger.Afford(t, s, price); !ok {
 				return false, err
 			}
-			if err := ledger.Record(t, s, api.ComponentTool, pending.Name, r.Price); err != nil {
+			if err := ledger.Record(t, s, api.ComponentTool, pending.Name, price); err != nil {
 				return false, err
 			}
 			if err := r.invoke(t, s, set, pending.ToolCall, nil); err != nil {

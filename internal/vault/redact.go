@@ -28,6 +28,7 @@ const (
 var (
 	percentEscape = regexp.MustCompile(`%[0-9A-F]{2}`)
 	schemePrefix  = regexp.MustCompile(`^(?i:bearer|basic|token) +`)
+	userPrefix    = regexp.MustCompile(`^[\w.@+-]+:`)
 )
 
 // Redact replaces each value in text with [vault:NAME], also where it is escaped
@@ -76,6 +77,9 @@ func pieces(value string) []string {
 	all := []string{value}
 	if token := schemePrefix.ReplaceAllString(value, ""); token != value && len(token) >= minPieceBytes {
 		all = append(all, token)
+	}
+	if password := userPrefix.ReplaceAllString(value, ""); password != value && len(password) >= minPieceBytes {
+		all = append(all, password)
 	}
 	for line := range strings.Lines(value) {
 		if line = strings.TrimSpace(line); line != value && len(line) >= minLineBytes {

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-var defaultPorts = map[string]string{"http": "80", "https": "443"}
+var defaultPorts = map[string]string{"http": "80", "https": "443", gitOnly + "http": "80", gitOnly + "https": "443"}
 
 // scope is the URLs that a credential is for. The zero value covers none.
 type scope struct {
