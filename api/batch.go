@@ -42,7 +42,7 @@ type RunBatch struct {
 type BatchCreate struct {
 	AgentID      string          `json:"agent_id" doc:"An agent's id or name."`
 	Message      string          `json:"message" doc:"The task. Each session gets it with one item."`
-	AgentVersion int             `json:"agent_version,omitempty"`
+	AgentVersion int             `json:"agent_version,omitempty" doc:"Default: the current one, each time the batch is started."`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty" doc:"Required, unless the agent has one."`
 	Overrides    Overrides       `json:"overrides,omitzero" required:"false"`
 	Files        []string        `json:"files,omitempty" doc:"Ids of uploaded documents that every session gets beside its item."`

@@ -619,6 +619,7 @@ components:
           description: An agent's id or name.
           type: string
         agent_version:
+          description: "Default: the current one, each time the batch is started."
           format: int64
           type: integer
         allow:

@@ -74,7 +74,7 @@ func planOf(tx *store.Tx, in intake.Intake, req api.BatchCreate, caller intake.C
 	launch.Options.OutputRequired = true
 	_, err = document.Find(tx.Reader, req.Files)
 	return store.BatchPlan{
-		AgentID: launch.Agent.AgentID, AgentVersion: launch.Agent.Version, Message: req.Message, Options: launch.Options,
+		AgentID: launch.Agent.AgentID, AgentVersion: launch.Agent.Version, Pinned: req.AgentVersion != 0, Message: req.Message, Options: launch.Options,
 		Files: req.Files, Grants: grants, Concurrency: cmp.Or(req.Concurrency, defaultConcurrency), Source: req.Source,
 	}, err
 }

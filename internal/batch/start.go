@@ -82,6 +82,13 @@ func resume(tx *store.Tx, b *store.Batch, limit *int64) (store.Run, error) {
 	if err != nil {
 		return run, err
 	}
+	current, err := tx.Agent(b.Plan.AgentID)
+	if err != nil {
+		return run, err
+	}
+	if !b.Plan.Pinned { // what failed is tried again because something has been mended
+		b.Plan.AgentVersion = current.Version
+	}
 	run.Allow, run.AllowNetwork = union(run.Allow, b.Plan.Grants.Allow), union(run.AllowNetwork, b.Plan.Grants.AllowNetwork)
 	run.Local = run.Local && b.Plan.Grants.Local
 	if limit != nil {

@@ -40,9 +40,13 @@ func untilFinished(sessionID string) func(api.Run) bool {
 // follow shows a run's progress until it is over. If ctx ends first, it pauses
 // the run and returns it as the pause left it.
 func (p *program) follow(ctx context.Context, c *client.Client, runID string, over func(api.Run) bool) (runResult, error) {
+	return p.followIn(ctx, c, runID, progress.New(p.notes), over)
+}
+
+// followIn is follow in a view of the caller's choice, which it closes.
+func (p *program) followIn(ctx context.Context, c *client.Client, runID string, view progress.View, over func(api.Run) bool) (runResult, error) {
 	lasting, release := outlast(ctx)
 	defer release()
-	view := progress.New(p.notes)
 	run, err := p.accompany(ctx, c, runID, view, over)
 	if err != nil && ctx.Err() != nil {
 		if _, err = c.PauseRun(lasting, runID); err == nil {

@@ -22,6 +22,7 @@ type runFlags struct {
 	agent, model, schema string
 	resume               string
 	cap                  dollars
+	each                 eachFlags
 	access               accessFlags
 	noWorkspace          bool
 }
@@ -37,43 +38,36 @@ func (p *program) runCommand() *cobra.Command {
 		Long: "Give a task to this repository's lead or to a team, and follow it to the answer. A TASK of - is read from standard input.\n\n" +
 			"With neither -f nor --agent, a lead supervises the bundled agents and those that .cadre/agents defines.\n" +
 			"With no TASK either, it is a conversation: you can type to the lead while its agents work.\n\n" +
+			"With --each, the agent does the task once for each item, and --out gets a row for each. The same command with --resume\n" +
+			"does only the items that are missing, changed or failed.\n\n" +
 			"Every run has a cap. Ctrl-C pauses the run, which stops its spending.\n" +
 			"Agents that have a machine work in the current folder. On a terminal, you are asked about each call that needs approval.\n" +
 			"The exit code says how it stopped: 0 finished, 4 awaiting approval, 5 at a cap, 6 interrupted, 7 failed, 11 awaiting an answer.",
 		Example: "  cadre run \"Fix the failing test.\"\n" +
 			"  cadre run -f team/ --budget-usd 2 --file 'contracts/**/*.txt' \"Which of these renew by themselves?\"\n" +
 			"  cadre run --agent fixer --allow 'bash(go test *)' --allow-network go \"Make the tests pass.\"\n" +
+			"  cadre run --each 'contracts/*.pdf' --agent reviewer --output-schema terms.json --out terms.xlsx --budget-usd 20 \"Review it.\"\n" +
 			"  cadre run --resume run_01K7… --budget-usd 5",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if flags.resume == "" {
-				return p.runTask(cmd, flags, args)
-			}
-			if len(args) > 0 {
-				return usagef("--resume takes no task: add to a run with `cadre session send`")
-			}
-			return p.resumeRun(cmd.Context(), flags.resume, flags.cap.micro)
-		},
+		RunE: func(cmd *cobra.Command, args []string) error { return p.chooseRun(cmd, flags, args) },
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
 	set.StringArrayVarP(&flags.team, "team", "f", nil, "apply the agent file or folder at this `path` first (repeatable)")
 	set.StringVar(&flags.agent, "agent", "", "the `agent` that gets the task (default: the one coordinator, or the one agent, in -f; without -f, the lead)")
 	set.StringVar(&flags.model, "model", "", "run that agent on the model with this `id`; its members keep their own (for the lead, default: CADRE_MODEL)")
-	set.Var(&flags.cap, "budget-usd", "the run's cap (default: the agent's cap for a task; $5 for the lead)")
+	set.Var(&flags.cap, "budget-usd", "the run's cap (default: the agent's cap for a task; $5 for the lead, and with --each)")
 	set.StringArrayVar(&flags.files, "file", nil, "attach the documents at this `path`, folder or glob (repeatable)")
 	set.StringVar(&flags.schema, "output-schema", "", "require an answer that fits the JSON Schema in this `file`")
 	flags.access.register(set)
 	set.BoolVar(&flags.noWorkspace, "no-workspace", false, "give agents an empty workspace instead of the current folder")
-	set.StringVar(&flags.resume, "resume", "", "continue the run with this `id`, or that of one of its sessions")
-	exclude(set, "resume", "team", "agent", "model", "file", "output-schema", "workspace", "no-workspace", "allow", "allow-network")
+	flags.each.register(set)
+	set.StringVar(&flags.resume, "resume", "", "continue the run with this `id`, or that of one of its sessions; with --each, the last run of the same command")
+	set.Lookup("resume").NoOptDefVal = resumeLast
 	exclude(set, "workspace", "no-workspace")
 	return cmd
 }
 
 func (p *program) runTask(cmd *cobra.Command, flags runFlags, args []string) error {
-	if len(args) > 1 {
-		return usagef("there are %d arguments, and run takes one: put quotes around the task, and around a glob after --file", len(args))
-	}
 	plan, err := p.planRun(flags, args)
 	if err != nil {
 		return err
@@ -103,6 +97,9 @@ type runPlan struct {
 }
 
 func (p *program) planRun(flags runFlags, args []string) (plan runPlan, err error) {
+	if len(args) > 1 {
+		return plan, usagef("there are %d arguments, and run takes one: put quotes around the task, and around a glob after --file or --each", len(args))
+	}
 	plan.create = api.SessionCreate{AgentID: flags.agent, RunBudgetMicroUSD: flags.cap.micro, Overrides: api.Overrides{Model: flags.model}}
 	if len(args) > 0 || !flags.forLead() {
 		if plan.create.Message, err = p.readMessage("TASK", strings.Join(args, "")); err != nil {
@@ -175,13 +172,8 @@ func loadSchema(path string) (json.RawMessage, error) {
 
 // launch checks a plan against the server, applies its files and starts its run.
 func (p *program) launch(ctx context.Context, c *client.Client, plan runPlan) (api.Session, error) {
-	if err := plan.check(ctx, c); err != nil {
+	if err := plan.prepare(ctx, c); err != nil {
 		return api.Session{}, err
-	}
-	if len(plan.definitions) > 0 {
-		if _, err := apply(ctx, c, plan.definitions, false); err != nil {
-			return api.Session{}, err
-		}
 	}
 	agent, err := c.Agent(ctx, plan.create.AgentID)
 	if err != nil {
@@ -195,6 +187,15 @@ func (p *program) launch(ctx context.Context, c *client.Client, plan runPlan) (a
 	p.notef("%s@%d gets the task, under a cap of %s.", agent.Name, agent.Version, money.Format(*create.RunBudgetMicroUSD))
 	create.BudgetMicroUSD = p.sessionCap(agent, *create.RunBudgetMicroUSD)
 	return p.createSession(ctx, c, create, plan.documents)
+}
+
+// prepare checks a plan against the server, and applies its files.
+func (plan runPlan) prepare(ctx context.Context, c *client.Client) error {
+	err := plan.check(ctx, c)
+	if err == nil && len(plan.definitions) > 0 {
+		_, err = apply(ctx, c, plan.definitions, false)
+	}
+	return err
 }
 
 // check makes sure of what only the server knows, and changes nothing.

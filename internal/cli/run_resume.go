@@ -3,20 +3,76 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/id"
 	"github.com/cadre/cadre/internal/money"
 )
 
-func (p *program) resumeRun(ctx context.Context, id string, newCap *int64) error {
+// resumeLast is the value of a --resume with no =ID. An id may still follow it as an argument.
+const resumeLast = "last"
+
+// onlyWhenNew names the flags that a run which is resumed by its id already has.
+var onlyWhenNew = []string{"team", "agent", "model", "file", "output-schema", "workspace", "no-workspace", "allow", "allow-network"}
+
+// chooseRun does the kind of run that the flags ask for.
+func (p *program) chooseRun(cmd *cobra.Command, flags runFlags, args []string) error {
+	given := func(names ...string) string {
+		if i := slices.IndexFunc(names, cmd.Flags().Changed); i >= 0 {
+			return names[i]
+		}
+		return ""
+	}
+	if flags.resume == resumeLast && len(args) > 0 && (flags.each.source == "" || id.Run.Names(args[0])) {
+		flags.resume, args = args[0], args[1:]
+	}
+	switch {
+	case flags.each.source != "" && flags.resume != "" && flags.resume != resumeLast:
+		return usagef("with --each, --resume takes no id: it finds the last run of the same command. Drop the id, or else all but --out")
+	case flags.each.source != "":
+		return p.runEach(cmd.Context(), flags, args)
+	case given("each") != "":
+		return usagef("--each is empty: name a folder, a glob or a list")
+	case given(onlyWithEach...) != "":
+		return usagef("--%s goes only with --each", given(onlyWithEach...))
+	case flags.resume == "" && flags.each.out != "":
+		return usagef("--out goes only with --each, or with --resume of such a run")
+	case flags.resume == "":
+		return p.runTask(cmd, flags, args)
+	case given(onlyWhenNew...) != "":
+		return usagef("--resume cannot go with --%s: drop one", given(onlyWhenNew...))
+	case flags.resume == resumeLast:
+		return usagef("--resume needs the id of a run, unless it goes with --each")
+	case len(args) > 0:
+		return usagef("--resume takes no task: add to a run with `cadre session send`")
+	}
+	return p.resumeRun(cmd.Context(), flags.resume, flags.cap.micro, flags.each.out)
+}
+
+func (p *program) resumeRun(ctx context.Context, ref string, newCap *int64, out string) error {
+	if err := checkOut(out); err != nil {
+		return err
+	}
 	c, err := p.connect(ctx)
 	if err != nil {
 		return err
 	}
-	run, err := c.Run(ctx, id)
-	if err != nil {
+	run, err := c.Run(ctx, ref)
+	switch {
+	case err != nil:
 		return err
+	case run.Batch != nil:
+		b, err := p.startBatch(ctx, c, run.Batch.ID, newCap)
+		if err != nil {
+			return err
+		}
+		return p.seeBatchThrough(ctx, c, b, out)
+	case out != "":
+		return usagef("%s was not started with --each, and has no table: drop --out", run.ID)
 	}
 	lead, isLead, err := p.rejoinLead(ctx, c, run.SessionID)
 	if err != nil {

@@ -35,14 +35,16 @@ type BatchState struct {
 
 // BatchPlan is what each of a batch's sessions is started with.
 type BatchPlan struct {
-	AgentID      string   `json:"agent_id"`
-	AgentVersion int      `json:"agent_version"`
-	Message      string   `json:"message"`
-	Options      Options  `json:"options"`
-	Files        []string `json:"files,omitempty"` // ids
-	Grants       Grants   `json:"grants"`
-	Concurrency  int      `json:"concurrency"`
-	Source       string   `json:"source,omitempty"`
+	AgentID      string `json:"agent_id"`
+	AgentVersion int    `json:"agent_version"`
+	// Pinned keeps a resume from moving to the agent's current version.
+	Pinned      bool     `json:"pinned,omitempty"`
+	Message     string   `json:"message"`
+	Options     Options  `json:"options"`
+	Files       []string `json:"files,omitempty"` // ids
+	Grants      Grants   `json:"grants"`
+	Concurrency int      `json:"concurrency"`
+	Source      string   `json:"source,omitempty"`
 }
 
 const (

@@ -1,4 +1,4 @@
-// Package attach turns the paths, folders and globs of --file into documents
+// Package attach turns the paths, folders and globs of --file and --each into documents
 // with unique, readable names.
 package attach
 
@@ -19,6 +19,7 @@ import (
 // The server's limits, checked here so that nothing is sent if one is passed.
 const (
 	maxDocuments = 1000
+	maxItems     = 100_000
 	maxSize      = 100 << 20
 )
 
@@ -32,12 +33,25 @@ type Document struct {
 // Collect returns the files that patterns name, each once, having checked that
 // all can be read. Folders and wildcards leave out hidden files.
 func Collect(patterns []string) ([]Document, error) {
+	return collect("--file", patterns, maxDocuments, map[string]bool{})
+}
+
+// Each is Collect for the items of a batch. It leaves out the file at the path
+// except, to which their results go.
+func Each(pattern, except string) ([]Document, error) {
+	except, err := filepath.Abs(except)
+	if err != nil {
+		return nil, err
+	}
+	return collect("--each", []string{pattern}, maxItems, map[string]bool{except: true})
+}
+
+func collect(flag string, patterns []string, limit int, seen map[string]bool) ([]Document, error) {
 	var paths []string
-	seen := map[string]bool{}
 	for _, pattern := range patterns {
 		matches, err := expand(pattern)
 		if err != nil {
-			return nil, fmt.Errorf("--file %s: %w", pattern, err)
+			return nil, fmt.Errorf("%s %s: %w", flag, pattern, err)
 		}
 		for _, match := range matches {
 			path, err := filepath.Abs(match)
@@ -48,19 +62,19 @@ func Collect(patterns []string) ([]Document, error) {
 				continue
 			}
 			if err := check(match); err != nil {
-				return nil, fmt.Errorf("--file %s: %w", pattern, err)
+				return nil, fmt.Errorf("%s %s: %w", flag, pattern, err)
 			}
 			seen[path] = true
 			paths = append(paths, path)
 		}
 	}
-	if len(paths) > maxDocuments {
-		return nil, fmt.Errorf("--file names %d files, and a run takes %d: narrow it, or split the work", len(paths), maxDocuments)
+	if len(paths) > limit {
+		return nil, fmt.Errorf("%s names %d files, and a run takes %d: narrow it, or split the work", flag, len(paths), limit)
 	}
 	documents := make([]Document, len(paths))
 	for i, name := range shortestNames(paths) {
 		if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-			return nil, fmt.Errorf("--file: the name %q is not plain text: rename the file", name)
+			return nil, fmt.Errorf("%s: the name %q is not plain text: rename the file", flag, name)
 		}
 		documents[i] = Document{Name: name, Read: func() ([]byte, error) { return os.ReadFile(paths[i]) }}
 	}

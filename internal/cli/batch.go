@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/text"
+)
+
+func (p *program) batchCommand() *cobra.Command {
+	return group("batch", "Find and export the tables of `run --each`", p.batchListCommand(), p.batchExportCommand())
+}
+
+var batchListing = listing[api.Batch]{
+	none: "There are no batches. `cadre run --each` starts one.",
+	columns: []display.Column{
+		{Title: "RUN"}, {Title: "DONE", Right: true}, {Title: "COST", Right: true}, {Title: "STARTED", Optional: true}, {Title: "TASK", Shrinks: true},
+	},
+	row: func(b api.Batch) []string {
+		return []string{
+			b.RunID, fmt.Sprintf("%d/%d", b.Counts.Done, b.Counts.Total), display.Cost(b.ConsumedMicroUSD), display.Time(b.CreatedAt), text.Line(b.Message, 60),
+		}
+	},
+}
+
+func (p *program) batchListCommand() *cobra.Command {
+	var flags listFlags
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List batches, newest first",
+		Args:  takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := p.connect(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return batchListing.print(cmd.Context(), p, c.Batches(), flags)
+		},
+	}
+	flags.register(cmd, 20)
+	return cmd
+}
+
+func (p *program) batchExportCommand() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "export RUN --out FILE",
+		Short: "Write a batch's table as it is now, and run nothing",
+		Args:  takes("RUN"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := cmp.Or(require(cmd, "out"), checkOut(out)); err != nil {
+				return err
+			}
+			ctx := cmd.Context()
+			c, err := p.connect(ctx)
+			if err != nil {
+				return err
+			}
+			if err := export(ctx, c, args[0], out); err != nil {
+				return err
+			}
+			b, err := c.Batch(ctx, args[0])
+			if err == nil {
+				p.answer(b, func() { batchResult{Batch: b, Out: out}.describe(p.out) })
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "the `file` to write: .csv, .xlsx or .jsonl")
+	return cmd
+}

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/display"
+	"github.com/cadre/cadre/internal/money"
+)
+
+const defaultBatchCap int64 = 5_000_000
+
+// eachFlags make a run a batch.
+type eachFlags struct {
+	source, out                    string
+	limit, concurrency, headerLine uint
+	estimate                       bool
+}
+
+// onlyWithEach names the flags that mean nothing without --each.
+var onlyWithEach = []string{"limit", "estimate", "concurrency", "header-line"}
+
+func (f *eachFlags) register(set *pflag.FlagSet) {
+	set.StringVar(&f.source, "each", "", "do the task once for each document of this `path`, folder or glob, or each row of this .csv, .xlsx or .jsonl")
+	set.StringVar(&f.out, "out", "", "write a row for each item to this `file`: .csv, .xlsx or .jsonl")
+	set.UintVar(&f.limit, "limit", 0, "try only the first `N` items")
+	set.BoolVar(&f.estimate, "estimate", false, "print the likely and the worst cost of the items, and call no model")
+	set.UintVar(&f.concurrency, "concurrency", 0, "work on `N` items at once (default 8)")
+	set.UintVar(&f.headerLine, "header-line", 0, "the names of the columns are on line `N` (default: found by their shape)")
+	exclude(set, "each", "workspace")
+}
+
+var batchFlagByParam = map[string]string{
+	"agent_id": "--agent", "overrides.model": "--model", "output_schema": "--output-schema", "allow": "--allow", "allow_network": "--allow-network",
+	"concurrency": "--concurrency", "resume": "--resume", "cap_micro_usd": "--budget-usd", "run_budget_micro_usd": "--budget-usd",
+}
+
+// runEach sends the items of --each to the runtime, and follows their batch to its table.
+func (p *program) runEach(ctx context.Context, flags runFlags, args []string) error {
+	switch {
+	case flags.forLead():
+		return usagef("--each needs an agent to do each item: name one with --agent, or its file with -f")
+	case flags.each.out == "" && !flags.each.estimate:
+		return usagef("--out is missing: name a .csv, .xlsx or .jsonl file for the results")
+	}
+	flags.noWorkspace = true // items that shared a folder would not be isolated
+	plan, err := p.planRun(flags, args)
+	if err != nil {
+		return err
+	}
+	if err := checkOut(flags.each.out); err != nil {
+		return err
+	}
+	items, err := p.openItems(flags.each)
+	if err != nil {
+		return err
+	}
+	defer items.close()
+	c, err := p.connect(ctx)
+	if err != nil {
+		return err
+	}
+	draft, err := p.draftBatch(ctx, c, flags, plan, items.source)
+	if err != nil {
+		return err
+	}
+	lasting, release := outlast(ctx)
+	defer release()
+	started, err := p.launchBatch(ctx, c, flags, draft, items)
+	if started.ID == "" {
+		_, _ = c.DeleteBatch(lasting, draft.ID) // the server drops a draft that this cannot
+		return err
+	}
+	return p.seeBatchThrough(ctx, c, started, flags.each.out)
+}
+
+func (p *program) draftBatch(ctx context.Context, c *client.Client, flags runFlags, plan runPlan, source string) (api.Batch, error) {
+	if err := plan.prepare(ctx, c); err != nil {
+		return api.Batch{}, err
+	}
+	shared, err := p.upload(ctx, c, plan.documents)
+	if err != nil {
+		return api.Batch{}, err
+	}
+	create := plan.create
+	draft, err := c.CreateBatch(ctx, api.BatchCreate{
+		AgentID: create.AgentID, Message: create.Message, OutputSchema: create.OutputSchema, Overrides: create.Overrides,
+		Allow: create.Allow, AllowNetwork: create.AllowNetwork, Files: shared,
+		Concurrency: int(flags.each.concurrency), Source: source, Resume: flags.resume != "",
+	})
+	return draft, blameFlag(err, batchFlagByParam)
+}
+
+// launchBatch fills, prices and starts a draft. It returns the zero Batch if it started none.
+func (p *program) launchBatch(ctx context.Context, c *client.Client, flags runFlags, draft api.Batch, items itemSource) (none api.Batch, err error) {
+	if draft, err = p.sendItems(ctx, c, draft, items); err != nil {
+		return none, err
+	}
+	estimate, err := c.EstimateBatch(ctx, draft.ID)
+	if err != nil {
+		return none, err
+	}
+	limit := flags.cap.micro
+	if flags.resume == "" {
+		limit = cmp.Or(limit, new(defaultBatchCap))
+	}
+	summary := fmt.Sprintf("%s to do on %s: likely %s, at worst %s.",
+		display.Count(estimate.Items, "item"), estimate.Model, money.Format(estimate.LikelyMicroUSD), money.Format(estimate.WorstMicroUSD))
+	if limit != nil {
+		summary += " The run's cap is " + money.Format(*limit) + "."
+	}
+	if limit != nil && estimate.LikelyMicroUSD > *limit {
+		p.warnf("the likely cost is above the cap, at which the run pauses. --budget-usd raises it.")
+	}
+	if flags.each.estimate {
+		p.answer(estimate, func() { p.out.Prose(display.Plain, summary) })
+		return none, nil
+	}
+	p.notef("%s", summary)
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
+	return p.startBatch(ctx, c, draft.ID, limit)
+}
+
+func (p *program) startBatch(ctx context.Context, c *client.Client, id string, limit *int64) (api.Batch, error) {
+	lasting, release := outlast(ctx)
+	defer release()
+	b, err := c.StartBatch(lasting, id, api.BatchStart{RunBudgetMicroUSD: limit})
+	switch {
+	case err != nil:
+		return api.Batch{}, blameFlag(err, batchFlagByParam)
+	case b.Counts.Done > 0:
+		p.notef("Resumed %s, with %d of %s done. Ctrl-C pauses it.", b.RunID, b.Counts.Done, display.Count(b.Counts.Total, "item"))
+	default:
+		p.notef("Started %s. Ctrl-C pauses it.", b.RunID)
+	}
+	return b, nil
+}

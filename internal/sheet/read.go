@@ -1,0 +1,161 @@
+package sheet
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/cadre/cadre/internal/charset"
+)
+
+// MaxRecordBytes is the size, as JSON, of the largest record.
+const MaxRecordBytes = 128 << 10
+
+// List is a file of records, which is read a record at a time.
+type List struct {
+	// Header names the columns of a table, and HeaderLine is where they were found.
+	Header     []string
+	HeaderLine int
+
+	file *os.File
+	book *excelize.File
+	// next returns a record as a JSON object, with its line.
+	next func() ([]byte, int, error)
+}
+
+var openers = map[string]func(l *List, headerLine int) error{
+	".csv": (*List).openCSV, ".tsv": (*List).openCSV, ".xlsx": (*List).openXLSX, ".jsonl": (*List).openJSONL, ".ndjson": (*List).openJSONL,
+}
+
+// IsList reports whether path has the extension of a file that Open reads.
+func IsList(path string) bool { return openers[strings.ToLower(filepath.Ext(path))] != nil }
+
+// Open opens a path for which IsList holds. A table's header is on headerLine,
+// or is looked for if that is 0.
+func Open(path string, headerLine int) (*List, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	l := &List{file: file}
+	if err := openers[strings.ToLower(filepath.Ext(path))](l, headerLine); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+// Next returns the next record as a JSON object, or io.EOF.
+func (l *List) Next() (json.RawMessage, error) {
+	record, line, err := l.next()
+	if len(record) > MaxRecordBytes {
+		return nil, tooLong(line)
+	}
+	return record, err
+}
+
+func tooLong(line int) error {
+	return fmt.Errorf("line %d is over %d KiB: shorten it, or give long texts as files", line, MaxRecordBytes>>10)
+}
+
+// Close frees the file.
+func (l *List) Close() (err error) {
+	if l.book != nil {
+		err = l.book.Close()
+	}
+	return errors.Join(err, l.file.Close())
+}
+
+// text returns the file as UTF-8 whose lines end in \n.
+func (l *List) text() (*bufio.Reader, error) {
+	decoded, err := charset.NewReader(l.file)
+	if err != nil {
+		return nil, err
+	}
+	text := bufio.NewReaderSize(&unixLines{source: decoded}, sampleBytes)
+	if head, _ := text.Peek(512); bytes.IndexByte(head, 0) >= 0 {
+		return nil, errors.New("it is not text: if it is a workbook, name it .xlsx, or save it as CSV")
+	}
+	return text, nil
+}
+
+// unixLines turns \r\n and \r into \n.
+type unixLines struct {
+	source  io.Reader
+	afterCR bool
+}
+
+func (u *unixLines) Read(p []byte) (kept int, err error) {
+	n, err := u.source.Read(p)
+	for _, b := range p[:n] {
+		repeat := u.afterCR && b == '\n'
+		if u.afterCR = b == '\r'; u.afterCR {
+			b = '\n'
+		}
+		if !repeat {
+			p[kept] = b
+			kept++
+		}
+	}
+	return kept, err
+}
+
+func (l *List) openJSONL(int) error {
+	text, err := l.text()
+	if err != nil {
+		return err
+	}
+	lines, line := bufio.NewScanner(text), 0
+	lines.Buffer(nil, 2*MaxRecordBytes)
+	l.next = func() ([]byte, int, error) {
+		for lines.Scan() {
+			line++
+			// Files that were joined keep the byte-order mark of each.
+			written := bytes.Trim(lines.Bytes(), " \t\uFEFF\x1a")
+			if len(written) == 0 {
+				continue
+			}
+			var record bytes.Buffer
+			if err := json.Compact(&record, written); err != nil {
+				return nil, line, fmt.Errorf("line %d is not JSON (%w): put one whole object on each line", line, err)
+			}
+			if written[0] != '{' {
+				return nil, line, fmt.Errorf(`line %d is not an object: put one on each line, such as {"name": "Acme"}`, line)
+			}
+			return record.Bytes(), line, nil
+		}
+		if errors.Is(lines.Err(), bufio.ErrTooLong) {
+			return nil, line, tooLong(line + 1)
+		}
+		return nil, line, cmp.Or(lines.Err(), io.EOF)
+	}
+	return nil
+}
+
+// openXLSX reads the first sheet, with each cell as it is shown.
+func (l *List) openXLSX(headerLine int) (err error) {
+	if l.book, err = excelize.OpenReader(l.file); err != nil {
+		return fmt.Errorf("it cannot be read as a workbook (%w): save it again without a password, or as CSV", err)
+	}
+	rows, err := l.book.Rows(l.book.GetSheetName(0))
+	if err != nil {
+		return err
+	}
+	line := 0
+	return l.openTable(headerLine, func() (row, error) {
+		if !rows.Next() {
+			return row{}, cmp.Or(rows.Error(), io.EOF)
+		}
+		line++
+		cells, err := rows.Columns()
+		return row{cells, line}, err
+	})
+}

@@ -1,0 +1,152 @@
+package sheet
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	sampleRows = 100
+	// maxTitleRows is how many rows may stand above a header that is not named.
+	maxTitleRows = 10
+)
+
+// ErrNoHeader means that the caller must say which line is the header.
+var ErrNoHeader = errors.New("it is not clear which line names the columns")
+
+// row is a line of a table.
+type row struct {
+	cells []string
+	line  int
+}
+
+func (r row) has(column int) bool { return column < len(r.cells) && r.cells[column] != "" }
+
+// table reads the rows that have something in them.
+type table struct {
+	read   func() (row, error)
+	unread []row
+	header row
+	names  []string
+}
+
+func (l *List) openTable(headerLine int, read func() (row, error)) error {
+	t := &table{read: read}
+	var sample []row
+	for len(sample) < sampleRows {
+		r, err := t.nextRow()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if r.line >= headerLine {
+			sample = append(sample, r)
+		}
+	}
+	if len(sample) == 0 {
+		return errors.New("it has no rows: write a header, and below it a row for each item")
+	}
+	at := 0
+	if headerLine == 0 {
+		if at = headerOf(sample); at < 0 {
+			return ErrNoHeader
+		}
+	}
+	t.header, t.unread, t.names = sample[at], sample[at+1:], uniqueNames(sample[at].cells)
+	for i, name := range t.names {
+		if t.header.has(i) {
+			l.Header = append(l.Header, name)
+		}
+	}
+	l.HeaderLine, l.next = t.header.line, t.nextRecord
+	return nil
+}
+
+// headerOf returns the index of the first row that spans the table, or -1.
+func headerOf(sample []row) int {
+	var columns []int // a stray note beside the table makes no column
+	for column := range len(slices.MaxFunc(sample, func(a, b row) int { return len(a.cells) - len(b.cells) }).cells) {
+		first := slices.IndexFunc(sample, func(r row) bool { return r.has(column) })
+		if first == 0 || first > 0 && slices.ContainsFunc(sample[first+1:], func(r row) bool { return r.has(column) }) {
+			columns = append(columns, column)
+		}
+	}
+	if len(columns) == 1 {
+		// With one column, a title and a header look alike. Only a gap below hints at a title.
+		if len(sample) > 2 && sample[1].line-sample[0].line > sample[2].line-sample[1].line {
+			return -1
+		}
+		return 0
+	}
+	return slices.IndexFunc(sample[:min(len(sample), maxTitleRows+1)], func(r row) bool {
+		blank := slices.DeleteFunc(slices.Clone(columns), r.has)
+		// The first column may be an index, which has no name.
+		return len(blank)*3 < len(columns) || slices.Equal(blank, columns[:1])
+	})
+}
+
+func uniqueNames(header []string) []string {
+	names, taken := make([]string, len(header)), map[string]bool{}
+	for i, written := range header {
+		base := strings.Join(strings.Fields(written), " ")
+		if base == "" {
+			base = fmt.Sprintf("column_%d", i+1)
+		}
+		names[i] = base
+		for n := 2; taken[names[i]]; n++ {
+			names[i] = fmt.Sprintf("%s_%d", base, n)
+		}
+		taken[names[i]] = true
+	}
+	return names
+}
+
+func (t *table) nextRow() (r row, err error) {
+	if len(t.unread) > 0 {
+		r, t.unread = t.unread[0], t.unread[1:]
+		return r, nil
+	}
+	for !slices.ContainsFunc(r.cells, func(cell string) bool { return cell != "" }) && err == nil {
+		r, err = t.read()
+		for i, cell := range r.cells {
+			r.cells[i] = strings.TrimFunc(cell, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("\uFEFF\u200B\x1a", c) })
+		}
+	}
+	return r, err
+}
+
+// nextRecord passes over a header that is repeated, as in files that were joined.
+func (t *table) nextRecord() ([]byte, int, error) {
+	r, err := t.nextRow()
+	for err == nil && len(t.names) > 1 && slices.Equal(r.cells, t.header.cells) {
+		r, err = t.nextRow()
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	for extra := len(t.names); extra < len(r.cells); extra++ {
+		if r.has(extra) {
+			return nil, r.line, fmt.Errorf("line %d has %d cells, and the header on line %d has %d: name the column, or put quotes around a cell that holds the delimiter",
+				r.line, extra+1, t.header.line, len(t.names))
+		}
+	}
+	var members []string
+	cells := append(r.cells, make([]string, len(t.names))...) // a short row ends in empty cells
+	for i, name := range t.names {
+		if t.header.has(i) || r.has(i) {
+			members = append(members, quote(name)+":"+quote(cells[i]))
+		}
+	}
+	return []byte("{" + strings.Join(members, ",") + "}"), r.line, nil
+}
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) // cannot fail on a string
+	return string(quoted)
+}
