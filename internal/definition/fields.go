@@ -30,6 +30,8 @@ const (
 	keyProjectContext key = "inheritProjectContext"
 	keyIsolation      key = "isolation"
 	keyBudget         key = "budget"
+	keySchedules      key = "schedules"
+	keyWorkspace      key = "workspace"
 )
 
 // The values of fields that offer a choice.
@@ -70,7 +72,9 @@ var readers = map[key]reader{
 	keyBodyMode:       readChoice(modeAppend, modeReplace),
 	keyProjectContext: readSwitch,
 	keyIsolation:      readChoice(api.IsolationWorktree, notIsolated),
-	keyBudget:         func(f frontmatter.Field) (value, error) { return value{field: &f}, nil },
+	keyBudget:         readLater,
+	keySchedules:      readLater,
+	keyWorkspace:      readLater,
 }
 
 // synonyms are other programs' names for keys, folded. To pass over one of

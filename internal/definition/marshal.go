@@ -33,6 +33,9 @@ func Marshal(spec api.AgentSpec) ([]byte, error) {
 	}
 	writeInDollars(root.Get("budget"), "cap_micro_usd", spec.Budget.CapMicroUSD)
 	writeInDollars(root.Get("budget"), "max_task_micro_usd", spec.Budget.MaxTaskMicroUSD)
+	for i, schedule := range spec.Schedules {
+		writeInDollars(root.Get("schedules").Children[i], "run_budget_micro_usd", schedule.RunBudgetMicroUSD)
+	}
 	return root.YAML(), nil
 }
 

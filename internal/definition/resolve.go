@@ -63,6 +63,9 @@ func (m Markdown) Resolve(in Setting) (Definition, error) {
 	if agents := m.values[keyAgents].list; in.Lead != nil || policy.delegates(agents) {
 		spec.Agents = r.agents(agents)
 	}
+	if err := r.standing(&spec); err != nil {
+		return Definition{}, err
+	}
 	places := map[string]place{}
 	for k, v := range m.values {
 		places[string(k)] = v.at
@@ -88,10 +91,7 @@ func (r *resolver) budget() (api.Budget, error) {
 		var file struct {
 			Budget api.Budget `json:"budget"`
 		}
-		doc, err := stated.Document(r.File, string(keyBudget))
-		if err == nil {
-			err = doc.Decode(&file)
-		}
+		err := r.decode(keyBudget, &file)
 		return file.Budget, err
 	}
 	if stated != nil {
@@ -178,6 +178,9 @@ func (r *resolver) toolPolicy() toolPolicy {
 
 func (r *resolver) offered(harness string, policy toolPolicy) []string {
 	if harness != agent.HarnessIsolate {
+		if r.values[keyWorkspace].field != nil && r.in.Project == "" {
+			return append(slices.Clone(everyTool), agent.ToolGitPush)
+		}
 		return everyTool
 	}
 	named := slices.DeleteFunc(slices.Clone(agent.MachineTools), func(tool string) bool { return !policy.tools.names(tool) })

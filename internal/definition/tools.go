@@ -25,6 +25,7 @@ var toolNames = map[string][]string{
 	"ls":   {"ls"},
 	"find": {"find"}, "glob": {"find"},
 	"grep":  {"grep"},
+	"gitpush": {agent.ToolGitPush},
 	"agent": {marker}, "task": {marker},
 	// These come with a role, or with bash.
 	"askowner": {}, "readskill": {}, "skill": {}, "bashoutput": {}, "killbash": {}, "killshell": {},
