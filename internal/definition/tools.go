@@ -24,9 +24,9 @@ var toolNames = map[string][]string{
 	"edit":  {"edit"}, "multiedit": {"edit"},
 	"ls":   {"ls"},
 	"find": {"find"}, "glob": {"find"},
-	"grep":  {"grep"},
+	"grep":    {"grep"},
 	"gitpush": {agent.ToolGitPush},
-	"agent": {marker}, "task": {marker},
+	"agent":   {marker}, "task": {marker},
 	// These come with a role, or with bash.
 	"askowner": {}, "readskill": {}, "skill": {}, "bashoutput": {}, "killbash": {}, "killshell": {},
 }
