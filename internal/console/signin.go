@@ -1,0 +1,124 @@
+package console
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/apikey"
+	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/strictjson"
+)
+
+const (
+	// LinkLife is how long a sign-in link stays good, if it is not used.
+	LinkLife   = 15 * time.Minute
+	signInLife = 7 * 24 * time.Hour
+
+	// tokenHeader carries the half of a sign-in that the page keeps.
+	tokenHeader = "Cadre-Console-Token"
+	// maxSignInBytes keeps a sealed key within what a cookie holds.
+	maxSignInBytes = 2 << 10
+)
+
+// links are the sign-in links that are not yet used, by the hash of their code.
+type links struct{ expiries sync.Map }
+
+// Link returns the path of a link that signs in once, as the admin, and opens
+// page, such as "inbox". Its code is in the fragment, which reaches no proxy's log.
+func (c *Console) Link(page string) string {
+	code := rand.Text()
+	c.links.expiries.Store(apikey.Hash(code), c.Clock.Now().Add(LinkLife))
+	return root + "/" + page + "#link=" + code
+}
+
+func (l *links) redeem(code string, now time.Time) bool {
+	expiry, found := l.expiries.LoadAndDelete(apikey.Hash(code))
+	return found && now.Before(expiry.(time.Time))
+}
+
+type signInRequest struct {
+	Key  string `json:"key"`
+	Link string `json:"link"`
+}
+
+type signedIn struct {
+	Token string  `json:"token"`
+	Key   api.Key `json:"key"`
+}
+
+func (c *Console) signIn(w http.ResponseWriter, r *http.Request) (any, error) {
+	var req signInRequest
+	if err := decode(w, r, maxSignInBytes, &req); err != nil {
+		return nil, err
+	}
+	secret, now := strings.TrimSpace(req.Key), c.Clock.Now()
+	if req.Link != "" {
+		if !c.links.redeem(req.Link, now) {
+			return nil, fault.New(api.CodeUnauthorized, "this link was used already, or is too old; sign in with a key")
+		}
+		secret = c.AdminKey
+	}
+	key, err := c.API.Admit(w, withKey(r, secret), "")
+	if fault.Is(err, api.CodeUnauthorized) {
+		err = fault.New(api.CodeUnauthorized, "this server has no such key; check that it is whole, and was not revoked")
+	}
+	if err != nil {
+		return nil, err
+	}
+	token := rand.Text()
+	http.SetCookie(w, cookie(r, c.seal.close(token, secret, now.Add(signInLife)), int(signInLife/time.Second)))
+	return signedIn{Token: token, Key: key}, nil
+}
+
+func signOut(w http.ResponseWriter, r *http.Request) (any, error) {
+	http.SetCookie(w, cookie(r, "", -1))
+	return struct{}{}, nil
+}
+
+// cookieName differs between ports, which browsers do not keep apart, so that
+// two servers on one machine do not sign each other out.
+func cookieName(r *http.Request) string { return "cadre_" + apikey.Hash(r.Host)[:8] }
+
+func cookie(r *http.Request, value string, seconds int) *http.Cookie {
+	return &http.Cookie{
+		Name: cookieName(r), Value: value, Path: apiRoot, MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteStrictMode,
+		// Behind a proxy that ends TLS, only the browser knows the scheme.
+		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"),
+	}
+}
+
+// serveSignedIn serves a request as if it bore the key that signed in. The API
+// checks that key each time, so its scopes hold and its revocation signs out.
+func (c *Console) serveSignedIn(w http.ResponseWriter, r *http.Request) {
+	if sealed, err := r.Cookie(cookieName(r)); err == nil {
+		if secret, ok := c.seal.open(r.Header.Get(tokenHeader), sealed.Value, c.Clock.Now()); ok {
+			c.private.ServeHTTP(w, withKey(r, secret))
+			return
+		}
+	}
+	c.refuse(w, r, fault.New(api.CodeUnauthorized, "this browser is not signed in; open %s/ and sign in", root))
+}
+
+func withKey(r *http.Request, secret string) *http.Request {
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+secret)
+	return r
+}
+
+func decode(w http.ResponseWriter, r *http.Request, limit int64, into any) error {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Minute)) // not every ResponseWriter has deadlines
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return fault.New(api.CodeTooLarge, "the request is longer than %d bytes; send less", limit)
+	}
+	if err != nil {
+		return fault.New(api.CodeValidationFailed, "the body broke off (%v); send the request again", err)
+	}
+	return strictjson.Decode(body, into)
+}

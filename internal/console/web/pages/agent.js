@@ -1,0 +1,146 @@
+// One agent: its configuration, its roster's pins, and its versions.
+
+import { can, change, get, getAll, url } from "../lib/api.js";
+import { diff } from "../lib/diff.js";
+import { h } from "../lib/dom.js";
+import { count, plain, usd } from "../lib/format.js";
+import { Resource } from "../lib/live.js";
+import { go, href, query, withQuery } from "../lib/router.js";
+import { isBehind, nameOf, specOf, teamOf } from "../parts/agents.js";
+import { editAgent, IN_THE_FORM } from "../parts/editor.js";
+import { ask, attempt, select } from "../parts/forms.js";
+import { startRun } from "../parts/start.js";
+import { badge, fields, loaded, meter, pageHeader, stat, table, when } from "../parts/ui.js";
+
+/** How many unchanged lines stand on each side of a change. */
+const CONTEXT = 2;
+
+/** @typedef {{agent: Agent, agents: Agent[], versions: AgentVersion[], spend: Schemas["Spend"]}} View */
+
+/** @type {PageStart} */
+export function agentPage(signal, id) {
+  const path = url`/v1/agents/${id}`;
+  /** @type {Resource<View>} */
+  const view = new Resource(signal, async () => {
+    const [agent, agents, versions, spend] = await Promise.all([get(path, signal), getAll("/v1/agents", signal), getAll(`${path}/versions`, signal), get(`${path}/spend`, signal)]);
+    return { agent, agents, versions, spend };
+  });
+  const changed = async () => {
+    await view.refresh();
+    go(withQuery({ from: "", to: "" }));
+  };
+  return () => {
+    const { agent, agents = [] } = view.value ?? {};
+    return [
+      pageHeader({ title: agent ? nameOf(agent) : "Agent", within: "Agents", beside: agent && h("span.tag", null, `v${agent.version}`) }, agent && [
+        can("agents:write") && h("button", { onclick: attempt(() => editAgent(agent, agents, changed)) }, "Edit"),
+        can("sessions:write") && agent.model !== "inherit" && h("button.primary", { onclick: () => startRun(agent.id) }, "Start a run"),
+      ]),
+      h("div.page", null, loaded(view, (value) => h("div.column", null, summary(value), roster(value, changed), history(value, changed)))),
+    ];
+  };
+}
+
+/** @param {View} view */
+function summary({ agent, spend }) {
+  const others = specOf(agent, IN_THE_FORM);
+  return h("section", null,
+    agent.description && h("p.lead", null, agent.description),
+    h("dl.stats", null,
+      stat(`Spent this ${spend.period}`, usd(spend.spent_micro_usd), h("small", null, ` of ${usd(spend.cap_micro_usd)}`), meter(spend.spent_micro_usd, spend.held_micro_usd, spend.cap_micro_usd)),
+      stat("Cap on a task", usd(agent.budget.max_task_micro_usd ?? 0)),
+      stat("Model", agent.model)),
+    agent.system && [h("h2", null, "System prompt"), h("pre.value", { tabindex: 0 }, agent.system)],
+    h("details.settings", null, h("summary", null, "Other settings"), fields(others)));
+}
+
+/**
+ * @param {View} view
+ * @param {() => Promise<unknown>} changed
+ */
+function roster({ agent, agents }, changed) {
+  const { seats, board } = teamOf(agent);
+  if (seats.length === 0) return null;
+  const memberOf = (/** @type {Seat} */ seat) => agents.find((member) => member.id === seat.id);
+  /** @param {Seat} moved */
+  async function repin(moved) {
+    const pinned = seats.map((seat) => (seat === moved ? { ...seat, version: memberOf(seat)?.version } : seat));
+    await change("PATCH", url`/v1/agents/${agent.id}`, { expected_version: agent.version, multiagent: { type: "coordinator", agents: pinned, board } }).finally(changed);
+  }
+  /** @param {Seat} seat */
+  function standing(seat) {
+    if (!isBehind(seat, agents)) return seat.id && h("span.muted", null, "Current");
+    const latest = memberOf(seat)?.version ?? 0;
+    return [
+      h("a", { href: href("agents", seat.id ?? "") + url`?from=${seat.version ?? 1}&to=${latest}`, title: "See what changed" }, badge({ label: `${latest - (seat.version ?? 0)} behind`, tone: "warn" })),
+      can("agents:write") && [" ", h("button", { onclick: attempt(() => repin(seat)) }, `Pin v${latest}`)],
+    ];
+  }
+  return h("section.roster", null, h("h2", null, "Roster", board && h("span.tag", null, "with a board")), table(seats, [
+    { name: "Member", class: "main", cell: (seat) => (seat.id ? h("a", { href: href("agents", seat.id) }, memberOf(seat)?.name ?? seat.id) : seat.model ? `Advisor: ${seat.model}` : "Copies of itself") },
+    { name: "Pinned", cell: (seat) => seat.version && `v${seat.version}` },
+    { name: "Standing", class: "number", cell: standing },
+  ], (seat) => seat.id ?? seat.type));
+}
+
+/**
+ * @param {View} view
+ * @param {() => Promise<unknown>} changed
+ */
+function history({ agent, agents, versions }, changed) {
+  const numbered = (/** @type {number} */ n) => versions.find(({ version }) => version === n);
+  const to = numbered(Number(query("to"))) ?? versions[0];
+  const from = numbered(Number(query("from"))) ?? numbered(to.version - 1) ?? to;
+  /** @type {(name: string, chosen: AgentVersion) => Child} */
+  const picker = (name, chosen) => select(name, versions.map(({ version }) => [String(version), `v${version}`]), String(chosen.version), {
+    "aria-label": `Compare ${name}`,
+    onchange: (/** @type {{target: HTMLSelectElement}} */ { target }) => go(withQuery({ from: String(from.version), to: String(to.version), [name]: target.value })),
+    drawn: (/** @type {HTMLSelectElement} */ element) => element.value !== String(chosen.version) && (element.value = String(chosen.version)),
+  });
+  const rollBack = (/** @type {number} */ version) => ask({ title: `Roll back to v${version}?`, action: "Roll back" },
+    () => h("p", null, `This adds v${agent.version + 1}, with the configuration of v${version}. Sessions under way, and rosters that pin this agent, keep their version.`),
+    () => change("POST", url`/v1/agents/${agent.id}/rollback`, { to_version: version }).then(changed));
+  return h("section.versions", null,
+    h("h2", null, "Versions"),
+    versions.length === 1 ? h("p.muted", null, "This is its first version. Each edit adds one, which you can compare and roll back here.") : [
+      table(versions, [
+        { name: "Version", cell: ({ version }) => h("a", { href: withQuery({ from: "", to: String(version) }) }, `v${version}`) },
+        { name: "Changed", class: "main", cell: (v) => (v.version === 1 ? "Created" : changes(numbered(v.version - 1) ?? v, v, agents).map(({ name }) => name).join(", ")) },
+        { name: "Saved", class: "wide muted", cell: (v) => when(v.created_at) },
+        { name: "Action", class: "number", cell: ({ version }) => (version === agent.version ? h("span.muted", null, "Current") : can("agents:write") && h("button", { onclick: () => rollBack(version), "aria-label": `Roll back to v${version}` }, "Roll back")) },
+      ], (v) => v.version),
+      h("h2", null, "Changes from", picker("from", from), "to", picker("to", to)),
+      comparison(changes(from, to, agents)),
+    ]);
+}
+
+/**
+ * Returns the fields that differ, each as the text of both sides.
+ * @param {AgentVersion} from
+ * @param {AgentVersion} to
+ * @param {Agent[]} agents
+ */
+function changes(from, to, agents) {
+  const [a, b] = [from, to].map((version) => {
+    const { seats, board } = teamOf(version);
+    const lines = seats.map((seat) => (seat.id ? `${agents.find(({ id }) => id === seat.id)?.name ?? seat.id} v${seat.version}` : `${seat.type} ${seat.model ?? ""}`));
+    const spec = specOf(version);
+    if (seats.length > 0) spec.multiagent = [...lines, `board: ${board}`].join("\n");
+    return spec;
+  });
+  return Object.keys({ ...a, ...b }).map((name) => ({ name, before: plain(a[name]), after: plain(b[name]) })).filter(({ before, after }) => before !== after);
+}
+
+/** @param {ReturnType<typeof changes>} differences */
+function comparison(differences) {
+  if (differences.length === 0) return h("p.muted", null, "These two are the same. Choose others to compare.");
+  return differences.map(({ name, before, after }) => {
+    const lines = diff(before, after);
+    const near = lines.map((_, i) => lines.slice(Math.max(0, i - CONTEXT), i + CONTEXT + 1).some(({ sign }) => sign !== " "));
+    return h("div.diff", { key: name }, h("h3", null, name), lines.map(({ sign, text }, i) => {
+      if (near[i]) return h(sign === "+" ? "ins" : sign === "-" ? "del" : "span", null, `${sign} ${text}`);
+      const next = near.indexOf(true, i);
+      return (i === 0 || near[i - 1]) && h("span.muted", null, `  … ${count((next < 0 ? lines.length : next) - i, "line")} unchanged`);
+    }));
+  });
+}

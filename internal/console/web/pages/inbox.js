@@ -1,0 +1,22 @@
+import { h } from "../lib/dom.js";
+import { inbox, sizeOf } from "../parts/inbox.js";
+import { empty, loaded, pageHeader } from "../parts/ui.js";
+import { budgetPause, heldCall, stalledBoard, stuckCard } from "../parts/waiting.js";
+
+/** @type {PageStart} */
+export function inboxPage() {
+  inbox.refresh();
+  return () => [pageHeader({ title: "Inbox" }), h("div.page", null, loaded(inbox, entries))];
+}
+
+/** @param {Inbox} waiting */
+function entries(waiting) {
+  if (sizeOf(waiting) === 0) {
+    return empty("Nothing needs you", "Approvals, questions, blocked cards and budget pauses appear here as they come. Leave this page open, or look in later: waiting costs nothing.");
+  }
+  return h("div.column", null,
+    waiting.actions.map((call) => heldCall(call, inbox.refresh)),
+    waiting.pauses.map((pause) => budgetPause(pause, inbox.refresh)),
+    waiting.cards.map((card) => stuckCard(card, inbox.refresh)),
+    waiting.boards.map(stalledBoard));
+}

@@ -1,0 +1,143 @@
+// The things that wait for a person, each answerable where it is shown.
+
+import { can, change, url } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { dollars, parseUSD, reveal } from "../lib/format.js";
+import { href } from "../lib/router.js";
+import { field, form, input } from "./forms.js";
+import { markdown } from "./markdown.js";
+import { badge, fields } from "./ui.js";
+
+/** @typedef {() => Promise<unknown>} Done is called once an answer is accepted. */
+
+/**
+ * @param {{key: string, kind: string, title: Child, link: Child, scope?: Scope}} head
+ * @param {Child} detail
+ * @param {Child} answer
+ */
+function entry({ key, kind, title, link, scope = "sessions:write" }, detail, answer) {
+  return h("article.waiting", { key },
+    h("header", null, badge({ label: kind, tone: "warn" }), h("h2", null, title), link),
+    detail,
+    can(scope) ? answer : h("p.muted", null, `To answer this, sign in with a key that has the scope ${scope}.`));
+}
+
+/** @param {{session_id: string, run_id: string, title: string}} subject */
+const sessionLink = ({ session_id, run_id, title }) =>
+  h("a.context", { href: href("runs", run_id) + url`?session=${session_id}`, title }, title || "Open its session");
+
+/**
+ * @param {HeldCall} call
+ * @param {Done} done
+ */
+export const heldCall = (call, done) => (call.kind === "question" ? question : approval)(call, `${call.session_id}/${call.tool_call_id}`, done);
+
+/**
+ * @param {HeldCall} call
+ * @param {string} key
+ * @param {Done} done
+ */
+function approval(call, key, done) {
+  const title = [call.agent_name, " wants to run ", h("code", null, reveal(call.name))];
+  // Enter presses a form's first button. So that it cannot allow a call from the field for a denial's reason, Deny is first.
+  return entry({ key, kind: "Approval", title, link: sessionLink(call) }, fields(call.args, reveal), form(key, async ({ text }) => {
+    const verdict = text("allow") ? { decision: "allow", scope: text("allow") } : { decision: "deny", reason: text("reason") };
+    await change("POST", url`/v1/sessions/${call.session_id}/tool_confirmations`, { tool_call_id: call.tool_call_id, ...verdict });
+    await done();
+  }, null, [
+    input("reason", { placeholder: "Reason, if you deny it", "aria-label": "Reason, if you deny it" }),
+    h("button", null, "Deny"),
+    h("button", { name: "allow", value: "run", title: "Also allows this tool's later calls in the run" }, "Allow for the run"),
+    h("button.primary", { name: "allow", value: "once" }, "Allow once"),
+  ]));
+}
+
+/**
+ * @param {HeldCall} call
+ * @param {string} key
+ * @param {Done} done
+ */
+function question(call, key, done) {
+  const { prompt, fields: asked = [] } = /** @type {{prompt: string, fields?: {name: string, description?: string, options?: string[]}[]}} */ (call.args);
+  // The inputs go by number: a model's names could shadow the form's own properties.
+  const inputs = asked.map(({ name, description, options }, i) => field(name, [
+    input(`field${i}`, { required: true, list: options && `${key}/${i}`, placeholder: options?.join(" / ") }),
+    options && h("datalist", { id: `${key}/${i}` }, options.map((value) => h("option", { value }))),
+  ], description));
+  return entry({ key, kind: "Question", title: `${call.agent_name} asks`, link: sessionLink(call) }, markdown(prompt), form(key, async ({ text }) => {
+    const answers = asked.length ? Object.fromEntries(asked.map(({ name }, i) => [name, text(`field${i}`)])) : text("answer");
+    await change("POST", url`/v1/sessions/${call.session_id}/answers`, { tool_call_id: call.tool_call_id, answers });
+    await done();
+  }, inputs, [
+    !asked.length && h("textarea", { name: "answer", rows: 1, required: true, placeholder: "Your answer", "aria-label": "Your answer" }),
+    h("button.primary", null, "Answer"),
+  ]));
+}
+
+/** @type {Record<string, {name: string, label: string, scope?: Scope, raise: (id: string, amount: string) => Promise<unknown>}>} */
+const CAPS = {
+  balance: {
+    name: "the balance", label: "Add, in USD", scope: "admin",
+    raise: (_, amount) => change("POST", "/v1/balance", { add_micro_usd: parseUSD(amount) }),
+  },
+  cap_micro_usd: {
+    name: "its cap for the period", label: "New cap, in USD", scope: "agents:write",
+    raise: (id, amount) => change("PATCH", url`/v1/agents/${id}`, { budget: { cap_micro_usd: parseUSD(amount) } }),
+  },
+  run_budget_micro_usd: {
+    name: "the run's cap", label: "New cap, in USD",
+    raise: (id, amount) => change("PATCH", url`/v1/runs/${id}/budget`, { cap_micro_usd: parseUSD(amount) }),
+  },
+  budget_micro_usd: {
+    name: "the session's cap", label: "New cap, in USD",
+    raise: (id, amount) => change("PATCH", url`/v1/sessions/${id}/budget`, { cap_micro_usd: parseUSD(amount) }),
+  },
+  max_task_tokens: {
+    name: "the session's cap in tokens", label: "New cap, in tokens",
+    raise: (id, amount) => {
+      // Anything else could travel as null or 0, which lifts the cap.
+      if (!/^[1-9]\d*$/.test(amount.trim())) throw new Error(`“${amount}” is not a number of tokens. Write it like 200000.`);
+      return change("PATCH", url`/v1/sessions/${id}/budget`, { max_task_tokens: Number(amount) });
+    },
+  },
+};
+
+/**
+ * @param {Pause} pause
+ * @param {Done} done
+ */
+export function budgetPause(pause, done) {
+  const { name, label, scope, raise } = CAPS[pause.param] ?? CAPS.budget_micro_usd;
+  const key = `${pause.param}/${pause.holder_id}/${pause.cap}`;
+  const twice = pause.param === "max_task_tokens" ? String(2 * pause.cap) : dollars(2 * pause.cap || null);
+  const head = { key, kind: "Budget", title: `${pause.agent_name} has reached ${name}`, link: sessionLink(pause), scope };
+  return entry(head, markdown(pause.message), form(key, ({ text }) => raise(pause.holder_id, text("amount")).then(done), null, [
+    h("label.inline", null, label, input("amount", { value: twice, required: true, inputmode: "decimal", size: 8 })),
+    h("button.primary", null, "Raise and resume"),
+  ]));
+}
+
+/**
+ * @param {StuckCard} card
+ * @param {Done} done
+ */
+export function stuckCard(card, done) {
+  const path = url`/v1/boards/${card.board_id}/cards/${card.id}`;
+  const link = h("a.context", { href: href("board", card.board_id) + url`?card=${card.id}` }, card.assignee ? `Assigned to ${card.assignee}` : "Unassigned");
+  const why = [card.note && markdown(card.note), card.last_comment && card.last_comment !== card.note && markdown(card.last_comment)];
+  return entry({ key: card.id, kind: "Blocked card", title: card.title, link }, why, form(card.id, async ({ text }) => {
+    // The comment goes first, so that it is in the brief of the crew that the move starts.
+    if (text("body").trim()) await change("POST", `${path}/comments`, { body: text("body") });
+    await change("PATCH", path, { status: "todo" });
+    await done();
+  }, null, [
+    h("textarea", { name: "body", rows: 1, placeholder: "What its assignee needs to know", "aria-label": "What its assignee needs to know" }),
+    h("button.primary", null, "Unblock"),
+  ]));
+}
+
+/** @param {Board} board */
+export function stalledBoard(board) {
+  const link = h("a.context", { href: href("board", board.id) }, "Open the board");
+  return entry({ key: board.id, kind: "Board", title: `The board of ${board.owner} needs you`, link }, markdown(board.attention ?? ""), null);
+}

@@ -1,0 +1,87 @@
+package store
+
+import (
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/card"
+	"github.com/cadre/cadre/internal/team"
+)
+
+// The queries of this file look across runs and boards, for people. No session waits on one.
+
+// LatestRuns lists runs, newest first.
+func (r *Reader) LatestRuns(cursor Cursor) ([]Run, error) {
+	var f filter
+	clauses, args := f.page(cursor, false)
+	return all(r.conn, (*Run).fields, "SELECT "+runColumns+" FROM runs"+clauses, args...)
+}
+
+// LiveBoards returns the boards whose owner is not deleted, oldest first.
+func (r *Reader) LiveBoards() ([]card.Board, error) {
+	return all(r.conn, boardFields, selectBoards+" WHERE agent_id IN (SELECT id FROM agents WHERE deleted_at IS NULL) ORDER BY id")
+}
+
+// StuckCards returns a board's blocked cards that wait for no other card, oldest first.
+func (r *Reader) StuckCards(boardID string, limit int) ([]card.Card, error) {
+	return all(r.conn, cardFields, selectCards+` WHERE board_id = ? AND status = 'blocked' AND NOT EXISTS (
+		SELECT 1 FROM blockers b JOIN cards blocker ON blocker.id = b.blocker_id WHERE b.card_id = cards.id AND blocker.status <> 'done')
+		ORDER BY id LIMIT ?`, boardID, limit)
+}
+
+// SessionsShortOfBudget returns sessions that a raised cap would resume, in no order.
+func (r *Reader) SessionsShortOfBudget(limit int) ([]Session, error) {
+	return all(r.conn, (*Session).fields, selectSessions+" WHERE stop_reason = 'budget_paused' AND ended_at IS NULL LIMIT ?", limit)
+}
+
+// StartsAndStops returns the session.running and session.idle events of a run's
+// oldest sessions, in order for each.
+func (r *Reader) StartsAndStops(runID string, sessions int) ([]api.Event, error) {
+	return all(r.conn, eventFields, "SELECT "+eventColumns+` FROM events
+		WHERE session_id IN (SELECT id FROM sessions WHERE run_id = ? ORDER BY id LIMIT ?) AND type IN ('session.running', 'session.idle')
+		ORDER BY session_id, seq`, runID, sessions)
+}
+
+// ResultsFrom returns the results that a child has given its owner, oldest first.
+func (r *Reader) ResultsFrom(ownerID, childID string) ([]team.Result, error) {
+	return all(r.conn, document[team.Result],
+		"SELECT result FROM assignments WHERE owner_id = ? AND child_id = ? AND state <> 'open' AND result IS NOT NULL ORDER BY ordinal", ownerID, childID)
+}
+
+// DailyCharge sums the ledger's rows that agree in all but their amount.
+type DailyCharge struct {
+	Day           int64 // since the epoch, in UTC
+	Payer, Member string
+	Model         string // empty for what is no model call
+	Amount        int64
+}
+
+// chargedSince lets the planner use the ledger's index, which starts with the payer.
+const chargedSince = "l.payer_id IN (SELECT id FROM agents) AND l.created_at >= ?"
+
+// DailyCharges sums what has been paid since a time.
+func (r *Reader) DailyCharges(since time.Time) ([]DailyCharge, error) {
+	return all(r.conn, func(c *DailyCharge) []any { return []any{&c.Day, &c.Payer, &c.Member, &c.Model, &c.Amount} },
+		`SELECT l.created_at / 86400000000, payer.name, runner.name, CASE WHEN l.component = 'model' THEN l.item ELSE '' END, SUM(l.amount)
+		FROM ledger l JOIN agents payer ON payer.id = l.payer_id JOIN agents runner ON runner.id = l.agent_id
+		WHERE `+chargedSince+" GROUP BY 1, 2, 3, 4", asTime{&since})
+}
+
+// ThreadContext is what a thread held at its last model call, and what its owner saw of that.
+type ThreadContext struct {
+	Payer    string
+	LastCall api.TokenUsage
+	// SharedChars is the length of its first brief and of its results.
+	SharedChars int64
+}
+
+// ThreadContexts describes each thread that has called a model since a time.
+func (r *Reader) ThreadContexts(since time.Time) ([]ThreadContext, error) {
+	return all(r.conn, func(c *ThreadContext) []any { return []any{&c.Payer, asJSON{&c.LastCall}, &c.SharedChars} },
+		`SELECT payer.name, latest.tokens,
+			COALESCE((SELECT LENGTH(data) FROM events WHERE session_id = s.id AND type = 'message.completed' ORDER BY seq LIMIT 1), 0) +
+			COALESCE((SELECT SUM(LENGTH(result)) FROM assignments WHERE owner_id = s.parent_id AND child_id = s.id), 0)
+		FROM ledger latest JOIN sessions s ON s.id = latest.session_id JOIN agents payer ON payer.id = latest.payer_id
+		WHERE s.parent_id <> '' AND latest.id IN (
+			SELECT MAX(l.id) FROM ledger l WHERE `+chargedSince+" AND l.component = 'model' AND l.state = 'settled' GROUP BY l.session_id)", asTime{&since})
+}
