@@ -1,0 +1,107 @@
+package console
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/cadre/cadre/api"
+	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/model/scripted"
+)
+
+func withBoard(t *testing.T, writer scripted.Script) *World {
+	w := New(t, Cast{"writer": writer}.Script, Options{})
+	w.Agent("lead", Leading(w.Agent("writer")), WithBoard)
+	return w
+}
+
+func addCard(w *World, card api.CardCreate) api.Card {
+	w.T.Helper()
+	return Must(w.Client.CreateCard(w.Ctx, "lead", card))(w.T)
+}
+
+func cardNow(w *World, card api.Card) api.Card {
+	w.T.Helper()
+	return Must(w.Client.Card(w.Ctx, card.ID))(w.T)
+}
+
+func column(status api.CardStatus) string { return "[data-status=" + string(status) + "]" }
+
+func (p *tab) drag(title string, to api.CardStatus) {
+	p.t.Helper()
+	fromX, fromY := p.centre(".card", title)
+	toX, toY := p.centre(column(to), "")
+	p.do(chromedp.DragAndDropXY(fromX, fromY, toX, toY))
+}
+
+func TestACardIsDraggedAcrossTheBoard(t *testing.T) {
+	t.Parallel()
+	w := withBoard(t, Finishing)
+	card := addCard(w, api.CardCreate{Title: "Draft the notes"})
+	p := asAdmin(w, "board")
+
+	p.drag("Draft the notes", api.CardDoing)
+	p.see(column(api.CardDoing), "Draft the notes")
+	Equal(t, "the status", cardNow(w, card).Status, api.CardDoing)
+
+	p.drag("Draft the notes", api.CardDone)
+	p.fill("dialog [name=note]", "Written by hand.")
+	p.click("dialog button", "Mark as done")
+	p.see(column(api.CardDone), "Draft the notes", "Written by hand.")
+	Equal(t, "the note", cardNow(w, card).Note, "Written by hand.")
+	Equal(t, "the counts", p.texts(".lane h2"), []string{"To do0", "Doing0", "Blocked0", "Done1"})
+}
+
+func TestCardsAreAddedBlockedAssignedAndDiscussed(t *testing.T) {
+	t.Parallel()
+	w := withBoard(t, Finishing)
+	first := addCard(w, api.CardCreate{Title: "Draft the notes"})
+	p := asAdmin(w, "board")
+
+	p.click("button", "Add a card")
+	p.fill("dialog [name=title]", "Publish them")
+	p.choose("dialog [name=assignee]", "writer")
+	p.click("dialog label", "Draft the notes")
+	p.click("dialog button", "Add")
+	p.see(column(api.CardBlocked), "Publish them", "waits for 1 card")
+	p.gone(".sidebar .count", "") // it needs no person
+
+	p.click(".card a", "Draft the notes")
+	p.fill("dialog [name=comment]", "Mention the *new* flags.")
+	p.click("dialog button", "Comment")
+	p.see(".comments em", "new")
+	p.click("dialog button", "Edit")
+	p.choose("dialog [name=assignee]", "writer")
+	p.click("dialog button", "Save")
+	p.see("dialog", "writer's note on "+first.ID)
+	Contains(t, w.Requests("writer")[0].Messages[0].Text, "Mention the *new* flags.")
+
+	p.click("dialog [aria-label=Close]", "")
+	p.see(column(api.CardDone), "Draft the notes", "Publish them")
+	p.click(".card:has(#"+first.ID+") a", "Session")
+	p.see(".session .message.user", "You have been assigned card "+first.ID)
+}
+
+func TestABlockedCardIsAnsweredInTheInbox(t *testing.T) {
+	t.Parallel()
+	w := withBoard(t, func(ctx context.Context, req scripted.Request) scripted.Reply {
+		if brief := req.Messages[0].Text; !strings.Contains(brief, "It is 2.4.") {
+			return Steps(Do(Move(CardIn(brief), api.CardBlocked, "Which version is this?")), Say("Stuck."))(ctx, req)
+		}
+		return Finishing(ctx, req)
+	})
+	card := addCard(w, api.CardCreate{Title: "Draft the notes", Assignee: "writer"})
+	w.Settle()
+	p := asAdmin(w, "inbox")
+	p.see(".waiting", "Blocked card", "Draft the notes", "Which version is this?")
+
+	p.fill("[name=body]", "It is 2.4.")
+	p.click("button", "Unblock")
+
+	p.see(".empty", "Nothing needs you")
+	w.Settle()
+	Equal(t, "the card", cardNow(w, card).Status, api.CardDone)
+}

@@ -1,0 +1,172 @@
+package console
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/cadre/cadre/api"
+	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/machine/machinetest"
+	"github.com/cadre/cadre/internal/model/scripted"
+)
+
+func TestARunFromStartToResult(t *testing.T) {
+	t.Parallel()
+	door := NewDoor()
+	w := New(t, Cast{
+		"lead":   Steps(Do(Send("reader", "Read the lease."), Send("auditor", "Check the fees."), Wait()), Say("It renews in **May**."), Say("Sixty days.")),
+		"reader": door.Before(Steps(Say("The lease renews."))),
+	}.Script, Options{})
+	w.Agent("lead", Leading(w.Agent("reader"), w.Agent("auditor")))
+	lease := filepath.Join(t.TempDir(), "lease & terms.txt")
+	Equal(t, "writing the lease", os.WriteFile(lease, []byte("It renews in May."), 0o600), nil)
+	p := asAdmin(w, "")
+
+	p.click("button", "Start a run")
+	p.fill("dialog [name=message]", "When does it renew?")
+	p.fill("dialog [name=cap]", "2,50")
+	p.do(chromedp.SetUploadFiles("dialog [name=files]", []string{lease}))
+	p.click("dialog button", "Start")
+	p.see("dialog [role=alert]", "“2,50” is not an amount of dollars")
+	p.fill("dialog [name=cap]", "$2.50")
+	p.click("dialog button", "Start")
+
+	p.see("h1", "When does it renew?")
+	p.see(".stats", "of $2.50")
+	p.see(".attached", "lease & terms.txt")
+	p.see(".member[data-depth='0']", "lead", "Waiting for agents")
+	p.see(".member[data-depth='1']:has(.dot.busy):has(i.work)", "reader")
+	p.see(".member[data-depth='0'] i.agents")
+	// The auditor's result stands under its own send, though the lead has yet to read it.
+	p.see(".call:nth-of-type(3) .thread", "auditor is done.")
+	p.see(".call:nth-of-type(2) .thread", "reader", "Running")
+
+	door.Open()
+	p.see(".call:nth-of-type(2) .thread", "The lease renews.")
+	p.see(".message strong", "May")
+	p.see(".page-header .badge", "Done")
+	p.gone(".transcript", "Check the fees.")
+	p.click(".call:nth-of-type(3) summary", "send_to_agent")
+	p.see(".unfolded", "Check the fees.")
+
+	p.fill("[name=message]", "And the notice?")
+	p.click("button", "Send")
+	p.see(".message.assistant", "Sixty days.")
+	Equal(t, "what the lead was told", w.Requests("lead")[2].Last().Text, "And the notice?")
+
+	p.click(".member", "reader")
+	p.see(".session .message.user", "Read the lease.")
+	p.see(".session footer", "It has given its result")
+	p.click(".crumb", "Runs")
+	p.see("tr", "When does it renew?", "Done", "of $2.50")
+}
+
+func TestStreamSteerInterruptAndCancel(t *testing.T) {
+	t.Parallel()
+	door := NewDoor()
+	w := New(t, door.Before(func(context.Context, scripted.Request) scripted.Reply {
+		return scripted.Reply{Text: "So far I have", Stall: true}
+	}), Options{})
+	w.Agent("writer")
+	id := w.Start(api.SessionCreate{AgentID: "writer"})
+	p := asAdmin(w, "runs/"+id)
+	w.Arrive(door, 1)
+	p.see(".message.user", "Begin.")
+
+	door.Pass()
+	p.see(".draft", "So far I have")
+	p.fill("[name=message]", "Keep it short.")
+	p.click("button", "Steer")
+	p.until(`document.querySelector("[name=message]").value === ""`)
+	p.see(".draft", "So far I have")
+	p.fill("[name=message]", "Start over.")
+	p.click("button", "Interrupt")
+	Contains(t, string(w.Arrive(door, 1).Body), "Keep it short.", "Start over.")
+	p.see(".message.user", "Keep it short.", "Start over.")
+	p.gone(".draft", "")
+
+	p.click("button", "Pause")
+	p.see(".page-header .badge", "Paused")
+	p.click("button", "Resume")
+	w.Arrive(door, 1)
+	p.click("button", "Interrupt")
+	p.see(".session .badge", "Interrupted")
+
+	p.click("button", "Cancel run")
+	p.click("dialog button", "Cancel the run")
+	p.see(".page-header .badge", "Cancelled")
+	p.see(".session footer", "ended for good")
+	Equal(t, "the run", Must(w.Client.Run(w.Ctx, id))(t).Status, api.RunCancelled)
+}
+
+func TestCancellingOneThreadFailsItsResultAlone(t *testing.T) {
+	t.Parallel()
+	w := New(t, Cast{
+		"lead":   Steps(Do(Send("reader", "Read."), Wait()), Say("I went on without it.")),
+		"reader": NewDoor().Before(Steps(Say("Never said."))),
+	}.Script, Options{})
+	w.Agent("lead", Leading(w.Agent("reader")))
+	p := asAdmin(w, "runs/"+w.Start(api.SessionCreate{AgentID: "lead"}))
+
+	p.click(".thread a", "reader")
+	p.see(".session h2", "reader")
+	p.click("button", "Cancel session")
+	p.click("dialog button", "Cancel the session")
+	p.click(".member[data-depth='0']", "lead")
+
+	p.see(".thread .badge", "Failed")
+	p.see(".message", "I went on without it.")
+}
+
+func TestRaisingARunsCapResumesIt(t *testing.T) {
+	t.Parallel()
+	w := New(t, Cast{}.Script, Options{})
+	w.Agent("writer", OnModel("flat"))
+	id := w.Start(api.SessionCreate{AgentID: "writer", RunBudgetMicroUSD: new(int64(100))})
+	p := asAdmin(w, "runs/"+id)
+	p.see(".page-header .badge", "Out of budget")
+	p.see(".waiting", "writer has reached the run's cap")
+
+	p.click(".page-header button", "Budget")
+	p.fill("dialog [name=cap]", ".0035")
+	p.click("dialog button", "Set the cap")
+
+	p.see(".message", "writer is done.")
+	p.gone(".waiting", "")
+	Equal(t, "the cap", *Must(w.Client.Run(w.Ctx, id))(t).BudgetMicroUSD, 3500)
+}
+
+func TestAWorkspaceFileDownloads(t *testing.T) {
+	t.Parallel()
+	machinetest.NeedSandbox(t)
+	const report = "<script>alert(1)</script> naïve\n"
+	w := New(t, Steps(Do(scripted.Call("write", Args{"path": "out/report #1.html", "content": report})), Say("Written.")), Options{})
+	w.Agent("writer", WithTools("null"))
+	p := asAdmin(w, "runs/"+w.Run("writer").RunID)
+
+	p.click(".tabs a", "Files")
+
+	Equal(t, "the saved file", p.download(".files button", "out/report #1.html", "report #1.html"), report)
+}
+
+func TestOlderRunsAreOnTheNextPage(t *testing.T) {
+	t.Parallel()
+	w := New(t, Cast{}.Script, Options{})
+	w.Agent("writer")
+	for i := range 26 {
+		w.Start(api.SessionCreate{AgentID: "writer", Message: "Task " + strings.Repeat("I", i+1)})
+	}
+	p := asAdmin(w, "runs")
+	p.see("tbody tr")
+	Equal(t, "the rows of the first page", len(p.texts("tbody tr")), 25)
+
+	p.click(".pager a", "Older")
+
+	p.until(`document.querySelectorAll("tbody tr").length === 1`)
+	Equal(t, "the second page", p.texts(".row-link"), []string{"Task I"})
+}
