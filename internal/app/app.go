@@ -15,6 +15,7 @@ import (
 	"github.com/cadre/cadre/internal/catalog"
 	"github.com/cadre/cadre/internal/clock"
 	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/console"
 	"github.com/cadre/cadre/internal/delegation"
 	"github.com/cadre/cadre/internal/engine"
 	"github.com/cadre/cadre/internal/gate"
@@ -54,6 +55,7 @@ type App struct {
 	db     *store.DB
 	engine *engine.Engine
 	server *server.Server
+	front  *console.Console
 	reach  reach
 	sender *webhook.Sender
 }
@@ -111,6 +113,7 @@ func Open(ctx context.Context, o Options) (*App, error) {
 		Intake: runs, Outbox: outbox,
 		Vault: servers.vault, AdminKey: o.AdminKey, RequestsPerMinute: cfg.Limits.RequestsPerMinute,
 	})
+	a.front = console.New(console.Options{API: a.server, DB: db, Clock: clk, AdminKey: o.AdminKey, PublicURL: cfg.PublicURL})
 	sender.Start(o.OnDemand)
 	a.engine.Start()
 	return a, nil
@@ -150,8 +153,11 @@ func reconcile(tx *store.Tx) error {
 	return tx.DropUnfinishedUploads("")
 }
 
-// Handler serves the HTTP API.
-func (a *App) Handler() http.Handler { return a.server }
+// Handler serves the HTTP API and the web console.
+func (a *App) Handler() http.Handler { return a.front }
+
+// ConsoleLink returns the path of a link that signs in to the console once, and opens a page.
+func (a *App) ConsoleLink(page string) string { return a.front.Link(page) }
 
 // Busy reports whether work that this process took on is queued or running.
 func (a *App) Busy() bool {

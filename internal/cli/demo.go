@@ -20,6 +20,7 @@ func (p *program) demoCommand() *cobra.Command {
 	var (
 		flags demoFlags
 		files []string
+		ui    bool
 	)
 	cmd := group("demo", "Watch a team review eight contracts, with no key and no network", p.boardDemoCommand(), p.superviseDemoCommand())
 	cmd.Long = "Watch a coordinator hand eight contracts to isolated reviewers and merge their typed results.\n\n" + demoTerms
@@ -28,9 +29,13 @@ func (p *program) demoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if ui {
+			show.inConsole, show.script = true, demo.TourScript
+		}
 		return p.runDemo(cmd.Context(), flags, show)
 	}
 	flags.register(cmd)
+	cmd.Flags().BoolVar(&ui, "ui", false, "watch in the web console, until Ctrl-C")
 	cmd.Flags().StringArrayVar(&files, "file", nil, "review the documents at this `path`, folder or glob instead (repeatable)")
 	return cmd
 }
@@ -53,7 +58,8 @@ func reviewDemo(patterns []string) (show demoShow, err error) {
 		err = fmt.Errorf("--file names %d files, and the demo takes %d: narrow it", len(show.documents), demo.MaxDocuments)
 	}
 	show.headline = "A coordinator hands " + display.Count(len(show.documents), noun) + " to isolated reviewers, and merges their typed results."
-	show.offers = append(show.offers, offer{"cadre demo board", "a team that hands work over on a board"},
+	show.offers = append(show.offers, offer{"cadre demo --ui", "the same in the web console"},
+		offer{"cadre demo board", "a team that hands work over on a board"},
 		offer{"cadre demo supervise", "a lead that steers its agents through a fix"})
 	return show, err
 }

@@ -42,6 +42,7 @@ type demoShow struct {
 	offers           []offer
 	// repository, if set, is a scratch one whose lead takes the place of team.
 	repository string
+	inConsole  bool
 }
 
 // offer is a command to try next.
@@ -61,7 +62,7 @@ func (p *program) runDemo(ctx context.Context, flags demoFlags, show demoShow) (
 	var folder host.Folder
 	if flags.model == "" {
 		// On a terminal the stand-in takes its time, or there would be nothing to see.
-		standIn, err := demo.StartStandIn(ctx, show.script, p.notes.CanRedraw())
+		standIn, err := demo.StartStandIn(ctx, show.script, show.inConsole || p.notes.CanRedraw())
 		if err != nil {
 			return err
 		}
@@ -96,6 +97,9 @@ func (p *program) showDemo(ctx context.Context, c *client.Client, flags demoFlag
 		perform = p.performInRepository
 	}
 	p.introduceDemo(flags, show, model)
+	if show.inConsole {
+		return p.showInConsole(ctx, c, flags, show, model)
+	}
 	result, err := perform(ctx, c, flags, show, model)
 	if err != nil {
 		return err
@@ -119,9 +123,18 @@ func (p *program) showDemo(ctx context.Context, c *client.Client, flags demoFlag
 }
 
 func (p *program) performWithTeam(ctx context.Context, c *client.Client, flags demoFlags, show demoShow, model api.Model) (runResult, error) {
-	team, err := show.team(model, *flags.cap.micro)
+	session, err := p.launchTeam(ctx, c, flags, show, model)
 	if err != nil {
 		return runResult{}, err
+	}
+	p.notes.Raw("\n")
+	return p.followToQuiet(ctx, c, session.RunID)
+}
+
+func (p *program) launchTeam(ctx context.Context, c *client.Client, flags demoFlags, show demoShow, model api.Model) (api.Session, error) {
+	team, err := show.team(model, *flags.cap.micro)
+	if err != nil {
+		return api.Session{}, err
 	}
 	plan := runPlan{
 		documents: show.documents,
@@ -130,12 +143,7 @@ func (p *program) performWithTeam(ctx context.Context, c *client.Client, flags d
 	for _, spec := range team {
 		plan.definitions = append(plan.definitions, definition.Definition{Spec: spec, File: "the demo's team", Line: 1})
 	}
-	session, err := p.launch(ctx, c, plan)
-	if err != nil {
-		return runResult{}, err
-	}
-	p.notes.Raw("\n")
-	return p.followToQuiet(ctx, c, session.RunID)
+	return p.launch(ctx, c, plan)
 }
 
 func (p *program) introduceDemo(flags demoFlags, show demoShow, model api.Model) {

@@ -14,8 +14,9 @@ func (p *program) serveCommand() *cobra.Command {
 	var listen, databaseURL string
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the HTTP API, and run work in the background",
-		Long: "Serve the HTTP API, and run work in the background.\n\n" +
+		Short: "Serve the HTTP API and the web console, and run work in the background",
+		Long: "Serve the HTTP API and the web console, and run work in the background.\n" +
+			"It prints a link that signs in to the console once.\n\n" +
 			"The admin key is CADRE_API_KEY. Without it, one is made at first start and kept in\n" +
 			"the data folder as " + host.AdminKeyFile + ". Commands that use the same folder need no key.",
 		Args: takes(),

@@ -9,7 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"slices"
+	"net/url"
 	"strings"
 
 	"github.com/cadre/cadre/api"
@@ -46,8 +46,8 @@ type Options struct {
 	// AdminKey is the key that a link signs in with. Cookies are sealed under it,
 	// so they outlive a restart, and a new admin key voids them all.
 	AdminKey string
-	// Hosts are the names at which it may be reached, besides localhost and IP addresses.
-	Hosts []string
+	// PublicURL has the one name at which it may be reached, besides localhost and IP addresses.
+	PublicURL string
 }
 
 // Console is an http.Handler for the console, which passes all else to the API.
@@ -111,7 +111,7 @@ func (c *Console) serveConsole(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cache-Control", "no-store")
 	switch host := hostname(r.Host); {
 	case !c.answersTo(host):
-		c.refuse(w, r, fault.New(api.CodeForbidden, "the console does not answer to the name %q; if that is yours, start the server with --console-host", text.Clip(host, 100)))
+		c.refuse(w, r, fault.New(api.CodeForbidden, "the console does not answer to the name %q; if that is yours, set public_url in cadre.yaml", text.Clip(host, 100)))
 	case c.origins.Check(r) != nil:
 		c.refuse(w, r, fault.New(api.CodeForbidden, "the console takes changes only from its own pages; programs use /v1 with a key"))
 	default:
@@ -121,8 +121,11 @@ func (c *Console) serveConsole(w http.ResponseWriter, r *http.Request) {
 
 // answersTo refuses the names that a stranger's DNS could point at this server.
 func (c *Console) answersTo(host string) bool {
-	_, err := netip.ParseAddr(host)
-	return err == nil || host == "localhost" || slices.ContainsFunc(c.Hosts, func(known string) bool { return hostname(known) == host })
+	if _, err := netip.ParseAddr(host); err == nil || host == "localhost" {
+		return true
+	}
+	public, err := url.Parse(c.PublicURL)
+	return err == nil && host != "" && host == hostname(public.Host)
 }
 
 func hostname(address string) string {

@@ -39,6 +39,7 @@ func (f Folder) Serve(ctx context.Context, listen string) error {
 	door, err := f.openDoor(listener, held, true)
 	if err == nil {
 		f.Logger.Info("listening", "url", "http://"+listener.Addr().String(), "data", f.Dir, "admin_key_in", held.keySource)
+		f.announceConsole(door, held)
 		select {
 		case err = <-door.failed:
 		case <-ctx.Done():

@@ -15,7 +15,9 @@ var (
 	inquisitive = WithTools(`["ask_operator"]`)
 )
 
-func search(query string) scripted.Reply { return Do(scripted.Call("list_agents", Args{"query": query})) }
+func search(query string) scripted.Reply {
+	return Do(scripted.Call("list_agents", Args{"query": query}))
+}
 
 func lastTold(w *World, agent string) string {
 	w.Settle()

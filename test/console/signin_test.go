@@ -12,6 +12,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/config"
 )
 
 func newKey(w *World, scopes ...api.Scope) api.Key {
@@ -143,7 +144,7 @@ func TestTheServerHoldsASignInToItsKeysScopes(t *testing.T) {
 
 func TestASignInIsGoodOnlyWholeFreshAndFromTheConsoleItself(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{FakeClock: true})
+	w := New(t, Cast{}.Script, Options{FakeClock: true, Config: func(c *config.Config) { c.PublicURL = "https://Cadre.example" }})
 	v, other, link := visit(w, AdminKey), visit(w, AdminKey, "Origin", "https://"+strings.TrimPrefix(w.URL, "http://")), w.ConsoleLink("")
 	const read, write, topUp = "GET /console/api/key", "POST /console/api/v1/balance", `{"unlimited": true}`
 	port := Must(url.Parse(w.URL))(t).Port()
@@ -163,10 +164,11 @@ func TestASignInIsGoodOnlyWholeFreshAndFromTheConsoleItself(t *testing.T) {
 	v.expect(http.StatusRequestEntityTooLarge, "POST /console/api/sign-in", `{"key": "`+strings.Repeat("k", 3000)+`"}`)
 
 	_, refusal := v.expect(http.StatusForbidden, "GET /console/", "", "Host", "elsewhere.example:"+port)
-	Contains(t, refusal, "--console-host")
+	Contains(t, refusal, "public_url")
 	v.expect(http.StatusForbidden, "GET /console/", "", "Host", "localhost.elsewhere.example")
 	v.expect(http.StatusOK, "GET /console/", "", "Host", "localhost:"+port)
 	v.expect(http.StatusOK, "GET /console/", "", "Host", "[::1]:"+port)
+	v.expect(http.StatusOK, "GET /console/", "", "Host", "cadre.example")
 	v.expect(http.StatusOK, "GET /healthz", "", "Host", "elsewhere.example")
 	v.expect(http.StatusFound, "GET /", "", "Accept", "text/html")
 	v.expect(http.StatusNotFound, "GET /console/assets/missing.js", "")
