@@ -1,0 +1,4 @@
+package microvm
+
+// readCounter returns the processor's time-stamp counter.
+func readCounter() uint64
