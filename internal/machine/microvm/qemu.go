@@ -45,8 +45,10 @@ func (q qemu) argv(folder string) []string {
 	kernel := "console=ttyS0 quiet loglevel=3 panic=-1 reboot=t cryptomgr.notests no_timer_check"
 	accelerator, cpu := "kvm", "host"
 	if q.accelerator == Emulation {
-		// Five levels of page tables would only slow emulation down.
-		accelerator, cpu = "tcg,tb-size=256", "max,la57=off"
+		// Deeper page tables, and copying by single bytes, are slow to emulate.
+		accelerator, cpu = "tcg,tb-size=256", "max,la57=off,erms=off,fsrm=off"
+		// So are fine timers, and guards against speculation, which is not emulated.
+		kernel += " highres=off mitigations=off"
 		// The guest's counter is the host's. Left to measure it on a busy host, the kernel can hang.
 		kernel += fmt.Sprintf(" tsc_early_khz=%d tsc=reliable", counterKHz())
 	}

@@ -25,7 +25,7 @@ const Flag = "--cadre-guest"
 const (
 	Init  = "/init"
 	Bwrap = "/bwrap"
-	// Modules holds kernel modules, to be loaded in the order of their names.
+	// Modules holds kernel modules, which are tried in the order of their names.
 	Modules = "/modules"
 )
 

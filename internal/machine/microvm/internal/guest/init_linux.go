@@ -95,13 +95,30 @@ func setUp() error {
 	if err != nil {
 		return fmt.Errorf("lay out the root: %w", err)
 	}
-	modules, _ := filepath.Glob(Modules + "/*") // the pattern is valid
-	for _, name := range modules {
-		if err := loadModule(name); err != nil {
-			return fmt.Errorf("load %s: %w", name, err)
-		}
+	if err := loadModules(); err != nil {
+		return err
 	}
 	return os.WriteFile("/proc/sys/kernel/modules_disabled", []byte("1"), 0)
+}
+
+// loadModules tries again those that failed, for as long as others load: which
+// module needs which differs between kernels.
+func loadModules() error {
+	pending, _ := filepath.Glob(Modules + "/*") // the pattern is valid
+	for len(pending) > 0 {
+		var failed []string
+		var failure error
+		for _, name := range pending {
+			if err := loadModule(name); err != nil {
+				failed, failure = append(failed, name), fmt.Errorf("load %s: %w", name, err)
+			}
+		}
+		if len(failed) == len(pending) {
+			return failure
+		}
+		pending = failed
+	}
+	return nil
 }
 
 func loadModule(name string) error {

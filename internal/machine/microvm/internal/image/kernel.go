@@ -16,9 +16,9 @@ const (
 	kernelAdvice = "install one (apt-get install linux-image-cloud-amd64), or name one as machine.vm.kernel"
 )
 
-// neededModules are what a guest loads, each after those that it depends on.
+// neededModules are what a guest loads, in the order that usually works.
 var neededModules = []string{
-	"drivers/virtio/virtio", "drivers/virtio/virtio_ring", "drivers/virtio/virtio_mmio", "drivers/char/virtio_console", "fs/fuse/fuse",
+	"drivers/virtio/virtio_ring", "drivers/virtio/virtio", "drivers/virtio/virtio_mmio", "drivers/char/virtio_console", "fs/fuse/fuse",
 }
 
 // Kernel is a Linux kernel, laid out as its package is: boot/vmlinuz-VERSION
