@@ -14,11 +14,11 @@ type Program struct {
 	// Command returns the arguments, of which the first is a path, and what to
 	// add to the environment. It is called once, when the session's folders exist.
 	Command func(View) (argv []string, env map[string]string, err error)
-	// Install is the host folder that holds the program. It is seen read-only, even if hidden.
+	// Install, if set, is the host folder that holds the program. It is seen read-only, even if hidden.
 	Install string
 	// Mounts are further host paths, seen read-only under their own names.
 	Mounts []string
-	// Endpoints answers the program's requests to View.URL, whatever the allow-list says.
+	// Endpoints, if set, answers the program's requests to View.URL, whatever the allow-list says.
 	Endpoints http.Handler
 	// Stdin is read until it ends, which closes the program's input. The caller
 	// must end it at the latest once Launch has returned.

@@ -21,6 +21,7 @@ const Name = "bubblewrap"
 
 type driver struct {
 	options machine.Options
+	devices []string
 	// toolchains holds a *toolchains for each workspace that has asked.
 	toolchains sync.Map
 }
@@ -44,12 +45,16 @@ func (d *driver) Run(ctx context.Context, spec machine.Spec, cmd machine.Command
 
 func (d *driver) Launch(ctx context.Context, spec machine.Spec, program machine.Program) (machine.Result, error) {
 	return d.within(ctx, spec, program.Mounts, func(s *sandbox) (machine.Result, error) {
-		listener, err := s.listen(endpointsAddress, endpointsSocket)
-		if err != nil {
-			return machine.Result{}, err
+		if program.Endpoints != nil {
+			listener, err := s.listen(endpointsAddress, endpointsSocket)
+			if err != nil {
+				return machine.Result{}, err
+			}
+			defer egress.ServeEndpoints(listener, program.Endpoints)()
 		}
-		defer egress.ServeEndpoints(listener, program.Endpoints)()
-		s.add("--ro-bind", program.Install, machine.InstallRoot)
+		if program.Install != "" {
+			s.add("--ro-bind", program.Install, machine.InstallRoot)
+		}
 		argv, env, err := program.Command(machine.View{URL: "http://" + endpointsAddress, Home: home, Workspace: machine.Root, Install: machine.InstallRoot})
 		if err != nil {
 			return machine.Result{}, err
@@ -97,6 +102,9 @@ func (d *driver) within(ctx context.Context, spec machine.Spec, mounts []string,
 	}
 	s.showSystem()
 	s.showSession(folders)
+	for _, device := range d.devices {
+		s.add("--dev-bind", device, device)
+	}
 	if spec.Toolchains {
 		s.showToolchains(d.toolchainsFor(w.Dir()), allow)
 	}

@@ -27,8 +27,12 @@ import (
 // Name is the driver's name.
 const Name = "microvm"
 
-// relayMemoryBytes bounds what a guest can make one relay remember.
-const relayMemoryBytes = 1 << 30
+const (
+	// relayMemoryBytes bounds what a guest can make one relay remember.
+	relayMemoryBytes = 1 << 30
+	// emulatedInterval keeps the watch on a command's limits from taking most of an emulated processor.
+	emulatedInterval = time.Second
+)
 
 // Driver runs commands in the VMs of a Pool.
 type Driver struct {
@@ -88,6 +92,9 @@ func (d *Driver) run(ctx context.Context, spec machine.Spec, program machine.Pro
 	// The rest of the VM's memory is for its kernel, so that the warden acts before that must.
 	order.MemoryBytes = min(cmp.Or(d.options.MemoryBytes, machine.DefaultMemoryBytes), d.pool.config.MemoryBytes/4*3)
 	order.Processes = cmp.Or(d.options.Processes, machine.DefaultProcesses)
+	if chosen, _ := d.pool.chooser.choice(); chosen == Emulation {
+		order.Interval = emulatedInterval
+	}
 	return job{v, d.relays, spec, program, order}.run(ctx)
 }
 

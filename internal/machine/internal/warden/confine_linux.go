@@ -1,6 +1,7 @@
 package warden
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -44,7 +45,7 @@ func confine(s Sandbox) (<-chan Limit, error) {
 	exceeded := make(chan Limit, 1)
 	go func() {
 		var last Limit
-		for range time.Tick(watchInterval) {
+		for range time.Tick(cmp.Or(s.Interval, watchInterval)) {
 			// Shares of memory shift while they are read, as forks come and go, so
 			// one sample is not proof.
 			limit := s.exceeded()

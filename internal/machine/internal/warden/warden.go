@@ -18,6 +18,7 @@ import (
 	"os/signal"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 // Flag turns any binary that links this package into a warden, if it is the only argument.
@@ -44,6 +45,8 @@ type Orders struct {
 // Sandbox holds the further duties of a warden that is process 1.
 type Sandbox struct {
 	MemoryBytes, Processes int64
+	// Interval, unless 0, replaces the usual time between looks at those two.
+	Interval time.Duration
 	// Forwards has, for each TCP address, the socket to which its connections go.
 	Forwards map[string]string
 }

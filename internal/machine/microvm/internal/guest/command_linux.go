@@ -87,7 +87,7 @@ func (v *view) job(order Order) (launch.Job, error) {
 	for _, dir := range bubblewrap.Writable() {
 		layout = append(layout, "--bind", v.dir+dir, dir)
 	}
-	duties := &warden.Sandbox{MemoryBytes: order.MemoryBytes, Processes: order.Processes, Forwards: map[string]string{}}
+	duties := &warden.Sandbox{MemoryBytes: order.MemoryBytes, Processes: order.Processes, Interval: order.Interval, Forwards: map[string]string{}}
 	for i, forward := range v.Forwards {
 		socket := fmt.Sprintf("%s-%d.sock", v.dir, i)
 		if err := v.listen(socket, i); err != nil {

@@ -39,6 +39,8 @@ type Order struct {
 	// Timeout is 0 for none.
 	Timeout                time.Duration
 	MemoryBytes, Processes int64
+	// Interval is the warden's.
+	Interval time.Duration
 	// Now sets the guest's clock, which must agree with the times on files.
 	Now time.Time
 }
