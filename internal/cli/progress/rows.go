@@ -2,6 +2,7 @@ package progress
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // The widths below which a column of Rows gives way.
-const roomForSubject, roomForCost = 60, 40
+const roomForAll, roomForSubject, roomForCost = 100, 60, 36
 
 // Rows lays out a line for each node within width. What does not fit is left out
 // in this order: tokens, subject, cost.
@@ -20,7 +21,7 @@ func Rows(screen *display.Screen, nodes []Node, elapsed time.Duration, width int
 		{}, {Shrinks: true, Indented: true}, {Shrinks: true}, {Shrinks: width < roomForSubject}, {Right: true}, {Right: true},
 	}}
 	for _, n := range nodes {
-		cells := row(n.RunSession, n.branch, elapsed, width >= roomForTokens+roomForSubject/2)
+		cells := row(n.RunSession, n.branch, elapsed, width >= roomForAll)
 		if width < roomForSubject {
 			cells[2].Text = ""
 		}
@@ -35,10 +36,11 @@ func Rows(screen *display.Screen, nodes []Node, elapsed time.Duration, width int
 // Activity says what a session is doing, in a few words and the style that suits them.
 func Activity(s api.RunSession) display.Cell { return row(s, "", 0, false)[3] }
 
-// Done reports whether a session has nothing more to do.
+// Done reports whether a session has ended, well or not, and so waits for nothing.
 func Done(s api.RunSession) bool {
-	now, _ := state(s)
-	return now == done || s.Status == api.StatusCancelled || s.Status == api.StatusFailed
+	return slices.Contains([]api.StopReason{
+		api.StopEndTurn, api.StopInterrupted, api.StopError, api.StopMaxIterations, api.StopContextExhausted,
+	}, s.StopReason)
 }
 
 // Tally counts a run's finished sessions, and its spend against its cap.

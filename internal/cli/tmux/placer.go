@@ -98,7 +98,7 @@ func (p *Placer) Place(ctx context.Context, run api.Run) error {
 		}
 	}
 	if leftOut > 0 {
-		return fmt.Errorf("no room for the panes of %s, which are in the tree: make room, select one and press o", display.Count(leftOut, "agent"))
+		return fmt.Errorf("%s got no pane: make room, then select one here and press o", display.Count(leftOut, "agent"))
 	}
 	return nil
 }
@@ -179,6 +179,8 @@ func (p *Placer) seat(ctx context.Context, a agent, agents []agent, evict bool) 
 		if _, err := run(ctx, "kill-pane", "-t", p.seats[agents[i].ID].id); err != nil {
 			return err
 		}
+		delete(p.seats, agents[i].ID) // so that it gets another if it is given more work
+		p.unseated[agents[i].ID] = true
 		if err := p.look(ctx); err != nil {
 			return err
 		}

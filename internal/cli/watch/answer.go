@@ -36,7 +36,7 @@ func (m *model) needs() (needs []need) {
 		return nil
 	}
 	for _, action := range m.Run.PendingActions {
-		if s, found := m.session(action.SessionID); found {
+		if s, found := m.session(action.SessionID); found && !m.hasSettled(s, action) {
 			needs = append(needs, need{s, &action})
 		}
 	}
@@ -52,6 +52,11 @@ func (m *model) needs() (needs []need) {
 		return needs
 	}
 	return append(needs, others...)
+}
+
+// hasSettled tells a call that was just settled from the same call made again.
+func (m *model) hasSettled(s api.RunSession, action api.PendingAction) bool {
+	return m.settled != nil && m.settled.session.ModelCalls == s.ModelCalls && ask.Holds([]api.PendingAction{*m.settled.held}, action)
 }
 
 // sharesCap reports whether s is the session in view at which to raise its tree's cap.
@@ -76,15 +81,16 @@ func (m *model) answer() tea.Cmd {
 	case first.held == nil:
 		return tea.Batch(reading, m.perform(m.explainCap(m.Run, first.session)))
 	case first.held.Kind == api.PendingQuestion:
-		m.open(m.questionForm(*first.held))
+		m.open(m.questionForm(first))
 	default:
-		m.open(m.approvalForm(*first.held))
+		m.open(m.approvalForm(first))
 	}
 	return reading
 }
 
-func (m *model) approvalForm(action api.PendingAction) *form {
-	f := &form{title: "Approval", held: &action, page: func(s *display.Screen) {
+func (m *model) approvalForm(n need) *form {
+	action := *n.held
+	f := &form{title: "Approval", settles: &n, page: func(s *display.Screen) {
 		ask.Describe(s, action)
 		s.Prose(display.Faint, "\n"+ask.Choices(action))
 	}}
@@ -113,7 +119,8 @@ func (m *model) approvalForm(action api.PendingAction) *form {
 	return f
 }
 
-func (m *model) questionForm(action api.PendingAction) *form {
+func (m *model) questionForm(n need) *form {
+	action := *n.held
 	send := func(answer any) request {
 		return func(ctx context.Context) outcome {
 			encoded, err := json.Marshal(answer)
@@ -123,7 +130,7 @@ func (m *model) questionForm(action api.PendingAction) *form {
 			return outcome{done: "Answered.", err: err}
 		}
 	}
-	f := &form{title: "Question", held: &action, page: func(s *display.Screen) { ask.Describe(s, action) }}
+	f := &form{title: "Question", settles: &n, page: func(s *display.Screen) { ask.Describe(s, action) }}
 	if fields := ask.QuestionOf(action).Fields; len(fields) > 0 {
 		f.prompt = fieldPrompt(fields, map[string]string{}, func(values map[string]string) request { return send(values) })
 	} else {

@@ -8,7 +8,6 @@ import (
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/cli/ask"
 	"github.com/cadre/cadre/internal/cli/display"
 )
@@ -22,9 +21,9 @@ type form struct {
 	title string
 	// page, if set, takes the place of the tree and the conversation.
 	page func(*display.Screen)
-	// held is the call that the form settles, if any.
-	held   *api.PendingAction
-	prompt *prompt // nil for a page that is only read
+	// settles is the held call that the form is about, if any.
+	settles *need
+	prompt  *prompt // nil for a page that is only read
 
 	input  textinput.Model
 	scroll scroll
@@ -71,7 +70,7 @@ func (f *form) edit(msg tea.Msg) { f.input, _ = f.input.Update(msg) }
 
 // dropStaleForm keeps a verdict from landing on another call with the same id.
 func (m *model) dropStaleForm() {
-	if m.form != nil && m.form.held != nil && !m.busy && !ask.Holds(m.Run.PendingActions, *m.form.held) {
+	if m.form != nil && m.form.settles != nil && !m.busy && !ask.Holds(m.Run.PendingActions, *m.form.settles.held) {
 		// The form stays, so that what is being typed does not turn into commands.
 		m.open(&form{title: m.form.title, page: func(s *display.Screen) {
 			s.Prose(display.Yellow, "It no longer waits: it was answered elsewhere, or withdrawn.")
@@ -133,6 +132,9 @@ func (m *model) takeOutcome(o outcome) {
 	case o.form != nil:
 		m.open(o.form)
 	default:
+		if m.form != nil && m.form.settles != nil {
+			m.settled = m.form.settles
+		}
 		m.form, m.notice = nil, display.Cell{Text: o.done, Style: display.Green}
 	}
 }

@@ -106,13 +106,13 @@ func helpForm() *form {
 }
 
 func (m *model) pauseOrResume() tea.Cmd {
-	change, done := m.Client.PauseRun, "Paused. It spends nothing until you resume it."
+	change := m.Client.PauseRun
 	if m.Run.Status == api.RunPaused {
-		change, done = m.Client.ResumeRun, "Resumed."
+		change = m.Client.ResumeRun
 	}
 	runID := m.Run.ID
 	return m.perform(func(ctx context.Context) outcome {
 		_, err := change(ctx, runID)
-		return outcome{done: done, err: err}
+		return outcome{err: err}
 	})
 }

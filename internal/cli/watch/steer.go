@@ -24,7 +24,7 @@ func (m *model) steerForm(s api.RunSession) *form {
 		return func(ctx context.Context) outcome {
 			// A queued message withdraws no held call, and starts a turn if none is under way.
 			_, err := m.Client.SendMessage(ctx, s.ID, api.MessageCreate{Message: message, Queue: true})
-			return outcome{done: "Sent. " + progress.Name(s) + " reads it before its next step.", err: err}
+			return outcome{done: "Sent to " + progress.Name(s) + ", for its next step.", err: err}
 		}, nil
 	})}
 }

@@ -3,7 +3,6 @@ package watch
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -24,6 +23,7 @@ const (
 
 // transcript is the recent conversation of one session.
 type transcript struct {
+	speaker string
 	entries []*entry
 	draft   string
 	// cut is set once the start of the conversation is no longer among the entries.
@@ -115,7 +115,7 @@ func (t *transcript) remark(style display.Style, words string) {
 func (t *transcript) addMessage(data eventData, nameOf func(string) string) {
 	message := &entry{body: text.CutMiddle(strings.TrimSpace(data.Content), entryBytes)}
 	if data.Role == "assistant" {
-		t.draft = ""
+		t.draft, message.style, message.heading = "", display.Bold, t.speaker
 	} else {
 		message.style, message.heading = display.Cyan, "From "+nameOf(data.From)
 	}
@@ -145,7 +145,7 @@ func (t *transcript) lines(screen *display.Screen, l layout) (lines []string) {
 	}
 	entries := t.entries
 	if t.draft != "" {
-		entries = append(slices.Clip(entries), &entry{body: strings.TrimSpace(t.draft)})
+		entries = append(slices.Clip(entries), &entry{style: display.Bold, heading: t.speaker + " is writing", body: strings.TrimSpace(t.draft)})
 	}
 	for i, e := range entries {
 		if e.layout != l {
@@ -187,6 +187,9 @@ func (c *toolCall) draw(s *display.Screen, name string, l layout) {
 	if !l.unfolded {
 		var values []string
 		for _, argument := range arguments {
+			if json.Valid([]byte(argument.Value)) { // "true" or "30" says nothing alone
+				argument.Value = argument.Name + "=" + argument.Value
+			}
 			values = append(values, argument.Value)
 		}
 		s.Raw(fit(heading+" "+fold(strings.Join(values, " · ")), l.width) + "\n")
@@ -200,7 +203,7 @@ func (c *toolCall) draw(s *display.Screen, name string, l layout) {
 		arguments = append(arguments, ask.Argument{Name: "→ result", Value: cmp.Or(strings.TrimRight(c.result, "\n"), "(nothing)")})
 	}
 	for _, argument := range arguments {
-		s.Line(display.Faint, fmt.Sprintf("  %s:", display.OneLine(argument.Name)))
+		s.Line(display.Faint, "  "+display.OneLine(argument.Name)+":")
 		s.Quote(display.Clean(text.CutMiddle(argument.Value, entryBytes)))
 	}
 }

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,12 +13,8 @@ import (
 	"github.com/cadre/cadre/internal/cli/progress"
 )
 
-const (
-	// roomForBoth is the height below which the tree and the conversation take turns.
-	roomForBoth = 12
-	// narrowestInput is the least that a label leaves for typing on its own line.
-	narrowestInput = 20
-)
+// roomForBoth is the height below which the tree and the conversation take turns.
+const roomForBoth = 12
 
 func (m *model) View() tea.View {
 	lines, cursor := m.frame()
@@ -51,6 +46,8 @@ func (m *model) frame() ([]string, *tea.Cursor) {
 func (m *model) header() string {
 	status := display.Cell{Text: "working", Style: display.Cyan}
 	switch run := m.Run; {
+	case m.outage != nil:
+		status = display.Cell{Text: "out of reach", Style: display.Red}
 	case run.Status == api.RunPaused || run.Status == api.RunCancelled:
 		status = display.Cell{Text: string(run.Status), Style: display.Yellow}
 	case run.StopReason == api.StopEndTurn:
@@ -151,87 +148,6 @@ func (m *model) rule(title string, below int) string {
 	room := m.width - ansi.StringWidth(more)
 	line := fit(m.Screen.Paint(display.Faint, "─ ")+title+" ", room)
 	return line + m.Screen.Paint(display.Faint, strings.Repeat("─", max(room-ansi.StringWidth(line), 0))) + more
-}
-
-// footer returns the last lines of the screen: any news, then the prompt or the
-// keys. It leaves the body a line if it can.
-func (m *model) footer() (lines []string, cursor *tea.Cursor) {
-	news := m.news()
-	if news.Text != "" {
-		lines = m.Screen.Draw(m.width, func(s *display.Screen) { s.Prose(news.Style, display.OneLine(news.Text)) })
-		lines = lines[:min(len(lines), max(m.height/4, 1))]
-	}
-	switch {
-	case m.form != nil && m.form.prompt != nil:
-		var input []string
-		input, cursor = m.input()
-		cursor.Y = m.height - 1
-		lines = append(lines, input...)
-	case len(lines) == 0 && m.height > 2 || m.height >= roomForBoth:
-		lines = append(lines, m.Screen.Paint(display.Faint, m.keys()))
-	}
-	return lines[max(len(lines)-max(m.height-1, 1), 0):], cursor
-}
-
-// news is the one thing that the person most needs to know.
-func (m *model) news() display.Cell {
-	needs := m.needs()
-	switch {
-	case m.busy:
-		return display.Cell{Text: "One moment…", Style: display.Faint}
-	case m.outage != nil:
-		return display.Cell{Text: "The connection is lost; trying again. " + m.outage.Error(), Style: display.Red}
-	case m.form != nil:
-		return m.notice
-	case len(needs) > 0 && m.notice.Style != display.Red:
-		words := strings.TrimSpace(m.notice.Text + " " + needs[0].String())
-		if len(needs) > 1 {
-			words += fmt.Sprintf(" (and %d more)", len(needs)-1)
-		}
-		return display.Cell{Text: words + ": press a.", Style: display.Yellow}
-	case m.notice.Text == "" && m.Run.Status == api.RunPaused:
-		return display.Cell{Text: "The run is paused: press p to resume it.", Style: display.Yellow}
-	case m.notice.Text == "" && !m.Alone:
-		return display.Cell{Text: m.Run.Error, Style: display.Yellow}
-	default:
-		return m.notice
-	}
-}
-
-// input returns the prompt with what has been typed, on one line if there is room.
-func (m *model) input() (lines []string, cursor *tea.Cursor) {
-	f := m.form
-	label := display.OneLine(f.prompt.label) + " "
-	if ansi.StringWidth(label)+narrowestInput > m.width {
-		lines = m.Screen.Draw(m.width, func(s *display.Screen) { s.Prose(display.Bold, f.prompt.label) })
-		label = "> "
-	}
-	if width := max(m.width-ansi.StringWidth(label)-1, 1); width != f.input.Width() {
-		f.input.SetWidth(width)
-		f.input.SetCursor(f.input.Position()) // which scrolls it for the new width
-	}
-	column := min(ansi.StringWidth(label)+cmp.Or(f.input.Cursor(), new(tea.Cursor)).X, m.width-1)
-	return append(lines, m.Screen.Paint(display.Bold, label)+display.Clean(f.input.View())), tea.NewCursor(column, 0)
-}
-
-// keys names as many of the keys as fit, and always the way to the rest.
-func (m *model) keys() string {
-	if m.form != nil {
-		return "Esc back · ↑↓ scroll"
-	}
-	names := []string{"↑↓ select", "Enter read", "s steer", "i interrupt", "p pause", "t tools", "b cap", "x cancel"}
-	if m.zoomed {
-		names[0], names[1] = "Esc back", "↑↓ scroll"
-	}
-	if m.Alone {
-		names = names[1:]
-	}
-	for ; ; names = names[:len(names)-1] {
-		line := strings.Join(append(slices.Clip(names), "? keys", "q leave"), " · ")
-		if len(names) == 0 || ansi.StringWidth(line) <= m.width {
-			return line
-		}
-	}
 }
 
 func fit(line string, width int) string { return ansi.Truncate(line, width, "…") }

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -22,6 +23,9 @@ import (
 )
 
 const frameInterval = 100 * time.Millisecond
+
+// lineEnds keeps pasted lines apart, which a terminal ends with a carriage return.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Options say what to show, and where.
 type Options struct {
@@ -79,6 +83,8 @@ type model struct {
 
 	form   *form
 	notice display.Cell
+	// settled is the need last dealt with here, which the run may go on showing for a moment.
+	settled *need
 	// busy is set while a request of the person's is in flight.
 	busy bool
 
@@ -114,7 +120,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmd = m.press(msg)
 	case tea.PasteMsg:
 		if m.form != nil && !m.busy {
-			m.form.edit(tea.PasteMsg{Content: display.Clean(msg.Content)})
+			m.form.edit(tea.PasteMsg{Content: display.Clean(lineEnds.Replace(msg.Content))})
 		}
 	case batch[api.Run]:
 		cmd = m.takeRuns(msg)
@@ -158,7 +164,8 @@ func (m *model) read(sessionID string) tea.Cmd {
 		m.events.stop()
 	}
 	c := m.Client
-	m.Selected, m.transcript, m.reading = sessionID, new(transcript), scroll{following: true}
+	m.Selected = sessionID
+	m.transcript, m.reading = &transcript{speaker: display.OneLine(progress.Name(m.selected()))}, scroll{following: true}
 	m.events = newFeed(m.ctx, func(ctx context.Context) iter.Seq2[api.Event, error] { return events(ctx, c, sessionID) })
 	return await(m.events)
 }
