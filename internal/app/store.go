@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"log/slog"
 
 	"github.com/cadre/cadre/internal/clock"
 	"github.com/cadre/cadre/internal/disk"
@@ -22,4 +23,15 @@ func openStore(ctx context.Context, dir string, clk clock.Clock) (*store.DB, err
 		disk.Folder(dir).Balance()
 	}
 	return db, err
+}
+
+type advance = func(ctx context.Context, sessionID string, drain <-chan struct{}) error
+
+// notingFullDisk has a worker say why it stands still.
+func notingFullDisk(logger *slog.Logger, next advance) advance {
+	return func(ctx context.Context, sessionID string, drain <-chan struct{}) error {
+		return next(store.OnFull(ctx, func() {
+			logger.Error("the disk is full; a result waits for room", "session_id", sessionID)
+		}), sessionID, drain)
+	}
 }

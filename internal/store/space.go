@@ -29,14 +29,26 @@ func IsFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
+type onFullKey struct{}
+
+// OnFull returns a context under which each Insist that has to wait calls notify, once.
+func OnFull(ctx context.Context, notify func()) context.Context {
+	return context.WithValue(ctx, onFullKey{}, notify)
+}
+
 // Insist is Write for a result that cannot be had again. It is tried even if ctx
 // has ended and, until it does, again for as long as the disk is full. So fn may
 // run more than once.
 func (db *DB) Insist(ctx context.Context, fn func(*Tx) error) error {
+	notify, _ := ctx.Value(onFullKey{}).(func())
 	for {
 		err := db.Write(context.WithoutCancel(ctx), fn)
 		if !IsFull(err) {
 			return err
+		}
+		if notify != nil {
+			notify()
+			notify = nil
 		}
 		select {
 		case <-time.After(roomDelay): // real time: the disk does not follow the store's clock

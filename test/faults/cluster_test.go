@@ -77,7 +77,9 @@ type cluster struct {
 	client  *client.Client
 	// onWrite hears of each request that may change something, as it is sent.
 	onWrite func()
-	replays atomic.Int64
+	// outlastsFullDisk has a request that is refused for want of room sent again.
+	outlastsFullDisk bool
+	replays          atomic.Int64
 
 	nodes []*process // the last process of each
 	past  []*process // every process
@@ -206,6 +208,11 @@ func (c *cluster) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		resp, err := send(req, host)
 		if err != nil {
+			continue
+		}
+		if resp.StatusCode == http.StatusInsufficientStorage && c.outlastsFullDisk {
+			resp.Body.Close()
+			time.Sleep(pollEvery)
 			continue
 		}
 		if resp.Header.Get("Idempotent-Replayed") != "" {

@@ -1,0 +1,171 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/disk"
+	"github.com/cadre/cadre/internal/machine/machinetest"
+)
+
+const (
+	smallDiskEnv   = "FAULTS_SMALL_DISK"
+	smallDiskBytes = 96 << 20
+)
+
+// onSmallDisk runs a test again in a mount namespace of its own, with a tmpfs.
+func onSmallDisk(t *testing.T, test func(smallDisk)) {
+	if dir := os.Getenv(smallDiskEnv); dir != "" {
+		test(smallDisk{t, dir})
+		return
+	}
+	machinetest.NeedSandbox(t)
+	t.Parallel()
+	dir := t.TempDir()
+	again := exec.CommandContext(patient(t), "bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--size", fmt.Sprint(smallDiskBytes), "--tmpfs", dir,
+		Must(os.Executable())(t), "-test.v", "-test.run", "^"+t.Name()+"$")
+	again.Env = append(os.Environ(), smallDiskEnv+"="+dir)
+	if output, err := again.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+		t.Fatalf("%v\n%s", err, output)
+	}
+}
+
+type smallDisk struct {
+	t   *testing.T
+	dir string
+}
+
+func (d smallDisk) data() folder { return folder(filepath.Join(d.dir, "data")) }
+
+// fill takes every free byte, as another program might.
+func (d smallDisk) fill() {
+	file := Must(os.OpenFile(filepath.Join(d.dir, "filler"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))(d.t)
+	defer file.Close()
+	var err error
+	for block := make([]byte, 1<<20); err == nil; {
+		_, err = file.Write(block)
+	}
+	Equal(d.t, "the disk is full", errors.Is(err, syscall.ENOSPC), true)
+}
+
+func (d smallDisk) clear() { Equal(d.t, "making room", os.Remove(filepath.Join(d.dir, "filler")), nil) }
+
+var waitsForRoom = regexp.MustCompile(`the disk is full; a result waits for room`)
+
+// longResult is more than the database's log can take without growing.
+var longResult = strings.Repeat("A long result. ", 400_000)
+
+func TestAFullDiskRefusesNewWorkAndKeepsAPaidReplyUntilThereIsRoom(t *testing.T) {
+	onSmallDisk(t, func(d smallDisk) {
+		h := newHeldTeam(t, d.data(), longResult)
+		s := h.inFlight()
+		thread := All(t, h.client.Threads(s.ID).All(h.ctx))[0]
+
+		d.fill()
+		close(h.letGo)
+
+		Equal(t, "the server says that it waits", h.nodes[0].await(waitsForRoom, h.ctx.Done()) != nil, true)
+		_, err := h.client.CreateSession(h.ctx, api.SessionCreate{AgentID: "lead", Message: "More."})
+		Refused(t, err, api.CodeDiskFull, "disk is full", "cadre prune")
+		_, err = h.client.UploadFile(h.ctx, "a.txt", []byte("Text."))
+		Refused(t, err, api.CodeDiskFull)
+		_, err = h.client.SendMessage(h.ctx, s.ID, api.MessageCreate{Message: longResult, Queue: true})
+		Refused(t, err, api.CodeDiskFull)
+		Equal(t, "readiness", h.readiness(), http.StatusInsufficientStorage)
+		Equal(t, "the thread, which can still be read", Must(h.client.Session(h.ctx, thread.ID))(t).Status, api.StatusRunning)
+		h.finish(h.command("backup", filepath.Join(t.TempDir(), "backup")), 0)
+
+		d.clear()
+
+		var result string
+		for event, err := range h.client.StreamEvents(h.ctx, thread.ID, client.EventFilter{}) {
+			if Must(event, err)(t).Type == api.EventSessionIdle {
+				result = Must(h.client.Session(h.ctx, thread.ID))(t).Result
+				break
+			}
+		}
+		Equal(t, "the reply is whole", result == longResult, true)
+		Equal(t, "calls of the reader after the first", len(h.arrived), 0)
+		Equal(t, "readiness", h.readiness(), http.StatusOK)
+	})
+}
+
+func (c *cluster) readiness() int {
+	resp := Must(c.RoundTrip(Must(http.NewRequestWithContext(c.ctx, http.MethodGet, "http://cluster/readyz", nil))(c.t)))(c.t)
+	defer resp.Body.Close()
+	return resp.StatusCode
+}
+
+var diskIsFull = regexp.MustCompile(`(?m)^.*disk is full.*$`)
+
+func TestAWorkloadLosesNothingToADiskThatKeepsFilling(t *testing.T) {
+	onSmallDisk(t, func(d smallDisk) {
+		w := newWorkload(t, d.data())
+		w.outlastsFullDisk = true
+		w.begin()
+
+		for round := range 3 {
+			// A stop leaves no log, so the next write needs a new block.
+			w.stopAll()
+			w.start(0)
+			for range 10 {
+				receive(w.ctx, t, "a model call", w.passing[atModelCall])
+			}
+			d.fill()
+			Equal(t, "a write of the work in hand fails", w.nodes[0].await(diskIsFull, w.ctx.Done()) != nil, true)
+			if round == 1 {
+				w.kill(0)
+				w.start(0)
+			}
+			d.clear()
+		}
+		w.end()
+
+		e := w.gather()
+		e.log = diskIsFull.ReplaceAllString(e.log, "")
+		for id, decision := range e.decisions {
+			if decision == api.DecisionAllow {
+				e.commands[id] = max(e.commands[id], 1) // a command may have found no room for its line
+			}
+		}
+		e.verify(allChecks())
+	})
+}
+
+func TestPruneMakesRoomOnAFullDisk(t *testing.T) {
+	onSmallDisk(t, func(d smallDisk) {
+		h := newHeldTeam(t, d.data(), "Read.")
+		close(h.letGo)
+		for _, running := range []bool{true, false} {
+			h.finished(h.inFlight())
+			Must(h.client.UploadFile(h.ctx, "big", make([]byte, 2*disk.Floor)))(t)
+			if !running {
+				h.stopAll()
+			}
+			d.fill()
+
+			report := Decode[api.Pruned](t, h.finish(h.command("prune", "--older-than", "0"), 0).stdout.String())
+
+			Equal(t, "what went", []any{report.Runs, report.Files, report.DatabaseBytes >= 2*disk.Floor}, []any{1, 1, true})
+			if !running {
+				h.start(0)
+			}
+			Equal(t, "readiness", h.readiness(), http.StatusOK)
+			d.clear()
+			Must(h.client.Prune(h.ctx, api.Prune{OlderThanSeconds: new(int64(0))}))(t)
+			Must(os.Stat(filepath.Join(string(d.data()), disk.ReserveFile)))(t)
+		}
+		h.audit()
+	})
+}
