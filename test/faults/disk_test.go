@@ -21,7 +21,7 @@ import (
 
 const (
 	smallDiskEnv   = "FAULTS_SMALL_DISK"
-	smallDiskBytes = 96 << 20
+	smallDiskBytes = 160 << 20
 )
 
 // onSmallDisk runs a test again in a mount namespace of its own, with a tmpfs.
