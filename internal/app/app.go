@@ -104,7 +104,7 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	}
 	a := &App{db: db, reach: servers, sender: sender}
 	a.engine = engine.New(engine.Options{
-		DB: db, Clock: clk, Logger: logger, Advance: loop.Advance, Fire: fire(boards, newSchedules(runs, outbox)),
+		DB: db, Clock: clk, Logger: logger, Advance: notingFullDisk(logger, loop.Advance), Fire: fire(boards, newSchedules(runs, outbox)),
 		Workers: cfg.Limits.RunningSessions, OnDemand: o.OnDemand,
 	})
 	a.server = server.New(server.Options{
