@@ -27,6 +27,16 @@ type Harness struct {
 	Execution    string              `json:"execution" enum:"sandbox,isolate"`
 	Runnable     bool                `json:"runnable"`
 	Capabilities HarnessCapabilities `json:"capabilities"`
+	Protocols    HarnessProtocols    `json:"protocols" doc:"The protocols of the models that it can use."`
+	Version      string              `json:"version,omitempty" doc:"The pinned release of an agent CLI."`
+	Install      string              `json:"install,omitempty" doc:"The command that makes it runnable, if it is not."`
+}
+
+// HarnessProtocols says which providers' protocols a harness speaks.
+type HarnessProtocols struct {
+	Anthropic       bool `json:"anthropic"`
+	OpenAIChat      bool `json:"openai_chat"`
+	OpenAIResponses bool `json:"openai_responses"`
 }
 
 // HarnessCapabilities says what a harness can do.

@@ -79,6 +79,13 @@ components:
         project:
           description: Keeps it apart from agents of the same name elsewhere. Outside its project it is known only by id. Fixed at creation.
           type: string
+        schedules:
+          description: The times at which a server starts its runs.
+          items:
+            $ref: "#/components/schemas/Schedule"
+          type:
+          - array
+          - "null"
         skills:
           description: Each is slug, for the current version when a session starts, or slug@N.
           items:
@@ -112,6 +119,9 @@ components:
           - priority
           - loose
           type: string
+        workspace:
+          $ref: "#/components/schemas/Workspace"
+          description: A git repository of which each run gets a checkout.
       required:
       - id
       - object
@@ -191,6 +201,13 @@ components:
         project:
           description: Keeps it apart from agents of the same name elsewhere. Outside its project it is known only by id. Fixed at creation.
           type: string
+        schedules:
+          description: The times at which a server starts its runs.
+          items:
+            $ref: "#/components/schemas/Schedule"
+          type:
+          - array
+          - "null"
         skills:
           description: Each is slug, for the current version when a session starts, or slug@N.
           items:
@@ -217,6 +234,9 @@ components:
           - priority
           - loose
           type: string
+        workspace:
+          $ref: "#/components/schemas/Workspace"
+          description: A git repository of which each run gets a checkout.
       required:
       - name
       - model
@@ -285,6 +305,12 @@ components:
         network:
           $ref: "#/components/schemas/Network"
         output_schema: {}
+        schedules:
+          items:
+            $ref: "#/components/schemas/Schedule"
+          type:
+          - array
+          - "null"
         skills:
           items:
             type: string
@@ -309,6 +335,8 @@ components:
           - priority
           - loose
           type: string
+        workspace:
+          $ref: "#/components/schemas/Workspace"
       type: object
     AgentVersion:
       additionalProperties: false
@@ -385,6 +413,13 @@ components:
         project:
           description: Keeps it apart from agents of the same name elsewhere. Outside its project it is known only by id. Fixed at creation.
           type: string
+        schedules:
+          description: The times at which a server starts its runs.
+          items:
+            $ref: "#/components/schemas/Schedule"
+          type:
+          - array
+          - "null"
         skills:
           description: Each is slug, for the current version when a session starts, or slug@N.
           items:
@@ -414,6 +449,9 @@ components:
           - priority
           - loose
           type: string
+        workspace:
+          $ref: "#/components/schemas/Workspace"
+          description: A git repository of which each run gets a checkout.
       required:
       - agent_id
       - object
@@ -1359,16 +1397,26 @@ components:
           - sandbox
           - isolate
           type: string
+        install:
+          description: The command that makes it runnable, if it is not.
+          type: string
         label:
           type: string
+        protocols:
+          $ref: "#/components/schemas/HarnessProtocols"
+          description: The protocols of the models that it can use.
         runnable:
           type: boolean
+        version:
+          description: The pinned release of an agent CLI.
+          type: string
       required:
       - base
       - label
       - execution
       - runnable
       - capabilities
+      - protocols
       type: object
     HarnessCapabilities:
       additionalProperties: false
@@ -1386,6 +1434,20 @@ components:
       - approvals
       - streaming_deltas
       - injected_tools
+      type: object
+    HarnessProtocols:
+      additionalProperties: false
+      properties:
+        anthropic:
+          type: boolean
+        openai_chat:
+          type: boolean
+        openai_responses:
+          type: boolean
+      required:
+      - anthropic
+      - openai_chat
+      - openai_responses
       type: object
     Health:
       additionalProperties: false
@@ -1969,6 +2031,26 @@ components:
       - has_more
       - next_cursor
       type: object
+    PageScheduleStatus:
+      additionalProperties: false
+      properties:
+        data:
+          items:
+            $ref: "#/components/schemas/ScheduleStatus"
+          type:
+          - array
+          - "null"
+        has_more:
+          type: boolean
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - data
+      - has_more
+      - next_cursor
+      type: object
     PageSession:
       additionalProperties: false
       properties:
@@ -1995,6 +2077,46 @@ components:
         data:
           items:
             $ref: "#/components/schemas/Skill"
+          type:
+          - array
+          - "null"
+        has_more:
+          type: boolean
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - data
+      - has_more
+      - next_cursor
+      type: object
+    PageWebhook:
+      additionalProperties: false
+      properties:
+        data:
+          items:
+            $ref: "#/components/schemas/Webhook"
+          type:
+          - array
+          - "null"
+        has_more:
+          type: boolean
+        next_cursor:
+          type:
+          - string
+          - "null"
+      required:
+      - data
+      - has_more
+      - next_cursor
+      type: object
+    PageWebhookDelivery:
+      additionalProperties: false
+      properties:
+        data:
+          items:
+            $ref: "#/components/schemas/WebhookDelivery"
           type:
           - array
           - "null"
@@ -2355,6 +2477,99 @@ components:
       - model_calls
       - token_usage
       - consumed_micro_usd
+      type: object
+    Schedule:
+      additionalProperties: false
+      properties:
+        cron:
+          description: Minute, hour, day of month, month and day of week, such as 0 9 * * MON; or @hourly, @daily, @weekly, @monthly or @yearly.
+          type: string
+        message:
+          description: The first message of each run.
+          type: string
+        run_budget_micro_usd:
+          description: The cap of each run.
+          format: int64
+          type: integer
+        run_budget_usd:
+          anyOf:
+          - type: number
+          - type: string
+          description: The same in dollars. Answers carry micro-USD alone.
+        timezone:
+          description: "An IANA name, such as Europe/Berlin. Default: UTC."
+          type: string
+      required:
+      - cron
+      - message
+      type: object
+    ScheduleStatus:
+      additionalProperties: false
+      properties:
+        agent_id:
+          type: string
+        agent_name:
+          type: string
+        cron:
+          description: Minute, hour, day of month, month and day of week, such as 0 9 * * MON; or @hourly, @daily, @weekly, @monthly or @yearly.
+          type: string
+        id:
+          type: string
+        last_due_at:
+          description: The last of its times that has been dealt with.
+          format: date-time
+          type:
+          - string
+          - "null"
+        last_error:
+          description: Why it skipped or failed.
+          type: string
+        last_outcome:
+          enum:
+          - started
+          - skipped
+          - failed
+          type: string
+        last_run_id:
+          description: The last run that it started.
+          type:
+          - string
+          - "null"
+        message:
+          description: The first message of each run.
+          type: string
+        next_fires:
+          description: The next three. The first is in the past if no server has run since it fell due.
+          items:
+            format: date-time
+            type: string
+          type:
+          - array
+          - "null"
+        object:
+          type: string
+        run_budget_micro_usd:
+          description: The cap of each run.
+          format: int64
+          type: integer
+        run_budget_usd:
+          anyOf:
+          - type: number
+          - type: string
+          description: The same in dollars. Answers carry micro-USD alone.
+        timezone:
+          description: "An IANA name, such as Europe/Berlin. Default: UTC."
+          type: string
+      required:
+      - id
+      - object
+      - agent_id
+      - agent_name
+      - next_fires
+      - last_due_at
+      - last_run_id
+      - cron
+      - message
       type: object
     Session:
       additionalProperties: false
@@ -2788,6 +3003,142 @@ components:
           type: object
         default_config:
           $ref: "#/components/schemas/ToolDefaults"
+      type: object
+    Webhook:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        description:
+          type: string
+        enabled:
+          description: A receiver turns it off by answering 410.
+          type: boolean
+        events:
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        format:
+          enum:
+          - json
+          - slack
+          type: string
+        id:
+          type: string
+        object:
+          type: string
+        origin:
+          description: The scheme and host of its URL. The rest may be a secret, and no answer holds it.
+          type: string
+        secret:
+          description: The signing secret. Only the answer that makes it holds it.
+          type: string
+      required:
+      - id
+      - object
+      - origin
+      - format
+      - events
+      - enabled
+      - created_at
+      type: object
+    WebhookCreate:
+      additionalProperties: false
+      properties:
+        description:
+          type: string
+        events:
+          description: "Default: all of run.finished, person.needed, budget.hit, card.done, card.blocked and schedule.missed."
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+        format:
+          description: "Default: json."
+          enum:
+          - json
+          - slack
+          type: string
+        url:
+          type: string
+          writeOnly: true
+      required:
+      - url
+      type: object
+    WebhookDelivery:
+      additionalProperties: false
+      properties:
+        attempts:
+          format: int64
+          type: integer
+        body: {}
+        created_at:
+          format: date-time
+          type: string
+        error:
+          description: Why the last attempt failed.
+          type: string
+        id:
+          description: Sent as webhook-id, and the same in every attempt.
+          type: string
+        next_attempt_at:
+          format: date-time
+          type:
+          - string
+          - "null"
+        object:
+          type: string
+        status:
+          enum:
+          - pending
+          - delivered
+          - failed
+          type: string
+        type:
+          type: string
+        webhook_id:
+          type: string
+      required:
+      - id
+      - object
+      - webhook_id
+      - type
+      - status
+      - attempts
+      - next_attempt_at
+      - body
+      - created_at
+      type: object
+    WebhookUpdate:
+      additionalProperties: false
+      properties:
+        description:
+          type: string
+        enabled:
+          type: boolean
+        events:
+          items:
+            type: string
+          type:
+          - array
+          - "null"
+      type: object
+    Workspace:
+      additionalProperties: false
+      properties:
+        credential:
+          description: The name of a vault credential whose URL covers the repository.
+          type: string
+        git:
+          description: Its https:// or http:// URL.
+          type: string
+        ref:
+          description: "A branch, a tag or a commit's whole id. Default: the repository's default branch."
+          type: string
       type: object
     WorkspaceFile:
       additionalProperties: false
@@ -4540,6 +4891,42 @@ paths:
       - key:
         - sessions:read
       summary: Get a run once it is quiet, or as it is when the time is up
+  /v1/schedules:
+    get:
+      operationId: listSchedules
+      parameters:
+      - description: Only those of this agent, by id or name.
+        in: query
+        name: agent_id
+        schema:
+          type: string
+      - description: "How many to return: 1 to 100, by default 20."
+        in: query
+        name: limit
+        schema:
+          type: integer
+      - description: The next_cursor of the page before.
+        in: query
+        name: after
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageScheduleStatus"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - agents:read
+      summary: List the agents' schedules with their next fires, oldest first
   /v1/sessions:
     get:
       operationId: listSessions
@@ -5393,3 +5780,312 @@ paths:
       - key:
         - admin
       summary: Get a credential by id or name, without its value
+  /v1/webhooks:
+    get:
+      operationId: listWebhooks
+      parameters:
+      - description: "How many to return: 1 to 100, by default 20."
+        in: query
+        name: limit
+        schema:
+          type: integer
+      - description: The next_cursor of the page before.
+        in: query
+        name: after
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageWebhook"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: List webhooks, newest first
+    post:
+      operationId: createWebhook
+      parameters:
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/WebhookCreate"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Webhook"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Add a webhook; only this answer holds its secret
+  /v1/webhooks/{id}:
+    delete:
+      operationId: deleteWebhook
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Delete a webhook and its deliveries
+    get:
+      operationId: getWebhook
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Webhook"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Get a webhook, without its URL and secret
+    patch:
+      operationId: updateWebhook
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/WebhookUpdate"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Webhook"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Change a webhook's events, or turn it off or on
+  /v1/webhooks/{id}/deliveries:
+    get:
+      operationId: listWebhookDeliveries
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: "How many to return: 1 to 100, by default 20."
+        in: query
+        name: limit
+        schema:
+          type: integer
+      - description: The next_cursor of the page before.
+        in: query
+        name: after
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageWebhookDelivery"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: List a webhook's deliveries, newest first
+  /v1/webhooks/{id}/deliveries/{delivery_id}:
+    get:
+      operationId: getWebhookDelivery
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: delivery_id
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WebhookDelivery"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Get a delivery
+  /v1/webhooks/{id}/deliveries/{delivery_id}/retry:
+    post:
+      operationId: retryWebhookDelivery
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - in: path
+        name: delivery_id
+        required: true
+        schema:
+          type: string
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WebhookDelivery"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Send a delivery again, now
+  /v1/webhooks/{id}/rotate:
+    post:
+      operationId: rotateWebhookSecret
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Webhook"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Replace a webhook's secret; the old one also signs for 24 hours
+  /v1/webhooks/{id}/test:
+    post:
+      operationId: testWebhook
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WebhookDelivery"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - admin
+      summary: Queue a test event for a webhook

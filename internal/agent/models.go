@@ -52,6 +52,9 @@ func CheckModels(spec api.AgentSpec, models Models) error {
 }
 
 func checkModel(spec api.AgentSpec, m model.Model, param string) error {
+	if err := CheckPairing(spec.Harness, m); err != nil {
+		return fault.Invalid(param, "%v", err)
+	}
 	if _, ok := m.Windows[spec.Window]; !ok {
 		return fault.Field(api.CodeWindowUnavailable, "window", "%s has no %s window; use one of %v, or add it under the model's windows in cadre.yaml",
 			m.ID, spec.Window, slices.Sorted(maps.Keys(m.Windows)))

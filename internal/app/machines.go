@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cadre/cadre/internal/agentcli"
 	"github.com/cadre/cadre/internal/catalog"
 	"github.com/cadre/cadre/internal/computer"
 	"github.com/cadre/cadre/internal/config"
@@ -57,6 +58,7 @@ func newOutside(db *store.DB, cfg *config.Config, o Options, models *catalog.Cat
 	}
 	return tool.Outside{
 		Fleet: computer.Fleet{DataDir: dataDir, Driver: driver, Hidden: hidden, Roots: cfg.Machine.WorkspaceRoots},
+		CLIs:  agentcli.Shelf{DataDir: dataDir},
 		MCP:   r.mcp, Commands: slices.Sorted(maps.Keys(cfg.MCPServers)), Fetcher: r.fetcher, MachinePerHour: cfg.Prices.MachinePerHour,
 		Redact: redact,
 		Repositories: &repository.Keeper{

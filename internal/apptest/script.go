@@ -16,6 +16,11 @@ type Args = map[string]any
 
 // Speaker returns the name of the agent that sent a request, if World.Agent made it.
 func Speaker(req scripted.Request) string {
+	if strings.Contains(req.System, "under Cadre") {
+		if match := afterCLIPrompt.FindStringSubmatch(req.System); match != nil {
+			return match[1]
+		}
+	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(req.System, "You are "), ".")
 	return name
 }

@@ -28,7 +28,7 @@ func (f *agentFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.spec.Description, "description", "", "`text` that tells other agents what it is for")
 	flags.StringVar(&f.spec.Model, "model", "", "the `id` of a model; see cadre model list")
 	flags.StringSliceVar(&f.spec.FallbackModels, "fallback-model", nil, "the `id` of a model to try if that one stays unavailable (repeatable)")
-	flags.StringVar(&f.spec.Harness, "harness", "", "the `loop` that runs it: cadre (the default) or isolate")
+	flags.StringVar(&f.spec.Harness, "harness", "", "the `loop` that runs it: cadre (the default), isolate, pi, claude_code or hermes")
 	windowVar(cmd, &f.spec.Window)
 	flags.StringVar(&f.spec.System, "system", "", "the system `prompt`")
 	flags.StringVar(&f.systemFile, "system-file", "", "read the system prompt from a `file`")

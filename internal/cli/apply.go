@@ -124,7 +124,7 @@ func excerpt(s string) string { return text.Line(display.Clean(s), 64) }
 
 // loadDefinitions reads agent files, and says what it has left out of any.
 func (p *program) loadDefinitions(paths ...string) ([]definition.Definition, error) {
-	definitions, err := definition.Load(paths...)
+	definitions, err := definition.Setting{Installed: p.installed}.Load(paths...)
 	for _, d := range definitions {
 		for _, warning := range d.Warnings {
 			p.warnf("%s", warning)

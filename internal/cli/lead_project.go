@@ -36,6 +36,7 @@ func (p *program) userConfigDir() string {
 func (p *program) loadProject(ctx context.Context, c *client.Client, opts project.Options) (project.Project, error) {
 	opts.KnownModel = func(id string) bool { _, err := c.Model(ctx, id); return err == nil }
 	opts.KnownSkill = func(slug string) bool { _, err := c.Skill(ctx, slug); return err == nil }
+	opts.Installed = p.installed
 	proj, err := project.Load(opts)
 	if err != nil {
 		return proj, err

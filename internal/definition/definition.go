@@ -33,12 +33,15 @@ type Definition struct {
 // Load reads the definitions in files and folders, in the order given. A folder
 // is searched at any depth for *.agent.yaml, *.agent.yml, *.agent.json and
 // *.agent.md. The error has a line for each faulty file or definition.
-func Load(paths ...string) ([]Definition, error) {
+func Load(paths ...string) ([]Definition, error) { return Setting{}.Load(paths...) }
+
+// Load is the function Load, with Markdown resolved against a setting.
+func (in Setting) Load(paths ...string) ([]Definition, error) {
 	files, faults := find(paths)
 	var all []Definition
 	byName := map[string]Definition{}
 	for _, file := range files {
-		definitions, err := loadFile(file)
+		definitions, err := in.loadFile(file)
 		faults = append(faults, err)
 		for _, d := range definitions {
 			if first, taken := byName[d.Spec.Name]; taken && d.Spec.Name != "" {
@@ -57,9 +60,9 @@ func Load(paths ...string) ([]Definition, error) {
 }
 
 // loadFile returns a file's sound definitions, and the faults of the others.
-func loadFile(path string) ([]Definition, error) {
+func (in Setting) loadFile(path string) ([]Definition, error) {
 	if IsMarkdown(path) {
-		return loadMarkdown(path)
+		return in.loadMarkdown(path)
 	}
 	data, err := yamlfile.ReadFile(path)
 	if err != nil {
@@ -69,7 +72,7 @@ func loadFile(path string) ([]Definition, error) {
 }
 
 // loadMarkdown reads a Markdown file as an agent of no project.
-func loadMarkdown(path string) ([]Definition, error) {
+func (in Setting) loadMarkdown(path string) ([]Definition, error) {
 	text, err := ReadText(path)
 	if err != nil {
 		return nil, err
@@ -78,7 +81,7 @@ func loadMarkdown(path string) ([]Definition, error) {
 	if err != nil || !markdown.Enabled() {
 		return nil, err
 	}
-	d, err := markdown.Resolve(Setting{})
+	d, err := markdown.Resolve(in)
 	if err != nil {
 		return nil, err
 	}

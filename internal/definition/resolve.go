@@ -29,6 +29,8 @@ type Setting struct {
 
 	KnownModel func(id string) bool
 	KnownSkill func(slug string) bool
+	// Installed reports whether an agent CLI can run. Nil knows of none.
+	Installed func(harness string) bool
 }
 
 // resolver makes one spec, and gathers what it had to leave out.
@@ -129,10 +131,15 @@ func (r *resolver) model() string {
 // harness is always named, so that an agent's does not depend on a default.
 func (r *resolver) harness() string {
 	name := cmp.Or(r.values[keyHarness].text, agent.HarnessCadre)
-	for _, harness := range agent.Harnesses() {
-		if harness.Runnable && fold(harness.Base) == fold(name) {
-			return harness.Base
+	for _, harness := range agent.Harnesses {
+		if fold(harness) != fold(name) {
+			continue
 		}
+		if !agent.OnCLI(harness) || r.in.Installed != nil && r.in.Installed(harness) {
+			return harness
+		}
+		r.warn(keyHarness, "%q cannot run here, so the agent uses %s; `cadre harness install %s` installs it", harness, agent.HarnessCadre, harness)
+		return agent.HarnessCadre
 	}
 	r.warn(keyHarness, "%q cannot run here, so the agent uses %s", spelling.Clip(name, maxQuotedBytes), agent.HarnessCadre)
 	return agent.HarnessCadre

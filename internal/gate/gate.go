@@ -17,6 +17,7 @@ import (
 	"github.com/cadre/cadre/internal/model/anthropic"
 	"github.com/cadre/cadre/internal/model/openaichat"
 	"github.com/cadre/cadre/internal/model/openairesponses"
+	"github.com/cadre/cadre/internal/model/relay"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -60,6 +61,8 @@ type Call struct {
 	// Request has its model's name and service tier filled in by the gate, which
 	// may also lower its output limit.
 	Request model.Request
+	// Relay, if set, is an agent CLI's request, which is sent in its place.
+	Relay *relay.Exchange
 	// Prefix is the measured request that this one extends, if any.
 	Prefix budget.Prefix
 	// OnText receives the reply's text as it arrives. It may be nil.
@@ -77,6 +80,9 @@ func (g *Gate) Call(ctx context.Context, call Call) (*Attempt, error) {
 		call.OnText = func(string) {}
 	}
 	protocol := g.protocol(call.Model.Provider)
+	if call.Relay != nil {
+		protocol = call.Relay.Through(protocol, call.Model.Provider, call.Request.MaxOutputTokens)
+	}
 	body, err := protocol.Encode(call.Request)
 	if err != nil {
 		return nil, fmt.Errorf("encode a request for %s: %w", call.Model.ID, err)
@@ -84,6 +90,9 @@ func (g *Gate) Call(ctx context.Context, call Call) (*Attempt, error) {
 	adm := admission{
 		gate: g, call: call, protocol: protocol, floor: budget.MinOutput,
 		input: budget.Input{Model: call.Model.ID, Bytes: int64(len(body)), HasTools: len(call.Request.Tools) > 0, Prefix: call.Prefix},
+	}
+	if call.Relay != nil {
+		adm.input.Bytes, adm.input.HasTools = call.Relay.Weight(call.Model.ContextWindow), len(call.Relay.Tools) > 0
 	}
 	adm.quote = budget.Quote{Input: adm.input.Bound(), Output: call.Request.MaxOutputTokens, Prices: call.Tier.Prices}
 	for {

@@ -35,30 +35,13 @@ func (w *worker) act(ctx context.Context, batch []model.ToolCall) error {
 	if batch[0].Name == agent.ToolConsultAdvisor {
 		return w.consult(ctx, batch[0])
 	}
-	var spec machine.Spec
-	if w.session.MachineID != "" {
-		err := w.DB.Read(ctx, func(r *store.Reader) (err error) {
-			spec, err = w.Outside.Fleet.Spec(r, &w.session, w.setup.Tools.Network)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	var placeErr error
-	if len(w.session.Unplaced) > 0 {
-		if placeErr = w.Outside.PlaceDocuments(ctx, w.DB, &w.session, spec); ctx.Err() != nil {
-			return ctx.Err()
-		}
+	spec, err := w.prepareMachine(ctx)
+	if err != nil {
+		return err
 	}
 	var calls []started
-	err := w.lease.Update(ctx, w.DB, func(t *session.Tree, s *store.Session) (err error) {
-		if s.Unplaced = nil; placeErr != nil {
-			err = degraded(t, s, "documents_unplaced", placeErr)
-		}
-		if err == nil {
-			calls, err = w.start(t, s, batch)
-		}
+	err = w.lease.Update(ctx, w.DB, func(t *session.Tree, s *store.Session) (err error) {
+		calls, err = w.start(t, s, batch)
 		w.session = *s
 		return err
 	})
@@ -73,6 +56,30 @@ func (w *worker) act(ctx context.Context, batch []model.ToolCall) error {
 		return err
 	}
 	return w.update(ctx, nil)
+}
+
+// prepareMachine returns the session's view of its machine, if it has one, with
+// its documents in place.
+func (w *worker) prepareMachine(ctx context.Context) (machine.Spec, error) {
+	if w.session.MachineID == "" {
+		return machine.Spec{}, nil
+	}
+	spec, err := store.Get(ctx, w.DB, func(r *store.Reader) (machine.Spec, error) {
+		return w.Outside.Fleet.Spec(r, &w.session, w.setup.Tools.Network)
+	})
+	if err != nil || len(w.session.Unplaced) == 0 {
+		return spec, err
+	}
+	placeErr := w.Outside.PlaceDocuments(ctx, w.DB, &w.session, spec)
+	if ctx.Err() != nil {
+		return spec, ctx.Err()
+	}
+	return spec, w.lease.Update(ctx, w.DB, func(t *session.Tree, s *store.Session) error {
+		if s.Unplaced, w.session.Unplaced = nil, nil; placeErr != nil {
+			return degraded(t, s, "documents_unplaced", placeErr)
+		}
+		return nil
+	})
 }
 
 // start marks calls as running, or returns none if it has stopped the session.

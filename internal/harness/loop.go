@@ -1,4 +1,4 @@
-// Package harness is the built-in agent loop.
+// Package harness advances sessions, by the built-in loop or through an agent CLI.
 //
 // A step is one model call between two transactions: the gate's hold before it,
 // and after it one that settles the hold, saves the reply, runs its tools and
@@ -21,7 +21,7 @@ import (
 	"github.com/cadre/cadre/internal/tool"
 )
 
-// Loop runs sessions on the cadre and isolate harnesses.
+// Loop runs sessions.
 type Loop struct {
 	DB       *store.DB
 	Gate     *gate.Gate
@@ -44,6 +44,8 @@ type worker struct {
 	// session and context are as the last transaction left them.
 	session store.Session
 	context []model.Message
+	// midTurn is set while an agent CLI runs, and decides what comes next.
+	midTurn bool
 }
 
 // Advance works on a session until it stops or parks. It returns early, with the

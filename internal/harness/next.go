@@ -26,7 +26,7 @@ func (w *worker) next(t *session.Tree, s *store.Session) error {
 	if s.Turn.Ending != nil {
 		return nil
 	}
-	if paid, err := w.Tools.RunCleared(t, s, w.setup.Tools); !paid || len(tool.NextBatch(s.Pending)) > 0 {
+	if paid, err := w.Tools.RunCleared(t, s, w.setup.Tools); !paid || w.midTurn || len(tool.NextBatch(s.Pending)) > 0 {
 		return err
 	}
 	if waits, err := t.AwaitPerson(s); waits {

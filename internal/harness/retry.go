@@ -51,7 +51,11 @@ func (w *worker) failed(failure *model.Error, partial string) session.Change {
 
 // unsaved follows a reply that could not be committed.
 func (w *worker) unsaved(t *session.Tree, s *store.Session) error {
-	const code, cause = "internal", "Cadre could not save the model's reply; the server's log has the cause."
+	return w.retryOrEnd(t, s, "internal", "Cadre could not save the model's reply; the server's log has the cause.")
+}
+
+// retryOrEnd spends an attempt on a failure that is not the provider's.
+func (w *worker) retryOrEnd(t *session.Tree, s *store.Session, code, cause string) error {
 	if s.Turn.Attempts++; s.Turn.Attempts < w.Retries.Attempts {
 		return t.Retry(s, t.Tx.Now.Add(backoff(w.Retries.FirstDelay, s.Turn.Attempts)), code, cause)
 	}

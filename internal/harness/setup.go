@@ -30,6 +30,7 @@ type setup struct {
 	Thinking        string   `json:"thinking,omitempty"`
 	MaxOutputTokens int64    `json:"max_output_tokens,omitempty"`
 	Tools           tool.Set `json:"tools"`
+	Harness         string   `json:"harness,omitempty"` // set for an agent CLI
 }
 
 // begin sets a new session up, unless its MCP servers must be asked first.
@@ -79,6 +80,9 @@ func degraded(t *session.Tree, s *store.Session, reason string, cause error) err
 func (w *worker) freeze(t *session.Tree, s *store.Session, found tool.Found) (err error) {
 	spec := w.spec
 	frozen := setup{Models: append([]string{spec.Model}, spec.FallbackModels...), Thinking: spec.Thinking, MaxOutputTokens: spec.MaxOutputTokens}
+	if agent.OnCLI(spec.Harness) {
+		frozen.Harness = spec.Harness
+	}
 	call, unusable := w.route(frozen, s)
 	if unusable != nil && len(spec.FallbackModels) == 0 {
 		return t.Fail(s, unusable)
@@ -106,7 +110,7 @@ func (w *worker) freeze(t *session.Tree, s *store.Session, found tool.Found) (er
 	if frozen.Tools, err = tool.NewSet(s, spec, found); err != nil {
 		return t.Fail(s, err)
 	}
-	if frozen.Tools.NeedsMachine() && (call.Model.Tools || unusable != nil) {
+	if frozen.Harness != "" || frozen.Tools.NeedsMachine() && (call.Model.Tools || unusable != nil) {
 		if err := computer.Assign(t, s, found.Repository); err != nil {
 			return err
 		}

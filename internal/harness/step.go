@@ -24,6 +24,9 @@ func (l *Loop) route(frozen setup, s *store.Session) (gate.Call, error) {
 	if err != nil {
 		return gate.Call{}, err
 	}
+	if err := agent.CheckPairing(frozen.Harness, m); err != nil {
+		return gate.Call{}, err
+	}
 	tier, ok := m.Windows[s.Window]
 	if !ok {
 		return gate.Call{}, fmt.Errorf("%s no longer has a %s window; add it to cadre.yaml, or change the agent's window", m.ID, s.Window)
@@ -49,6 +52,9 @@ func (w *worker) step(ctx context.Context) error {
 	call, err := w.route(w.setup, &w.session)
 	if err != nil {
 		return w.update(ctx, w.failed(&model.Error{Kind: model.UnknownModel, Message: err.Error()}, ""))
+	}
+	if w.setup.Harness != "" {
+		return w.converse(ctx, call)
 	}
 	size := w.measure(call.Model)
 	switch size.advice(w.session.Turn.Overflowed) {
@@ -126,16 +132,11 @@ func (w *worker) update(ctx context.Context, change session.Change) error {
 // replied saves a reply and admits its calls.
 func (w *worker) replied(attempt *gate.Attempt) session.Change {
 	reply := attempt.Reply
-	reply.Message.Role = model.Assistant
 	w.mintIDs(reply.Message.Calls)
 	calls := w.setup.Tools.Check(reply)
 	return func(t *session.Tree, s *store.Session) error {
 		s.Prefix = attempt.Prefix()
-		s.Turn = store.Turn{
-			Steps: s.Turn.Steps + 1, Done: len(calls) == 0, Truncated: reply.Truncated, Silent: strings.TrimSpace(reply.Message.Text) == "",
-			Reminders: s.Turn.Reminders, CardReminded: s.Turn.CardReminded, Fallback: s.Turn.Fallback,
-		}
-		if err := t.AddReply(s, reply.Message); err != nil {
+		if err := addStep(t, s, reply); err != nil {
 			return err
 		}
 		for _, call := range calls {
@@ -145,6 +146,16 @@ func (w *worker) replied(attempt *gate.Attempt) session.Change {
 		}
 		return nil
 	}
+}
+
+// addStep counts a reply, and adds it to the conversation.
+func addStep(t *session.Tree, s *store.Session, reply model.Reply) error {
+	s.Turn = store.Turn{
+		Steps: s.Turn.Steps + 1, Done: len(reply.Message.Calls) == 0, Truncated: reply.Truncated, Silent: strings.TrimSpace(reply.Message.Text) == "",
+		Reminders: s.Turn.Reminders, CardReminded: s.Turn.CardReminded, Fallback: s.Turn.Fallback,
+	}
+	reply.Message.Role = model.Assistant
+	return t.AddReply(s, reply.Message)
 }
 
 // mintIDs replaces the call ids that a provider left empty or used before.

@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/cadre/cadre/api"
@@ -23,6 +24,26 @@ type Protocol interface {
 	// CountTokens asks the provider, free of charge, for the size of a request's
 	// input. It returns ErrNoCounter where the protocol has no such route.
 	CountTokens(ctx context.Context, req Request) (int64, error)
+
+	// Relay and CountRelayed are Send and CountTokens for what an agent CLI wrote.
+	Relay(ctx context.Context, r Relayed) (Reply, error)
+	CountRelayed(ctx context.Context, r Relayed) (int64, error)
+}
+
+// Relayed is a request that an agent CLI wrote.
+type Relayed struct {
+	Body   []byte
+	Header http.Header // sent beside the protocol's own, over which it wins
+	OnText func(string)
+	Tap    Tap
+}
+
+// Tap receives a successful answer as the provider sent it.
+type Tap interface {
+	// Hold takes the next bytes, and must copy them.
+	Hold(data []byte)
+	// Pass says that what is held has no tool call, and not the reply's end.
+	Pass()
 }
 
 // ErrNoCounter means that a provider cannot count tokens ahead of a call.

@@ -31,6 +31,8 @@ type Options struct {
 	// KnownModel and KnownSkill report what can be used. Nil knows of nothing.
 	KnownModel func(id string) bool
 	KnownSkill func(slug string) bool
+	// Installed reports whether an agent CLI can run. Nil knows of none.
+	Installed func(harness string) bool
 }
 
 // Project is a repository and its agents.

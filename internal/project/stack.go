@@ -41,7 +41,7 @@ func newStack(opts Options, key, context string) *stack {
 	return &stack{
 		setting: definition.Setting{
 			Project: key, Context: context, Agents: map[string]bool{},
-			KnownModel: orNone(opts.KnownModel), KnownSkill: orNone(opts.KnownSkill),
+			KnownModel: orNone(opts.KnownModel), KnownSkill: orNone(opts.KnownSkill), Installed: opts.Installed,
 		},
 		lead: api.AgentSpec{
 			Model:  opts.Model,

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/cadre/cadre/api"
-	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/apikey"
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/model"
@@ -50,7 +49,9 @@ func (s *Server) adminRoutes() {
 			return modelView(m), nil
 		})
 	read(s, route{pattern: "GET /v1/harnesses", id: "listHarnesses", summary: "List the harnesses", scope: api.ScopeAgentsRead},
-		func(*store.Reader, *request) (api.Page[api.Harness], error) { return wholePage(agent.Harnesses()), nil })
+		func(*store.Reader, *request) (api.Page[api.Harness], error) {
+			return wholePage(s.Outside.CLIs.Harnesses()), nil
+		})
 
 	write(s, route{pattern: "POST /v1/keys", id: "createKey", summary: "Create an API key", scope: api.ScopeAdmin, status: http.StatusCreated, secretOut: true},
 		func(tx *store.Tx, _ *request, req api.KeyCreate) (api.Key, error) { return apikey.Create(tx, req) })

@@ -108,7 +108,7 @@ func (t *Tree) abandonCalls(s *store.Session, code refusal.Code, which func(stor
 		refused := refusal.New(code, "The session was %s before this call finished.", code)
 		if code == refusal.Withdrawn {
 			refused.Message = "This call was not run: the person sent the message that follows instead of answering it."
-		} else if pending.Stage == store.StageStarted {
+		} else if pending.Stage == store.StageStarted || pending.Stage == store.StageHanded {
 			refused.Message += " It was stopped, and may have done part of its work."
 		}
 		if err := t.Answer(s, pending.ToolCall, Refused(refused)); err != nil {

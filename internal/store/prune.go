@@ -18,6 +18,7 @@ var rowsOfRun = []struct{ table, condition string }{
 	{"events", "root_id IN " + sessionsOfRun},
 	{"messages", "session_id IN " + sessionsOfRun},
 	{"inbox", "session_id IN " + sessionsOfRun},
+	{"checkpoints", "session_id IN " + sessionsOfRun},
 	{"assignments", "owner_id IN " + sessionsOfRun},
 	{"trees", "root_id IN " + sessionsOfRun},
 	{"accounts", "owner = ?1 OR owner IN " + sessionsOfRun},

@@ -155,6 +155,8 @@ const (
 	StageReady Stage = "ready"
 	// StageStarted is one that a worker has begun.
 	StageStarted Stage = "started"
+	// StageHanded is with an agent CLI, which will carry it out or bring it to Cadre.
+	StageHanded Stage = "handed"
 )
 
 // PendingAt returns the pending calls that are at one stage.

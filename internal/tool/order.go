@@ -28,7 +28,7 @@ func laneOf(call store.PendingCall) lane {
 	switch {
 	case call.Name == agent.ToolGitPush, OnStore(call.Name) && (call.Stage == store.StageReady || call.Stage == store.StageStarted):
 		return alone
-	case !slices.Contains(agent.MachineTools, call.Name):
+	case !slices.Contains(agent.MachineTools, call.Name), call.Stage == store.StageHanded: // a CLI keeps its own order
 		return offMachine
 	case call.Name == agent.ToolBash:
 		return commands
@@ -75,16 +75,32 @@ func Repeatable(name string) bool {
 	return name == agent.ToolWebFetch || name == agent.ToolGitPush || OnStore(name) || laneOf(store.PendingCall{ToolCall: model.ToolCall{Name: name}}) == looks
 }
 
-// Recover deals with the calls that a session's last worker had started.
+// Recover deals with the calls that a session's last worker had started, or handed to a CLI.
 func Recover(t *session.Tree, s *store.Session) error {
-	for _, call := range s.PendingAt(store.StageStarted) {
-		if Repeatable(call.Name) {
+	for _, call := range slices.Clone(s.Pending) {
+		var err error
+		switch {
+		case call.Stage == store.StageStarted && Repeatable(call.Name):
 			s.SetStage(call.ID, store.StageReady)
-			continue
+		case call.Stage == store.StageHanded && OnStore(call.Name):
+			err = t.Answer(s, call.ToolCall, notRun)
+		case call.Stage == store.StageStarted || call.Stage == store.StageHanded:
+			err = t.Answer(s, call.ToolCall, session.Refused(refusal.New(refusal.OutcomeUnknown,
+				"Cadre stopped while this call was running, and has not repeated it. Its outcome is unknown: check what it did before you run it again.")))
 		}
-		unknown := refusal.New(refusal.OutcomeUnknown,
-			"Cadre stopped while this call was running, and has not repeated it. Its outcome is unknown: check what it did before you run it again.")
-		if err := t.Answer(s, call, session.Refused(unknown)); err != nil {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var notRun = session.Refused(refusal.New(refusal.Interrupted, "The turn ended before this call was run. Make it again if you still need it."))
+
+// Withhold answers the calls of a reply that its CLI will not be given after all.
+func Withhold(t *session.Tree, s *store.Session) error {
+	for _, call := range s.PendingAt(store.StageHanded) {
+		if err := t.Answer(s, call, notRun); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/action"
 	"github.com/cadre/cadre/internal/agent"
+	"github.com/cadre/cadre/internal/agentcli"
 	"github.com/cadre/cadre/internal/computer"
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/machine"
@@ -26,6 +27,7 @@ const maxSkills = 100
 // Outside runs the tools that act outside the store.
 type Outside struct {
 	Fleet computer.Fleet
+	CLIs  agentcli.Shelf
 	MCP   *mcpclient.Pool
 	// Commands names the MCP servers of the configuration.
 	Commands     []string
@@ -72,7 +74,7 @@ func (o Outside) Check(r *store.Reader, spec api.AgentSpec) error {
 	if err := machine.CheckAllow(spec.Network.Allow); err != nil {
 		return fault.Invalid("network.allow", "%v", err)
 	}
-	return cmp.Or(o.MCP.Check(spec.MCPServers), repository.Check(r, spec.Workspace), CheckTools(spec))
+	return cmp.Or(o.CLIs.Check(spec.Harness), o.MCP.Check(spec.MCPServers), repository.Check(r, spec.Workspace), CheckTools(spec))
 }
 
 // CheckTools is the part of Check that a session's overrides can change.

@@ -93,7 +93,7 @@ func NewSet(s *store.Session, spec api.AgentSpec, found Found) (set Set, err err
 	for server, tools := range found.MCP {
 		for _, remote := range tools {
 			name := remote.Definition.Name
-			if permission := permit.Of(spec.Tools, name, api.PermissionAsk); permission != api.PermissionDeny && !set.has(name) {
+			if permission := permit.Of(spec.Tools, name, api.PermissionAsk); permission != api.PermissionDeny && !set.Has(name) {
 				add(remote.Definition, permission)
 				if set.Remote == nil {
 					set.Remote = map[string]Remote{}
@@ -140,11 +140,17 @@ func webPolicy(tools *api.Tools) (webfetch.Policy, error) {
 	return webfetch.ParsePolicy(tools.Configs[agent.ToolWebFetch].Config)
 }
 
-func (set Set) has(name string) bool {
+// Has reports whether a tool is in the set.
+func (set Set) Has(name string) bool {
 	return slices.ContainsFunc(set.Definitions, func(tool model.Tool) bool { return tool.Name == name })
 }
 
 // NeedsMachine reports whether any of the tools runs on a machine.
 func (set Set) NeedsMachine() bool {
-	return slices.ContainsFunc(agent.MachineTools, set.has) || set.has(agent.ToolGitPush)
+	return slices.ContainsFunc(agent.MachineTools, set.Has) || set.Has(agent.ToolGitPush)
+}
+
+// AllowsAll reports whether each of some tools is in the set, and needs no approval.
+func (set Set) AllowsAll(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !set.Has(name) || slices.Contains(set.Ask, name) })
 }

@@ -77,5 +77,14 @@ func (p *protocol) clientFor(name string) *wire.Client {
 // the messages before them have changed. A model that binds them to the
 // conversation would otherwise refuse every request after a compaction.
 func (p *protocol) dropsStaleThinking(name string) bool {
-	return p.bindingClient != nil && versionOf(name) >= firstBinding
+	return p.bindingClient != nil && model.ClaudeVersion(name) >= firstBinding
+}
+
+func (p *protocol) Relay(ctx context.Context, r model.Relayed) (model.Reply, error) {
+	draft := wire.NewDraft(r.OnText)
+	return p.client.Relay(ctx, p.prefix+"messages", r, draft, &decoder{draft: draft})
+}
+
+func (p *protocol) CountRelayed(ctx context.Context, r model.Relayed) (int64, error) {
+	return p.client.With(r.Header).Count(ctx, p.prefix+"messages/count_tokens", r.Body)
 }

@@ -1,18 +1,15 @@
 package anthropic
 
 import (
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/model/wire"
 )
 
-// Each generation of Claude refuses the others' thinking settings. A version is
-// 100 times the major plus the minor.
+// Each generation of Claude refuses the others' thinking settings. These are
+// values of model.ClaudeVersion.
 const (
-	firstAdaptive  = 406 // takes an effort in place of a budget
 	firstXHigh     = 407
 	firstDefaultOn = 500 // thinks unless told not to
 	firstBinding   = 501 // always thinks, refuses a forced tool, binds its thinking to the conversation
@@ -20,11 +17,7 @@ const (
 
 const minBudget = 1024
 
-var (
-	budgets = map[string]int64{"minimal": minBudget, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768, "max": 65536}
-
-	versionInName = regexp.MustCompile(`claude-(?:[a-z]+-)?(\d{1,2})(?:[-.](\d{1,2}))?(?:\D|$)`)
-)
+var budgets = map[string]int64{"minimal": minBudget, "low": 2048, "medium": 8192, "high": 16384, "xhigh": 32768, "max": 65536}
 
 type thinking struct {
 	Type         string        `json:"type"`
@@ -43,26 +36,15 @@ type thinkingPlan struct {
 	canForce bool // a tool may be forced
 }
 
-// versionOf returns 0 for a name that shows no Claude version.
-func versionOf(name string) int {
-	match := versionInName.FindStringSubmatch(name)
-	if match == nil {
-		return 0
-	}
-	major, _ := strconv.Atoi(match[1])
-	minor, _ := strconv.Atoi(match[2]) // 0 if there is none
-	return 100*major + minor
-}
-
 func planThinking(req model.Request) thinkingPlan {
-	version, level := versionOf(req.Model), req.Thinking
+	version, level := model.ClaudeVersion(req.Model), req.Thinking
 	alwaysOn := version >= firstBinding || strings.Contains(req.Model, "claude-fable") || strings.Contains(req.Model, "claude-mythos")
 	switch {
 	case level == "":
 		return thinkingPlan{canForce: !alwaysOn && version < firstDefaultOn}
 	case level == wire.ThinkingOff && !alwaysOn:
 		return thinkingPlan{thinking: thinking{Type: "disabled"}, canForce: true}
-	case alwaysOn || version >= firstAdaptive:
+	case alwaysOn || version >= model.FirstAdaptiveClaude:
 		if level == wire.ThinkingOff || level == "minimal" {
 			level = "low"
 		} else if level == "xhigh" && version < firstXHigh {

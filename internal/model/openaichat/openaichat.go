@@ -28,3 +28,12 @@ func (p *protocol) Send(ctx context.Context, body []byte, onText func(string)) (
 func (*protocol) CountTokens(context.Context, model.Request) (int64, error) {
 	return 0, model.ErrNoCounter
 }
+
+func (p *protocol) Relay(ctx context.Context, r model.Relayed) (model.Reply, error) {
+	draft := wire.NewDraft(r.OnText)
+	return p.client.Relay(ctx, "chat/completions", r, draft, newDecoder(draft))
+}
+
+func (*protocol) CountRelayed(context.Context, model.Relayed) (int64, error) {
+	return 0, model.ErrNoCounter
+}

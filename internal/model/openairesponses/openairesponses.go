@@ -50,3 +50,12 @@ func (p *protocol) CountTokens(ctx context.Context, req model.Request) (int64, e
 	}
 	return p.client.Count(ctx, "responses/input_tokens", body)
 }
+
+func (p *protocol) Relay(ctx context.Context, r model.Relayed) (model.Reply, error) {
+	draft := wire.NewDraft(r.OnText)
+	return p.client.Relay(ctx, "responses", r, draft, &decoder{draft: draft})
+}
+
+func (p *protocol) CountRelayed(ctx context.Context, r model.Relayed) (int64, error) {
+	return p.client.With(r.Header).Count(ctx, "responses/input_tokens", r.Body)
+}

@@ -138,6 +138,8 @@ func (b block) addTo(req *incoming, role string) error {
 		return errors.New("a text block must not be empty")
 	}
 	switch role + " " + b.Type {
+	case "system text":
+		req.System += b.Text
 	case "user text":
 		req.Messages = append(req.Messages, model.Message{Role: model.User, Text: b.Text})
 	case "user tool_result":

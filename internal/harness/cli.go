@@ -1,0 +1,219 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/agentcli"
+	"github.com/cadre/cadre/internal/gate"
+	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/session"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/tool"
+)
+
+// The stop codes of a session on a CLI.
+const (
+	codeHarnessUnavailable = "harness_unavailable"
+	codeHarnessFailed      = "harness_failed"
+)
+
+// turn is one process of an agent CLI, from a prompt to its last word.
+//
+// The CLI drives, but each of its steps passes the endpoints, which save it as
+// the built-in loop would. So the session's own transcript is always whole, and
+// the CLI's is a copy that may be behind. Whenever the session must wait or read
+// a message, the turn is ended, and the worker goes on as on any harness.
+type turn struct {
+	*worker
+	cli   *agentcli.CLI
+	token string
+	// ownTools is set if the CLI's tools stand in for the machine tools. served
+	// has the others, by the names that the model sees.
+	ownTools bool
+	served   map[string]model.Tool
+	// life ends when the CLI must stop, and stop ends it.
+	life context.Context
+	stop context.CancelCauseFunc
+
+	// mu makes the endpoints' requests take turns at the worker, and guards what follows.
+	mu       sync.Mutex
+	watchdog *time.Timer
+	timing   timing
+	// over is set once the next step must be answered with a last word.
+	over bool
+	// historyDue is set until a resumed CLI has shown that it has its conversation.
+	historyDue bool
+	// asked is set by the CLI's first step, and answered by the first reply to one.
+	asked, answered bool
+	// The CLI knows of the messages before through, less the results from first on that are not in told.
+	first, through int
+	told           map[string]bool
+	// wireIDs has the provider's id for each call that was handed to the CLI.
+	wireIDs map[string]string
+	fault   error // of the store
+}
+
+// Why Cadre stops a CLI that has not failed by its own account.
+var (
+	errSilent  = errors.New("it went silent, and was stopped")
+	errNoTools = errors.New("it did not load Cadre's tools")
+	errAmnesia = errors.New("its request had none of its history")
+)
+
+// converse runs a CLI for one turn, and commits how it ended.
+func (w *worker) converse(ctx context.Context, call gate.Call) error {
+	installed, err := w.Outside.CLIs.Find(agentcli.Named(w.setup.Harness))
+	if err != nil {
+		return w.update(ctx, unavailable(err))
+	}
+	spec, err := w.prepareMachine(ctx)
+	if err != nil {
+		return err
+	}
+	saved, err := store.Get(ctx, w.DB, func(r *store.Reader) (store.Checkpoint, error) { return r.Checkpoint(w.session.ID) })
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	tn := &turn{
+		worker: w, cli: installed.CLI, token: "cadre-turn-" + rand.Text(),
+		historyDue: saved.Conversation != "", first: len(w.context), told: map[string]bool{}, wireIDs: map[string]string{},
+	}
+	if tn.chooseTools(); !tn.ownTools {
+		// A CLI looks around as it starts, and runs git there, with nobody's approval.
+		spec = machine.Spec{Workspace: filepath.Join(spec.Home, "empty"), Home: spec.Home}
+	}
+	tn.life, tn.stop = context.WithCancelCause(ctx)
+	defer tn.stop(nil)
+	tn.watchdog = time.AfterFunc(w.Retries.IdleTimeout, func() { tn.stop(errSilent) })
+	defer tn.watchdog.Stop()
+
+	job := agentcli.Job{
+		Model: call.Model, OutputLimit: w.outputLimit(call.Model), Thinking: w.setup.Thinking,
+		System: cliSystemPrompt(w.setup.System, tn.ownTools), Prompt: briefing(w.context, saved, roomInBytes(call.Model, 0, cautiousBytesPerKiloToken)/2),
+		OwnTools: tn.ownTools, TeamTools: len(tn.served) > 0, From: agentcli.Checkpoint{ID: saved.Conversation, Files: saved.Files},
+		Token: tn.token, Endpoints: tn.endpoints(),
+	}
+	w.midTurn = true
+	outcome, runErr := installed.Run(tn.life, w.Outside.Fleet.Driver, spec, job)
+	stopped := context.Cause(tn.life)
+	tn.stop(nil)
+	tn.mu.Lock() // once the last request has let go; none is served from here on
+	defer tn.mu.Unlock()
+	w.midTurn = false
+
+	err = session.Insist(ctx, w.DB, w.lease.SessionID, func(t *session.Tree, s *store.Session) error {
+		if err := cmp.Or(tn.stopTiming(t, s), tn.save(t, s, outcome, stopped == nil)); err != nil {
+			return err
+		}
+		if !w.lease.Holds(s) || ctx.Err() != nil || tn.fault != nil {
+			w.session.Status = "" // this worker is done
+			return nil
+		}
+		return w.commit(tn.conclude(outcome, runErr, stopped))(t, s)
+	})
+	return cmp.Or(err, tn.fault)
+}
+
+func unavailable(cause error) session.Change {
+	return func(t *session.Tree, s *store.Session) error {
+		return endUnlessInput(t, s, session.Stop{Reason: api.StopError, Code: codeHarnessUnavailable, Message: cause.Error()})
+	}
+}
+
+// save stores the CLI's record of the conversation, if a model has added to it.
+// That needs no lease: a checkpoint says how much it covers.
+func (tn *turn) save(t *session.Tree, s *store.Session, outcome agentcli.Outcome, unhurried bool) error {
+	for _, c := range outcome.Compactions {
+		if err := t.Emit(s, api.EventSessionCompacted, session.Data{"tokens_before": c.Before, "tokens_after": c.After}); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !tn.answered:
+		return nil
+	case outcome.Unsaved != nil:
+		return degraded(t, s, "checkpoint_lost", fmt.Errorf("the conversation of %s was not saved, so it will be retold: %w", tn.cli.Label, outcome.Unsaved))
+	case outcome.Saved.ID == "":
+		return nil
+	}
+	saved := store.Checkpoint{Conversation: outcome.Saved.ID, Files: outcome.Saved.Files, Through: tn.through}
+	if last := tn.context[len(tn.context)-1]; unhurried && outcome.Complaint == "" && last.Role == model.Assistant && len(last.Calls) == 0 {
+		saved.Through = len(tn.context) // it has had the last reply too
+	}
+	for i := tn.first; i < saved.Through; i++ {
+		if message := tn.context[i]; message.Role == model.ToolRole && !tn.told[message.CallID] {
+			saved.Untold = append(saved.Untold, i)
+		}
+	}
+	return t.Tx.PutCheckpoint(s.ID, saved)
+}
+
+// conclude deals with a CLI that has left while the session had more for it to do.
+func (tn *turn) conclude(outcome agentcli.Outcome, runErr, stopped error) session.Change {
+	return func(t *session.Tree, s *store.Session) error {
+		if err := tool.Recover(t, s); err != nil || tn.over || s.Turn.Done {
+			return err
+		}
+		cause := cmp.Or(outcome.Complaint, fmt.Sprintf("it exited with status %d", outcome.ExitCode))
+		switch {
+		case runErr != nil && !tn.asked:
+			return unavailable(fmt.Errorf("%s could not be started: %w", tn.cli.Label, runErr))(t, s)
+		case errors.Is(stopped, errAmnesia):
+			return tn.startAfresh(t, s, stopped.Error())
+		case runErr != nil || stopped != nil:
+			cause = cmp.Or(runErr, stopped).Error()
+		case outcome.Stopped == machine.TooMuchMemory || outcome.Stopped == machine.TooManyProcesses || outcome.Stopped == machine.TooMuchOutput:
+			cause = fmt.Sprintf("it went past the sandbox's limit on %s", outcome.Stopped)
+		case s.Turn.Overflowed:
+			return endUnlessInput(t, s, session.Stop{Reason: api.StopContextExhausted, Code: string(model.ContextOverflow),
+				Message: tn.cli.Label + " could not make its conversation fit. Give it less at a time, or use a model with a larger window."})
+		case tn.historyDue:
+			return tn.startAfresh(t, s, cause)
+		}
+		return tn.retryOrEnd(t, s, codeHarnessFailed, fmt.Sprintf("%s left its turn unfinished: %s", tn.cli.Label, tn.redact(cause)))
+	}
+}
+
+// startAfresh gives up a checkpoint from which the CLI did not resume.
+func (tn *turn) startAfresh(t *session.Tree, s *store.Session, cause string) error {
+	lost := fmt.Errorf("%s did not resume, so it starts afresh and is told the conversation: %s", tn.cli.Label, tn.redact(cause))
+	return cmp.Or(t.Tx.DeleteCheckpoint(s.ID), degraded(t, s, "checkpoint_lost", lost))
+}
+
+// enter gives a request the worker, or reports that the turn has ended. While
+// Cadre has the ball, the CLI's silence is no stall.
+func (tn *turn) enter() bool {
+	tn.mu.Lock()
+	if tn.life.Err() != nil {
+		tn.mu.Unlock()
+		return false
+	}
+	tn.watchdog.Stop()
+	return true
+}
+
+func (tn *turn) leave() {
+	tn.watchdog.Reset(tn.Retries.IdleTimeout + tn.commandTime(&tn.session))
+	tn.mu.Unlock()
+}
+
+// check takes note of how a transaction went, and reports whether the session is still this turn's.
+func (tn *turn) check(err error) bool {
+	if err == nil && tn.lease.Holds(&tn.session) {
+		return true
+	}
+	tn.over = true
+	if err != nil && !errors.Is(err, session.ErrStale) && !errors.Is(err, gate.ErrTurnedAway) && !errors.Is(err, context.Canceled) {
+		tn.fault = err
+	}
+	return false
+}
