@@ -99,7 +99,7 @@ func TestAnEventAndItsDeliveryCommitTogether(t *testing.T) {
 	w := office{New(t, Cast{}.Script, Options{ExpectedLog: "no outbox"})}
 	w.hook(r, api.WebhookCardDone)
 	w.Agent("lead", Leading(w.Agent("member")), WithBoard)
-	board := All(t, w.Client.Boards().All(w.Ctx))[0].ID
+	board := Must(w.Client.CreateBoard(w.Ctx, api.BoardCreate{AgentID: "lead"}))(t).ID
 	card := Must(w.Client.CreateCard(w.Ctx, board, api.CardCreate{Title: "First"}))(t)
 	w.Tamper("CREATE TRIGGER jam BEFORE INSERT ON deliveries BEGIN SELECT RAISE(ABORT, 'no outbox'); END")
 	code, _ := w.HTTP(http.MethodPatch, "/v1/boards/"+board+"/cards/"+card.ID, `{"status": "done", "note": "By hand."}`)

@@ -66,7 +66,9 @@ func newForge(t *testing.T) *forge {
 	return f
 }
 
-func (f *forge) interceptWith(fn func(http.ResponseWriter, *http.Request, http.Handler)) { f.intercept.Store(&fn) }
+func (f *forge) interceptWith(fn func(http.ResponseWriter, *http.Request, http.Handler)) {
+	f.intercept.Store(&fn)
+}
 
 // run runs a script in the forge's folder, as a person would.
 func (f *forge) run(script string) string {

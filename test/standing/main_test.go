@@ -71,7 +71,7 @@ func (w office) pending(sessionID string) api.PendingAction {
 
 func (w office) decide(action api.PendingAction, decision api.Decision) {
 	w.T.Helper()
-	Must(w.Client.ConfirmTool(w.Ctx, action.SessionID, api.ToolConfirmation{ToolCallID: action.ToolCallID, Decision: decision}))(w.T)
+	Must(w.Client.ConfirmToolCall(w.Ctx, action.SessionID, api.ToolConfirmation{ToolCallID: action.ToolCallID, Decision: decision}))(w.T)
 	w.Settle()
 }
 

@@ -96,7 +96,7 @@ func TestAPushWhoseAnswerIsLostInACrashHappensOnce(t *testing.T) {
 		close(received) // a second push would panic
 		<-req.Context().Done()
 	})
-	Must(w.Client.ConfirmTool(w.Ctx, id, api.ToolConfirmation{ToolCallID: action.ToolCallID, Decision: api.DecisionAllow}))(t)
+	Must(w.Client.ConfirmToolCall(w.Ctx, id, api.ToolConfirmation{ToolCallID: action.ToolCallID, Decision: api.DecisionAllow}))(t)
 	<-received
 	w.Crash()
 	w.Settle()

@@ -192,7 +192,7 @@ func TestSchedulesFollowTheAgentsVersions(t *testing.T) {
 
 	Must(w.Client.UpdateAgent(w.Ctx, "clerk", api.AgentUpdate{Schedules: []api.Schedule{}}))(t)
 	w.goTo("2026-04-02 12:00")
-	Must(w.Client.RollbackAgent(w.Ctx, "clerk", 1))(t)
+	Must(w.Client.RollBackAgent(w.Ctx, "clerk", api.Rollback{ToVersion: 1}))(t)
 	w.goTo("2026-04-06 07:00")
 	Equal(t, "starts", w.starts(), []string{"03-09 08:00", "04-06 07:00"})
 	Must(w.Client.DeleteAgent(w.Ctx, "clerk"))(t)

@@ -94,7 +94,7 @@ func TestACardThatOnlyWaitsForAnotherIsNoNews(t *testing.T) {
 	w := newOffice(t, Cast{"quitter": Steps(Say("No."), Say("Still no."))}.Script, r.Server)
 	hook := w.hook(r, api.WebhookCardDone, api.WebhookCardBlocked)
 	w.Agent("lead", Leading(w.Agent("quitter")), WithBoard)
-	board := All(t, w.Client.Boards().All(w.Ctx))[0].ID
+	board := Must(w.Client.CreateBoard(w.Ctx, api.BoardCreate{AgentID: "lead"}))(t).ID
 	first := Must(w.Client.CreateCard(w.Ctx, board, api.CardCreate{Title: "First"}))(t)
 	second := Must(w.Client.CreateCard(w.Ctx, board, api.CardCreate{Title: "Second", Assignee: "quitter", BlockedBy: []string{first.ID}}))(t)
 	w.Settle()
