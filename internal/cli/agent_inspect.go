@@ -146,6 +146,8 @@ func (p *program) describeAgent(agent api.Agent) {
 		"Skills", strings.Join(agent.Skills, ", "),
 		"MCP servers", describeMCPServers(agent.MCPServers),
 		"Network", strings.Join(agent.Network.Allow, ", "),
+		"Repository", strings.TrimSpace(agent.Workspace.Git+" "+agent.Workspace.Ref),
+		"Schedules", describeTimes(agent.Schedules),
 		"System", excerpt(agent.System),
 	)
 }

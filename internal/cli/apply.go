@@ -47,6 +47,7 @@ func (p *program) applyCommand() *cobra.Command {
 				return err
 			}
 			p.answer(result, func() { p.describeApply(result) })
+			p.noteSchedules(definitions)
 			return nil
 		},
 	}

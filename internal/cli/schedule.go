@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -71,6 +72,14 @@ func (p *program) describeSchedules(schedules []api.ScheduleStatus) {
 			p.out.Prose(display.Yellow, s.AgentName+", "+inZone(*s.LastDueAt, s.Timezone)+": "+s.LastError)
 		}
 	}
+}
+
+func describeTimes(schedules []api.Schedule) string {
+	var times []string
+	for _, s := range schedules {
+		times = append(times, s.Cron+" ("+cmp.Or(s.Timezone, "UTC")+")")
+	}
+	return strings.Join(times, "; ")
 }
 
 func inZone(t time.Time, name string) string {

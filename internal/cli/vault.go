@@ -31,6 +31,7 @@ func (p *program) vaultSetCommand() *cobra.Command {
 		Use:   "set NAME",
 		Short: "Store a credential from a variable or standard input, or replace its value",
 		Example: "  cadre vault set github --url https://api.github.com --from-env GITHUB_TOKEN\n" +
+			"  cadre vault set shop --url git+https://github.com/acme/shop --from-env GITHUB_TOKEN\n" +
 			"  cadre vault set search --url https://search.example.com/v1 --header X-Api-Key < key.txt",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 1 { // which takes would quote
@@ -57,9 +58,12 @@ func (p *program) vaultSetCommand() *cobra.Command {
 				return blameFlag(err, map[string]string{"url": "--url", "header": "--header"})
 			}
 			p.answer(stored, func() {
-				if stored.URL == "" {
+				switch {
+				case stored.URL == "":
 					p.out.Linef(display.Plain, "Stored %s. An MCP server's env can name it as {vault: %[1]s}.", stored.Name)
-				} else {
+				case forGit(stored):
+					p.out.Linef(display.Plain, "Stored %s. An agent can name it in workspace.credential, for a repository under %s.", stored.Name, stored.URL)
+				default:
 					p.out.Linef(display.Plain, "Stored %s. Requests under %s get it as %s.", stored.Name, stored.URL, describeCarrier(stored))
 				}
 			})
@@ -121,8 +125,13 @@ func describeCarrier(c api.Credential) string {
 	if c.URL == "" {
 		return ""
 	}
+	if forGit(c) {
+		return cmp.Or(c.Header, "a git password")
+	}
 	return cmp.Or(c.Header, "a bearer token")
 }
+
+func forGit(c api.Credential) bool { return strings.HasPrefix(c.URL, "git+") }
 
 func (p *program) vaultListCommand() *cobra.Command {
 	var flags listFlags

@@ -15,6 +15,9 @@ type Clock interface {
 	At(t time.Time) (ring <-chan time.Time, stop func())
 }
 
+// longWait is the shortest that is worth an alarm on the wall clock itself.
+const longWait = time.Minute
+
 // System is the real clock.
 type System struct{}
 
@@ -23,6 +26,11 @@ func (System) Now() time.Time { return time.Now().UTC() }
 
 // At implements Clock.
 func (System) At(t time.Time) (<-chan time.Time, func()) {
+	if time.Until(t) > longWait {
+		if ring, stop, ok := wallAlarm(t); ok {
+			return ring, stop
+		}
+	}
 	timer := time.NewTimer(time.Until(t))
 	return timer.C, func() { timer.Stop() }
 }

@@ -43,7 +43,7 @@ func runScripts(t *testing.T, dir string, server bool) {
 	all := commands{
 		"exits": exits, "json": assertJSON, "capture": capture, "private": assertPrivate, "model": controlModel,
 		"serve": serve, "start": start, "await": await, "signal": sendSignal, "finish": finish, "follow-advice": followAdvice,
-		"keep": keep, "quiet": awaitQuiet, "type": typeKeys,
+		"keep": keep, "receiver": startReceiver, "quiet": awaitQuiet, "type": typeKeys,
 	}
 	maps.Copy(all, systemCommands)
 	testscript.Run(t, testscript.Params{
