@@ -72,8 +72,10 @@ func (l *Loop) Advance(ctx context.Context, sessionID string, drain <-chan struc
 }
 
 func (w *worker) take(t *session.Tree, s *store.Session) (err error) {
-	if err := ledger.ChargeOrphans(t, s); err != nil {
-		return err
+	if s.Epoch > 0 { // it has had a worker
+		if err := ledger.ChargeOrphans(t, s); err != nil {
+			return err
+		}
 	}
 	var taken bool
 	if w.lease, taken, err = t.Take(s); !taken || err != nil {
@@ -124,7 +126,7 @@ func (w *worker) catchUp(t *session.Tree, s *store.Session) error {
 	if from == s.Messages {
 		return nil
 	}
-	messages, err := t.Tx.Messages(s.ID, from)
+	messages, err := t.Tx.Conversation(s, from)
 	w.context = append(w.context, messages...)
 	return err
 }

@@ -30,7 +30,7 @@ type accountSum struct {
 	budget.Totals
 }
 
-func accountSlot(owner string) slot { return slot{shelf: accountShelf, id: owner} }
+func accountSlot(owner string) slot { return slot{topic: accountTopic, id: owner} }
 
 // openAccount notes that a new run or session has spent nothing.
 func (tx *Tx) openAccount(owner string) { keep(tx.conn.cache, accountSlot(owner), &accountSum{}, nil) }
@@ -71,7 +71,7 @@ func (tx *Tx) CapRaised(owner string) { tx.effects.Released = append(tx.effects.
 // Ceiling returns the total that the organisation may ever have spent, or nil
 // if it has no limit.
 func (r *Reader) Ceiling() (*int64, error) {
-	return recall(r.conn, slot{limitShelf, Organisation, "ceiling"}, func() (*int64, error) {
+	return recall(r.conn, slot{limitTopic, Organisation, "ceiling"}, func() (*int64, error) {
 		return orZero(one(r.conn, scalar[*int64], "SELECT ceiling FROM credit WHERE owner = ?", Organisation))
 	})
 }

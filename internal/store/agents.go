@@ -25,7 +25,7 @@ func (a *Agent) fields() []any {
 
 // Agent returns an agent, deleted or not.
 func (r *Reader) Agent(id string) (Agent, error) {
-	return recall(r.conn, slot{agentShelf, id, "current"}, func() (Agent, error) {
+	return recall(r.conn, slot{agentTopic, id, "current"}, func() (Agent, error) {
 		return one(r.conn, (*Agent).fields, selectAgents+" WHERE id = ?", id)
 	})
 }
@@ -36,7 +36,7 @@ func (r *Reader) AgentNamed(name string) (Agent, error) { return r.ProjectAgent(
 // ProjectAgent returns a project's live agent of that name.
 func (r *Reader) ProjectAgent(project, name string) (Agent, error) {
 	type inProject string
-	return recall(r.conn, slot{agentShelf, name, inProject(project)}, func() (Agent, error) {
+	return recall(r.conn, slot{agentTopic, name, inProject(project)}, func() (Agent, error) {
 		return one(r.conn, (*Agent).fields, selectAgents+" WHERE name = ? AND project = ? AND deleted_at IS NULL", name, project)
 	})
 }
@@ -76,7 +76,7 @@ type PeriodCap struct {
 // PeriodCap returns an agent's cap as its current version has it.
 func (r *Reader) PeriodCap(agentID string) (PeriodCap, error) {
 	fields := func(c *PeriodCap) []any { return []any{&c.AgentName, &c.Limit, &c.Period} }
-	return recall(r.conn, slot{agentShelf, agentID, "cap"}, func() (PeriodCap, error) {
+	return recall(r.conn, slot{agentTopic, agentID, "cap"}, func() (PeriodCap, error) {
 		return one(r.conn, fields, "SELECT name, cap, period FROM agents WHERE id = ?", agentID)
 	})
 }
@@ -90,7 +90,7 @@ func versionFields(v *api.AgentVersion) []any {
 
 // AgentVersion returns one version of an agent.
 func (r *Reader) AgentVersion(agentID string, version int) (api.AgentVersion, error) {
-	return recall(r.conn, slot{agentShelf, agentID, version}, func() (api.AgentVersion, error) {
+	return recall(r.conn, slot{agentTopic, agentID, version}, func() (api.AgentVersion, error) {
 		return one(r.conn, versionFields, selectVersions+" AND version = ?", agentID, version)
 	})
 }

@@ -3,40 +3,38 @@ package store
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strings"
 )
 
-// A shelf holds the answers that depend on some tables.
-type shelf int
+// topic is a group of tables, whose answers share a shelf.
+type topic int
 
 const (
-	sessionShelf shelf = iota
-	treeShelf
-	runShelf
-	entryShelf
-	accountShelf
-	setupShelf
-	agentShelf
-	boardShelf
-	limitShelf
-	shelfCount
+	sessionTopic topic = iota
+	treeTopic
+	runTopic
+	entryTopic
+	accountTopic
+	setupTopic
+	messageTopic
+	agentTopic
+	boardTopic
+	limitTopic
+	topicCount
 )
 
-var shelfOfTable = map[string]shelf{
-	"sessions": sessionShelf, "trees": treeShelf, "runs": runShelf, "ledger": entryShelf, "accounts": accountShelf, "setups": setupShelf,
-	"agents": agentShelf, "agent_versions": agentShelf, "boards": boardShelf, "seats": boardShelf, "credit": limitShelf, "cooldowns": limitShelf,
+var topicOfTable = map[string]topic{
+	"sessions": sessionTopic, "trees": treeTopic, "runs": runTopic, "ledger": entryTopic, "accounts": accountTopic, "setups": setupTopic,
+	"messages": messageTopic, "agents": agentTopic, "agent_versions": agentTopic, "boards": boardTopic, "seats": boardTopic, "credit": limitTopic, "cooldowns": limitTopic,
 }
 
-// Bytes, by the estimate of clone.
-const (
-	maxShelfBytes  = 1 << 20
-	maxAnswerBytes = 64 << 10
-)
+const maxAnswerBytes = 64 << 10
 
 // slot names an answer.
 type slot struct {
-	shelf shelf
+	topic topic
 	id    string
 	// aspect tells apart the answers about one id.
 	aspect any
@@ -44,63 +42,34 @@ type slot struct {
 
 // cache spares the writer from reading again what it has just read or written.
 // It is sound because nothing else writes: a statement that changes a table
-// empties that table's shelf, unless it goes through rewrite or discard, and a
+// empties the shelf of that table's topic, unless it goes through rewrite or discard, and a
 // rollback or a write by another program empties them all. Answers go in and out as
 // copies. A conn without a cache asks the database every time.
-type cache struct {
-	shelves [shelfCount]struct {
-		answers map[slot]answer
-		bytes   int
-	}
-}
-
-type answer struct {
-	value any   // a *T that is never changed
-	err   error // nil or ErrNotFound
-	bytes int
-}
+type cache [topicCount]shelf
 
 var writtenTable = regexp.MustCompile(`(?i)\b(?:INTO|UPDATE|DELETE\s+FROM)\s+"?(\w+)`)
 
-// shelvesSpoiltBy returns the shelves of the tables that a statement writes.
-func shelvesSpoiltBy(query string) (spoilt []shelf) {
+// topicsWrittenBy returns the topics of the tables that a statement writes.
+func topicsWrittenBy(query string) (written []topic) {
 	for _, found := range writtenTable.FindAllStringSubmatch(query, -1) {
-		if s, cached := shelfOfTable[strings.ToLower(found[1])]; cached {
-			spoilt = append(spoilt, s)
+		if t, cached := topicOfTable[strings.ToLower(found[1])]; cached {
+			written = append(written, t)
 		}
 	}
-	return spoilt
+	return written
 }
 
-func (c *cache) empty(s shelf) { c.shelves[s].answers, c.shelves[s].bytes = nil, 0 }
+func (c *cache) forget(at slot) { c[at.topic].forget(at) }
 
-func (c *cache) forget(at slot) {
-	s := &c.shelves[at.shelf]
-	s.bytes -= s.answers[at].bytes
-	delete(s.answers, at)
-}
-
-// keep stores a copy of an answer. A full shelf drops arbitrary ones, which at worst costs a query.
+// keep stores a copy of an answer, unless it is large.
 func keep[T any](c *cache, at slot, value *T, err error) {
-	c.forget(at)
 	const overhead = 128
-	kept := new(T)
-	bytes := overhead + len(at.id) + clone(kept, value)
-	if bytes > maxAnswerBytes {
-		return
+	c.forget(at)
+	if bytes := overhead + len(at.id) + weigh(reflect.ValueOf(value)); bytes <= maxAnswerBytes {
+		kept := new(T)
+		clone(kept, value)
+		c[at.topic].add(at, answer{value: kept, err: err, bytes: bytes})
 	}
-	s := &c.shelves[at.shelf]
-	if s.answers == nil {
-		s.answers = map[slot]answer{}
-	}
-	for s.bytes+bytes > maxShelfBytes {
-		for other := range s.answers {
-			c.forget(other)
-			break
-		}
-	}
-	s.answers[at] = answer{value: kept, err: err, bytes: bytes}
-	s.bytes += bytes
 }
 
 // peek returns a kept value, only to be read, or nil.
@@ -108,19 +77,19 @@ func peek[T any](c *cache, at slot) *T {
 	if c == nil {
 		return nil
 	}
-	kept := c.shelves[at.shelf].answers[at]
+	kept := c[at.topic].get(at)
 	if value, ok := kept.value.(*T); ok && kept.err == nil {
 		return value
 	}
 	return nil
 }
 
-// recall returns what load would. All that load reads must be on the slot's shelf.
+// recall returns what load would. All the tables that load reads must be of the slot's topic.
 func recall[T any](c *conn, at slot, load func() (T, error)) (value T, err error) {
 	if c.cache == nil {
 		return load()
 	}
-	kept := c.cache.shelves[at.shelf].answers[at]
+	kept := c.cache[at.topic].get(at)
 	if known, ok := kept.value.(*T); ok {
 		if auditCache {
 			audit(at, *known, kept.err, load)

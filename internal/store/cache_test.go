@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -176,7 +177,8 @@ func TestACloneSharesNothing(t *testing.T) {
 	original := build()
 	var copied Session
 
-	bytes := clone(&copied, &original)
+	clone(&copied, &original)
+	bytes := weigh(reflect.ValueOf(&copied))
 
 	if diff := cmp.Diff(original, copied); diff != "" || bytes < 5000 || bytes > 8000 {
 		t.Errorf("a clone of %d bytes differs: %s", bytes, diff)
@@ -197,7 +199,7 @@ func TestTheCacheIsBounded(t *testing.T) {
 	}
 	keep(&c, sessionSlot("999"), &huge, nil)
 
-	if kept := len(c.shelves[sessionShelf].answers); kept == 0 || kept*len(large) > maxShelfBytes {
+	if kept := len(c[sessionTopic].young) + len(c[sessionTopic].old); kept == 0 || kept*len(large) > 2*shelfBytes {
 		t.Errorf("%d answers of %d bytes are kept", kept, len(large))
 	}
 	if peek[string](&c, sessionSlot("999")) != nil {

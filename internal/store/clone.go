@@ -6,84 +6,103 @@ import (
 )
 
 // clone copies a value so that the two share nothing that can be changed
-// through an exported field, and estimates the bytes that it holds.
-func clone[T any](to, from *T) int {
+// through an exported field.
+func clone[T any](to, from *T) {
 	*to = *from
-	v := reflect.ValueOf(to).Elem()
-	return int(v.Type().Size()) + detach(v)
+	detach(reflect.ValueOf(to).Elem())
 }
 
-// detach replaces all that v refers to with copies, and returns their size.
-func detach(v reflect.Value) (bytes int) {
-	switch v.Kind() {
-	case reflect.String:
-		return v.Len()
-	case reflect.Struct:
-		for _, i := range referringFields(v.Type()) {
-			bytes += detach(v.Field(i))
+// detach replaces all that v refers to with copies.
+func detach(v reflect.Value) {
+	switch kind := v.Kind(); {
+	case kind == reflect.Struct:
+		for _, i := range layoutOf(v.Type()).changeable {
+			detach(v.Field(i))
 		}
-	case reflect.Array:
-		for i := range v.Len() {
-			bytes += detach(v.Index(i))
-		}
-	case reflect.Pointer, reflect.Interface:
-		if v.IsNil() {
-			break
-		}
-		var copied reflect.Value
-		if copied, bytes = copyOf(v.Elem()); v.Kind() == reflect.Pointer {
-			copied = copied.Addr()
-		}
-		v.Set(copied)
-	case reflect.Slice:
-		if v.IsNil() {
-			break
-		}
-		copied, element := reflect.MakeSlice(v.Type(), v.Len(), v.Len()), v.Type().Elem()
-		bytes = reflect.Copy(copied, v) * int(element.Size())
-		if refers(element) {
-			for i := range copied.Len() {
-				bytes += detach(copied.Index(i))
-			}
-		}
-		v.Set(copied)
-	case reflect.Map:
-		if v.IsNil() {
-			break
-		}
+	case !isReference(kind) || v.IsNil():
+	case kind == reflect.Pointer:
+		v.Set(copyOf(v.Elem()).Addr())
+	case kind == reflect.Interface:
+		v.Set(copyOf(v.Elem()))
+	case kind == reflect.Map:
 		copied := reflect.MakeMapWithSize(v.Type(), v.Len())
 		for key, value := range v.Seq2() {
-			key, keyBytes := copyOf(key)
-			value, valueBytes := copyOf(value)
-			copied.SetMapIndex(key, value)
-			bytes += keyBytes + valueBytes
+			copied.SetMapIndex(key, copyOf(value))
 		}
 		v.Set(copied)
+	default:
+		copied := reflect.MakeSlice(v.Type(), v.Len(), v.Len())
+		reflect.Copy(copied, v)
+		for i := 0; i < v.Len() && !isScalar(v.Type().Elem().Kind()); i++ {
+			detach(copied.Index(i))
+		}
+		v.Set(copied)
+	}
+}
+
+func copyOf(v reflect.Value) reflect.Value {
+	copied := reflect.New(v.Type()).Elem()
+	copied.Set(v)
+	detach(copied)
+	return copied
+}
+
+// weigh estimates the bytes that v refers to.
+func weigh(v reflect.Value) (bytes int) {
+	whole := func(v reflect.Value) int { return int(v.Type().Size()) + weigh(v) }
+	switch kind := v.Kind(); {
+	case kind == reflect.String:
+		return v.Len()
+	case kind == reflect.Struct:
+		for _, i := range layoutOf(v.Type()).weighty {
+			bytes += weigh(v.Field(i))
+		}
+	case !isReference(kind) || v.IsNil():
+	case kind == reflect.Map:
+		for key, value := range v.Seq2() {
+			bytes += whole(key) + whole(value)
+		}
+	case kind != reflect.Slice:
+		return whole(v.Elem())
+	case isScalar(v.Type().Elem().Kind()):
+		return v.Len() * int(v.Type().Elem().Size())
+	default:
+		for i := range v.Len() {
+			bytes += whole(v.Index(i))
+		}
 	}
 	return bytes
 }
 
-func copyOf(v reflect.Value) (reflect.Value, int) {
-	copied := reflect.New(v.Type()).Elem()
-	copied.Set(v)
-	return copied, int(v.Type().Size()) + detach(copied)
+func isScalar(k reflect.Kind) bool { return k <= reflect.Complex128 }
+
+func isReference(k reflect.Kind) bool {
+	return k == reflect.Pointer || k == reflect.Interface || k == reflect.Map || k == reflect.Slice
 }
 
-// refers reports whether a value of that type may hold more than its own bytes.
-func refers(t reflect.Type) bool { return t.Kind() > reflect.Complex128 }
+// layout lists the fields of a struct that detach and weigh need to visit.
+type layout struct{ changeable, weighty []int }
 
-var fieldsByType sync.Map // reflect.Type to []int
+var layouts sync.Map // reflect.Type to *layout
 
-func referringFields(t reflect.Type) []int {
-	if known, ok := fieldsByType.Load(t); ok {
-		return known.([]int)
+func layoutOf(t reflect.Type) *layout {
+	if known, ok := layouts.Load(t); ok {
+		return known.(*layout)
 	}
-	var fields []int
+	l := &layout{}
 	for i := range t.NumField() {
-		if field := t.Field(i); (field.IsExported() || field.Anonymous && field.Type.Kind() == reflect.Struct) && refers(field.Type) {
-			fields = append(fields, i)
+		field := t.Field(i)
+		kind, inner := field.Type.Kind(), &layout{}
+		if kind == reflect.Struct && (field.IsExported() || field.Anonymous) {
+			inner = layoutOf(field.Type)
+		}
+		if len(inner.changeable) > 0 || field.IsExported() && isReference(kind) {
+			l.changeable = append(l.changeable, i)
+		}
+		if len(inner.weighty) > 0 || field.IsExported() && (isReference(kind) || kind == reflect.String) {
+			l.weighty = append(l.weighty, i)
 		}
 	}
-	fieldsByType.Store(t, fields)
-	return fields
+	layouts.Store(t, l)
+	return l
 }

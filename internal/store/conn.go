@@ -20,7 +20,7 @@ type conn struct {
 
 type statement struct {
 	*sql.Stmt
-	spoils        []shelf
+	writes        []topic
 	namesAccounts bool
 }
 
@@ -47,7 +47,7 @@ func (c *conn) prepare(query string) (*statement, error) {
 	if err != nil {
 		return nil, fmt.Errorf("prepare %q: %w", query, err)
 	}
-	c.statements[query] = &statement{Stmt: prepared, spoils: shelvesSpoiltBy(query), namesAccounts: namesAccounts.MatchString(query)}
+	c.statements[query] = &statement{Stmt: prepared, writes: topicsWrittenBy(query), namesAccounts: namesAccounts.MatchString(query)}
 	return c.statements[query], nil
 }
 
@@ -57,8 +57,8 @@ func (c *conn) admit(query string) (*statement, error) {
 	if err != nil || c.cache == nil {
 		return statement, err
 	}
-	for _, s := range statement.spoils {
-		c.cache.empty(s)
+	for _, t := range statement.writes {
+		c.cache[t] = shelf{}
 	}
 	if statement.namesAccounts {
 		err = c.writePostings()

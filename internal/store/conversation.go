@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"reflect"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/cadre/cadre/internal/model"
 )
@@ -15,13 +17,38 @@ func (r *Reader) Messages(sessionID string, from int) ([]model.Message, error) {
 		"SELECT body FROM messages WHERE session_id = ? AND ordinal >= ? ORDER BY ordinal", sessionID, from)
 }
 
+// Conversation is Messages for a session that is up to date, whose latest the writer may remember.
+func (tx *Tx) Conversation(s *Session, from int) (messages []model.Message, err error) {
+	remembered := s.Messages
+	for remembered > from && peek[model.Message](tx.conn.cache, messageSlot(s.ID, remembered-1)) != nil {
+		remembered--
+	}
+	if remembered > from {
+		messages, err = all(tx.conn, document[model.Message],
+			"SELECT body FROM messages WHERE session_id = ? AND ordinal >= ? AND ordinal < ? ORDER BY ordinal", s.ID, from, remembered)
+	}
+	for ordinal := remembered; ordinal < s.Messages && err == nil; ordinal++ {
+		var message model.Message
+		message, err = tx.message(s.ID, ordinal)
+		messages = append(messages, message)
+	}
+	return messages, err
+}
+
+func (r *Reader) message(sessionID string, ordinal int) (model.Message, error) {
+	return recall(r.conn, messageSlot(sessionID, ordinal), func() (model.Message, error) {
+		return one(r.conn, document[model.Message], "SELECT body FROM messages WHERE session_id = ? AND ordinal = ?", sessionID, ordinal)
+	})
+}
+
+func messageSlot(sessionID string, ordinal int) slot { return slot{messageTopic, sessionID, ordinal} }
+
 // LastReply returns the model's last words in a session, or "".
 func (r *Reader) LastReply(s *Session) (string, error) {
 	if s.LastReply == 0 {
 		return "", nil
 	}
-	message, err := one(r.conn, document[model.Message],
-		"SELECT body FROM messages WHERE session_id = ? AND ordinal = ?", s.ID, s.LastReply)
+	message, err := r.message(s.ID, s.LastReply)
 	return message.Text, err
 }
 
@@ -31,7 +58,20 @@ func (tx *Tx) AppendMessage(s *Session, message model.Message) error {
 		s.LastReply = s.Messages
 	}
 	s.Messages++
-	return tx.conn.exec("INSERT INTO messages (session_id, ordinal, body) VALUES (?, ?, ?)", s.ID, s.Messages-1, asJSON{message})
+	const query = "INSERT INTO messages (session_id, ordinal, body) VALUES (?, ?, ?)"
+	at := messageSlot(s.ID, s.Messages-1)
+	if !readsBackAsIs(message) {
+		return tx.conn.discard(at, query, s.ID, s.Messages-1, asJSON{message})
+	}
+	return rewrite(tx.conn, at, &message, query, s.ID, s.Messages-1, asJSON{message})
+}
+
+// readsBackAsIs reports whether storing leaves every byte of a message alone.
+// JSON mends text that is not UTF-8, and compacts raw data.
+func readsBackAsIs(m model.Message) bool {
+	valid := utf8.ValidString
+	return m.Native == nil && valid(m.Text) && valid(m.CallID) &&
+		!slices.ContainsFunc(m.Calls, func(c model.ToolCall) bool { return !valid(c.ID) || !valid(c.Name) || !valid(c.Args) })
 }
 
 // Input is a message that waits in an inbox. It is stored as JSON.
@@ -78,7 +118,7 @@ func (tx *Tx) PutSetup(setup any) (string, error) {
 	return id, tx.conn.discard(setupSlot(id), "INSERT INTO setups (id, body) VALUES (?, ?) ON CONFLICT (id) DO NOTHING", id, string(body))
 }
 
-func setupSlot(id string) slot { return slot{shelf: setupShelf, id: id} }
+func setupSlot(id string) slot { return slot{topic: setupTopic, id: id} }
 
 // Setup decodes what PutSetup stored.
 func (r *Reader) Setup(id string, setup any) error {

@@ -41,7 +41,7 @@ func (tx *Tx) InsertEntry(e *Entry) error {
 	return tx.conn.discard(entrySlot(e.ID), insertEntry, e.fields()...)
 }
 
-func entrySlot(id string) slot { return slot{shelf: entryShelf, id: id} }
+func entrySlot(id string) slot { return slot{topic: entryTopic, id: id} }
 
 // UpdateEntry saves how a row was settled.
 func (tx *Tx) UpdateEntry(e *Entry) error {

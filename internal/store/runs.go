@@ -44,12 +44,12 @@ func (r *Reader) Run(id string) (Run, error) {
 	})
 }
 
-func runSlot(id string) slot { return slot{shelf: runShelf, id: id} }
+func runSlot(id string) slot { return slot{topic: runTopic, id: id} }
 
 // InsertRun adds a run.
 func (tx *Tx) InsertRun(run Run) error {
 	tx.openAccount(run.ID)
-	return tx.conn.discard(runSlot(run.ID), insert("runs", runColumns), run.fields()...)
+	return rewrite(tx.conn, runSlot(run.ID), &run, insert("runs", runColumns), run.fields()...)
 }
 
 // UpdateRun saves a run's status, budget and grants.

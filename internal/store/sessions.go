@@ -5,15 +5,16 @@ import "github.com/cadre/cadre/api"
 const (
 	fixedSessionColumns = `id, agent_id, agent_version, agent_name, parent_id, root_id, run_id, payer_id, role,
 		title, model, service_window, handoff_from, handoff_key, handoff_depth, options, created_at`
-	changingSessionColumns = `status, stop_reason, epoch, budget, token_budget, consumed, last_seq, board_id, state,
-		started_at, ended_at`
-	sessionColumns = fixedSessionColumns + ", " + changingSessionColumns
-	selectSessions = "SELECT " + sessionColumns + " FROM sessions"
+	progressColumns        = "status, epoch, budget, token_budget, consumed, last_seq, state, started_at, ended_at"
+	changingSessionColumns = "stop_reason, board_id, " + progressColumns
+	sessionColumns         = fixedSessionColumns + ", " + changingSessionColumns
+	selectSessions         = "SELECT " + sessionColumns + " FROM sessions"
 )
 
 var (
-	insertSession = insert("sessions", sessionColumns)
-	updateSession = update("sessions", changingSessionColumns)
+	insertSession  = insert("sessions", sessionColumns)
+	updateSession  = update("sessions", changingSessionColumns)
+	updateProgress = update("sessions", progressColumns)
 )
 
 func (s *Session) fields() []any {
@@ -24,10 +25,11 @@ func (s *Session) fields() []any {
 }
 
 func (s *Session) changingFields() []any {
-	return []any{
-		&s.Status, &s.StopReason, &s.Epoch, &s.Budget, &s.TokenBudget, &s.Consumed, &s.LastSeq, &s.BoardID, asJSON{&s.State},
-		asTime{&s.StartedAt}, asTime{&s.EndedAt},
-	}
+	return append([]any{&s.StopReason, &s.BoardID}, s.progressFields()...)
+}
+
+func (s *Session) progressFields() []any {
+	return []any{&s.Status, &s.Epoch, &s.Budget, &s.TokenBudget, &s.Consumed, &s.LastSeq, asJSON{&s.State}, asTime{&s.StartedAt}, asTime{&s.EndedAt}}
 }
 
 // Session returns one session.
@@ -38,8 +40,8 @@ func (r *Reader) Session(id string) (*Session, error) {
 	return &s, err
 }
 
-func sessionSlot(id string) slot  { return slot{shelf: sessionShelf, id: id} }
-func treeSlot(rootID string) slot { return slot{shelf: treeShelf, id: rootID} }
+func sessionSlot(id string) slot  { return slot{topic: sessionTopic, id: id} }
+func treeSlot(rootID string) slot { return slot{topic: treeTopic, id: rootID} }
 
 // SessionFilter narrows a list of sessions. An empty field matches all.
 type SessionFilter struct {
@@ -113,16 +115,20 @@ func (r *Reader) OpenTrees(runID string) ([]Ref, error) {
 // InsertSession adds a session and, if it is a root, its tree.
 func (tx *Tx) InsertSession(s *Session) error {
 	if !s.IsThread() {
-		if err := tx.conn.discard(treeSlot(s.ID), "INSERT INTO trees (root_id, last_seq) VALUES (?, 0)", s.ID); err != nil {
+		if err := rewrite(tx.conn, treeSlot(s.ID), &TreeHead{RootID: s.ID}, "INSERT INTO trees (root_id, last_seq) VALUES (?, 0)", s.ID); err != nil {
 			return err
 		}
 	}
 	tx.openAccount(s.ID)
-	return tx.conn.discard(sessionSlot(s.ID), insertSession, s.fields()...)
+	return rewrite(tx.conn, sessionSlot(s.ID), s, insertSession, s.fields()...)
 }
 
 // UpdateSession saves the fields of a session that can change.
 func (tx *Tx) UpdateSession(s *Session) error {
+	// To set an indexed column costs a look at each of its indexes, even where nothing changes.
+	if kept := peek[Session](tx.conn.cache, sessionSlot(s.ID)); kept != nil && kept.StopReason == s.StopReason && kept.BoardID == s.BoardID {
+		return rewrite(tx.conn, sessionSlot(s.ID), s, updateProgress, append(s.progressFields(), s.ID)...)
+	}
 	return rewrite(tx.conn, sessionSlot(s.ID), s, updateSession, append(s.changingFields(), s.ID)...)
 }
 
@@ -155,5 +161,8 @@ func (tx *Tx) LockTree(sessionID string) (TreeHead, error) {
 
 // UpdateTree saves a tree's counter.
 func (tx *Tx) UpdateTree(head TreeHead) error {
+	if kept := peek[TreeHead](tx.conn.cache, treeSlot(head.RootID)); kept != nil && *kept == head {
+		return nil
+	}
 	return rewrite(tx.conn, treeSlot(head.RootID), &head, "UPDATE trees SET last_seq = ? WHERE root_id = ?", head.LastSeq, head.RootID)
 }

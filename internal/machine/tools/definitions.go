@@ -3,12 +3,16 @@ package tools
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
+	"sync"
 
 	"github.com/cadre/cadre/internal/model"
 )
 
 // Definitions returns the tools as a model sees them.
-func Definitions() []model.Tool {
+func Definitions() []model.Tool { return slices.Clone(definitions()) }
+
+var definitions = sync.OnceValue(func() []model.Tool {
 	return []model.Tool{
 		define("bash",
 			"Run a bash script in the workspace; returns its output and exit code. Each call is a new shell with no input: "+
@@ -49,7 +53,7 @@ func Definitions() []model.Tool {
 			"ignore_case": {"type": "boolean"},
 			"context": {"type": "integer", "minimum": 0, "maximum": 10, "description": "Lines to show around each match."},`+skipResults),
 	}
-}
+})
 
 const (
 	filePath    = `"path": {"type": "string", "minLength": 1, "description": "Relative to the workspace."}`

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/cadre/cadre/internal/model/wire"
 )
@@ -13,6 +14,31 @@ import (
 const largeBound = 1000
 
 var mayHaveLargeBound = regexp.MustCompile(`(Length|Items)"\s*:\s*(\d{4}|[\d.]+[eE])`)
+
+// plainSchemas remembers withoutLargeBounds, since each request of a session has the same tools.
+type plainSchemas struct {
+	mu     sync.Mutex
+	byText map[string]json.RawMessage
+	bytes  int
+}
+
+func (p *plainSchemas) of(schema json.RawMessage) json.RawMessage {
+	const maxBytes = 1 << 20
+	p.mu.Lock()
+	plain, known := p.byText[string(schema)]
+	p.mu.Unlock()
+	if known {
+		return plain
+	}
+	plain = withoutLargeBounds(schema)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bytes += len(schema); p.byText == nil || p.bytes > maxBytes {
+		p.byText, p.bytes = map[string]json.RawMessage{}, len(schema)
+	}
+	p.byText[string(schema)] = plain
+	return plain
+}
 
 // withoutLargeBounds drops large limits on the length of strings and arrays from
 // a schema. Given one, llama.cpp fails to build its grammar, and without saying

@@ -78,7 +78,7 @@ func (p *protocol) Encode(req model.Request) ([]byte, error) {
 	for _, t := range req.Tools {
 		parameters := wire.Schema(t)
 		if !p.openAI {
-			parameters = withoutLargeBounds(parameters)
+			parameters = p.schemas.of(parameters)
 		}
 		body.Tools = append(body.Tools, tool{"function", function{Name: t.Name, Description: t.Description, Parameters: parameters}})
 	}

@@ -10,8 +10,9 @@ import (
 )
 
 type protocol struct {
-	client *wire.Client
-	openAI bool // not a compatible server
+	client  *wire.Client
+	openAI  bool // not a compatible server
+	schemas plainSchemas
 }
 
 // New returns the protocol for an endpoint whose BaseURL includes the version,

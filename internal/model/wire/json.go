@@ -42,6 +42,8 @@ func (t *Text) UnmarshalJSON(data []byte) error {
 	switch {
 	case Absent(data):
 		return nil
+	case data[0] == '"' && bytes.IndexByte(data, '\\') < 0 && utf8.Valid(data):
+		data = data[1 : len(data)-1] // the decoder has checked its syntax
 	case data[0] == '"':
 		return json.Unmarshal(data, (*string)(t))
 	}
