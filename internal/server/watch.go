@@ -11,8 +11,12 @@ import (
 	"github.com/cadre/cadre/internal/store"
 )
 
-// lookEvery bounds the work that watching a busy run costs.
-const lookEvery = 100 * time.Millisecond
+const (
+	// lookEvery bounds the work that watching a run costs.
+	lookEvery = 100 * time.Millisecond
+	// lookEveryWhileBusy is for a wait, and only backs up the news of a stop.
+	lookEveryWhileBusy = time.Second
+)
 
 const (
 	defaultWaitSeconds = 25 // below the usual timeouts of proxies
@@ -118,8 +122,10 @@ func (s *Server) waitForRun(w http.ResponseWriter, r *request) error {
 // quiet returns the run once it is quiet. Until then it reads none of its sessions.
 func (w *runWatch) quiet(ctx context.Context, r *request) (api.Run, error) {
 	for {
+		pause := lookEvery
 		view, err := store.Get(ctx, w.db, func(db *store.Reader) (api.Run, error) {
 			if busy, err := db.Busy(w.runID); busy || err != nil {
+				pause = lookEveryWhileBusy
 				return api.Run{}, err
 			}
 			return getRun(db, r)
@@ -127,7 +133,7 @@ func (w *runWatch) quiet(ctx context.Context, r *request) (api.Run, error) {
 		if view.Quiet || err != nil {
 			return view, err
 		}
-		w.nextLook = time.Now().Add(lookEvery)
+		w.nextLook = time.Now().Add(pause)
 		select {
 		case <-w.changed:
 		case <-ctx.Done():

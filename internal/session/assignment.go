@@ -99,6 +99,22 @@ func (t *Tree) reconsiderOwnerOf(child *store.Session) error {
 	return t.reconsider(owner)
 }
 
+// stillAwaitsOthers reports that one thread's end changes nothing for an owner,
+// which waits for all and has another at work. It spares a wide fan-out from
+// reading every thread at the end of each.
+func (t *Tree) stillAwaitsOthers(ownerID string) (bool, error) {
+	owner, err := t.Get(ownerID)
+	if err != nil || !parked(owner) || owner.StopReason != api.StopAwaitingDelegation || owner.Wait.Any || len(owner.Wait.Agents) > 0 {
+		return false, err
+	}
+	otherID, err := t.Tx.NewestOpenThread(owner)
+	if otherID == "" {
+		return false, err
+	}
+	other, err := t.Peek(otherID)
+	return err == nil && other.AtWork(), err
+}
+
 // resolve gives an ended child's assignment its result.
 func (t *Tree) resolve(child *store.Session) error {
 	assignment, err := t.Tx.OpenAssignment(child)

@@ -118,6 +118,9 @@ func (t *Tree) end(s *store.Session, status api.SessionStatus, stop Stop) error 
 	if err := t.resolve(s); err != nil {
 		return err
 	}
+	if unmoved, err := t.stillAwaitsOthers(s.ParentID); unmoved || err != nil {
+		return err
+	}
 	return t.reconsiderOwnerOf(s)
 }
 

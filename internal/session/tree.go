@@ -126,7 +126,7 @@ func (t *Tree) Emit(s *store.Session, kind api.EventType, data Data) error {
 	if data == nil {
 		data = Data{}
 	}
-	payload, err := store.Marshal(data)
+	payload, err := store.Marshal(map[string]any(data))
 	if err != nil {
 		return err
 	}

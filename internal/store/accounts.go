@@ -71,7 +71,7 @@ func (tx *Tx) CapRaised(owner string) { tx.effects.Released = append(tx.effects.
 // Ceiling returns the total that the organisation may ever have spent, or nil
 // if it has no limit.
 func (r *Reader) Ceiling() (*int64, error) {
-	return recall(r.conn, slot{limitTopic, Organisation, "ceiling"}, func() (*int64, error) {
+	return recall(r.conn, slot{limitTopic, Organisation, ceilingOnly}, func() (*int64, error) {
 		return orZero(one(r.conn, scalar[*int64], "SELECT ceiling FROM credit WHERE owner = ?", Organisation))
 	})
 }

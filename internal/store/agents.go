@@ -1,6 +1,7 @@
 package store
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/cadre/cadre/api"
@@ -25,7 +26,7 @@ func (a *Agent) fields() []any {
 
 // Agent returns an agent, deleted or not.
 func (r *Reader) Agent(id string) (Agent, error) {
-	return recall(r.conn, slot{agentTopic, id, "current"}, func() (Agent, error) {
+	return recall(r.conn, slot{topic: agentTopic, id: id}, func() (Agent, error) {
 		return one(r.conn, (*Agent).fields, selectAgents+" WHERE id = ?", id)
 	})
 }
@@ -35,8 +36,7 @@ func (r *Reader) AgentNamed(name string) (Agent, error) { return r.ProjectAgent(
 
 // ProjectAgent returns a project's live agent of that name.
 func (r *Reader) ProjectAgent(project, name string) (Agent, error) {
-	type inProject string
-	return recall(r.conn, slot{agentTopic, name, inProject(project)}, func() (Agent, error) {
+	return recall(r.conn, slot{agentTopic, strconv.Quote(project) + name, byName}, func() (Agent, error) {
 		return one(r.conn, (*Agent).fields, selectAgents+" WHERE name = ? AND project = ? AND deleted_at IS NULL", name, project)
 	})
 }
@@ -76,7 +76,7 @@ type PeriodCap struct {
 // PeriodCap returns an agent's cap as its current version has it.
 func (r *Reader) PeriodCap(agentID string) (PeriodCap, error) {
 	fields := func(c *PeriodCap) []any { return []any{&c.AgentName, &c.Limit, &c.Period} }
-	return recall(r.conn, slot{agentTopic, agentID, "cap"}, func() (PeriodCap, error) {
+	return recall(r.conn, slot{agentTopic, agentID, capOnly}, func() (PeriodCap, error) {
 		return one(r.conn, fields, "SELECT name, cap, period FROM agents WHERE id = ?", agentID)
 	})
 }
@@ -90,6 +90,9 @@ func versionFields(v *api.AgentVersion) []any {
 
 // AgentVersion returns one version of an agent.
 func (r *Reader) AgentVersion(agentID string, version int) (api.AgentVersion, error) {
+	if version < 1 {
+		return api.AgentVersion{}, ErrNotFound
+	}
 	return recall(r.conn, slot{agentTopic, agentID, version}, func() (api.AgentVersion, error) {
 		return one(r.conn, versionFields, selectVersions+" AND version = ?", agentID, version)
 	})

@@ -31,6 +31,12 @@ func (r *Reader) OpenAssignment(child *Session) (Assignment, error) {
 		"SELECT "+assignmentColumns+" FROM assignments"+ofOpenAssignment, child.RootID, child.ID)
 }
 
+// NewestOpenThread returns the id of one child whose assignment is open, or "".
+func (r *Reader) NewestOpenThread(owner *Session) (string, error) {
+	return orZero(one(r.conn, scalar[string],
+		"SELECT child_id FROM assignments WHERE root_id = ? AND state = 'open' AND owner_id = ? ORDER BY child_id DESC LIMIT 1", owner.RootID, owner.ID))
+}
+
 // CountOpenAssignments counts a tree's unresolved assignments.
 func (r *Reader) CountOpenAssignments(rootID string) (int, error) {
 	return one(r.conn, scalar[int], "SELECT COUNT(*) FROM assignments WHERE root_id = ? AND state = 'open'", rootID)

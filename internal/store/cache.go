@@ -36,9 +36,16 @@ const maxAnswerBytes = 64 << 10
 type slot struct {
 	topic topic
 	id    string
-	// aspect tells apart the answers about one id.
-	aspect any
+	// aspect tells apart the answers about one id: a version, an ordinal, or one of those below.
+	aspect int
 }
+
+const (
+	byName = -1 - iota
+	capOnly
+	seating
+	ceilingOnly
+)
 
 // cache spares the writer from reading again what it has just read or written.
 // It is sound because nothing else writes: a statement that changes a table
@@ -64,11 +71,12 @@ func (c *cache) forget(at slot) { c[at.topic].forget(at) }
 // keep stores a copy of an answer, unless it is large.
 func keep[T any](c *cache, at slot, value *T, err error) {
 	const overhead = 128
-	c.forget(at)
 	if bytes := overhead + len(at.id) + weigh(reflect.ValueOf(value)); bytes <= maxAnswerBytes {
 		kept := new(T)
 		clone(kept, value)
 		c[at.topic].add(at, answer{value: kept, err: err, bytes: bytes})
+	} else {
+		c.forget(at)
 	}
 }
 
@@ -125,14 +133,11 @@ func (c *conn) discard(at slot, query string, args ...any) error {
 
 // rewrite is discard for a caller that knows the new answer, if there is a row to take it.
 func rewrite[T any](c *conn, at slot, value *T, query string, args ...any) error {
-	c.cache.forget(at)
-	result, err := c.execUncached(query, args...)
-	if err != nil {
-		return err
-	}
-	rows, err := result.RowsAffected()
-	if rows == 1 {
+	rows, err := c.execUncached(query, args...)
+	if rows == 1 && err == nil {
 		keep(c.cache, at, value, nil)
+	} else {
+		c.cache.forget(at)
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
@@ -39,8 +38,7 @@ func (c asTime) Scan(src any) error {
 type asJSON struct{ v any }
 
 func (c asJSON) Value() (driver.Value, error) {
-	data, err := Marshal(c.v)
-	return string(data), err
+	return encode(c.v, func(data []byte) string { return string(data) })
 }
 
 func (c asJSON) Scan(src any) error {
@@ -51,16 +49,6 @@ func (c asJSON) Scan(src any) error {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	return decoder.Decode(c.v)
-}
-
-// Marshal is json.Marshal without the escapes for HTML, which would cost space
-// here and tokens in a prompt.
-func Marshal(v any) (json.RawMessage, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
 // insert returns the statement that adds a row with the listed columns.

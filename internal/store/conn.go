@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 )
@@ -13,13 +14,18 @@ import (
 type conn struct {
 	db         *sql.Conn
 	statements map[string]*statement
+	values     []driver.NamedValue // reused by run
 	// Only the writer has these.
 	cache    *cache
 	postings postings
 }
 
 type statement struct {
-	*sql.Stmt
+	text string
+	// It is prepared when first used: as a query, or else direct.
+	query  *sql.Stmt
+	direct driver.Stmt
+
 	writes        []topic
 	namesAccounts bool
 }
@@ -34,28 +40,29 @@ func newConn(ctx context.Context, pool *sql.DB) (*conn, error) {
 
 func (c *conn) close() (err error) {
 	for _, statement := range c.statements {
-		err = errors.Join(err, statement.Close())
+		if statement.query != nil {
+			err = errors.Join(err, statement.query.Close())
+		}
+		if statement.direct != nil {
+			err = errors.Join(err, c.db.Raw(func(any) error { return statement.direct.Close() }))
+		}
 	}
 	return errors.Join(err, c.db.Close())
 }
 
-func (c *conn) prepare(query string) (*statement, error) {
-	if known, ok := c.statements[query]; ok {
-		return known, nil
+func (c *conn) statement(query string) *statement {
+	known, ok := c.statements[query]
+	if !ok {
+		known = &statement{text: query, writes: topicsWrittenBy(query), namesAccounts: namesAccounts.MatchString(query)}
+		c.statements[query] = known
 	}
-	prepared, err := c.db.PrepareContext(context.Background(), query)
-	if err != nil {
-		return nil, fmt.Errorf("prepare %q: %w", query, err)
-	}
-	c.statements[query] = &statement{Stmt: prepared, writes: topicsWrittenBy(query), namesAccounts: namesAccounts.MatchString(query)}
-	return c.statements[query], nil
+	return known
 }
 
-// admit prepares a statement that knows nothing of the cache or the postings.
-func (c *conn) admit(query string) (*statement, error) {
-	statement, err := c.prepare(query)
-	if err != nil || c.cache == nil {
-		return statement, err
+// admit makes way for a statement that knows nothing of the cache or the postings.
+func (c *conn) admit(query string) (statement *statement, err error) {
+	if statement = c.statement(query); c.cache == nil {
+		return statement, nil
 	}
 	for _, t := range statement.writes {
 		c.cache[t] = shelf{}
@@ -69,18 +76,62 @@ func (c *conn) admit(query string) (*statement, error) {
 func (c *conn) exec(query string, args ...any) error {
 	statement, err := c.admit(query)
 	if err == nil {
-		_, err = statement.Exec(args...)
+		_, err = c.run(statement, args)
 	}
 	return err
 }
 
-// execUncached is exec for a caller that keeps the cache true by itself.
-func (c *conn) execUncached(query string, args ...any) (sql.Result, error) {
-	statement, err := c.prepare(query)
-	if err != nil {
-		return nil, err
+// execUncached is exec for a caller that keeps the cache true by itself. It counts the rows changed.
+func (c *conn) execUncached(query string, args ...any) (int64, error) {
+	return c.run(c.statement(query), args)
+}
+
+// run goes straight to the driver. The pooling and reflection of database/sql
+// would add a quarter to the cost of a small write.
+func (c *conn) run(s *statement, args []any) (rows int64, err error) {
+	values := c.values[:0]
+	for i, arg := range args {
+		value, err := driverValue(arg)
+		if err != nil {
+			return 0, fmt.Errorf("parameter %d of %q: %w", i+1, s.text, err)
+		}
+		values = append(values, driver.NamedValue{Ordinal: i + 1, Value: value})
 	}
-	return statement.Exec(args...)
+	c.values = values
+	defer clear(values)
+	err = c.db.Raw(func(raw any) (err error) {
+		if s.direct == nil {
+			if s.direct, err = raw.(driver.Conn).Prepare(s.text); err != nil {
+				return fmt.Errorf("prepare %q: %w", s.text, err)
+			}
+		}
+		result, err := s.direct.(driver.StmtExecContext).ExecContext(context.Background(), values)
+		if err == nil {
+			rows, err = result.RowsAffected()
+		}
+		return err
+	})
+	return rows, err
+}
+
+func driverValue(arg any) (driver.Value, error) {
+	switch value := arg.(type) {
+	case string, int64:
+		return arg, nil
+	case asJSON:
+		return value.Value()
+	case asTime:
+		return value.Value()
+	case *string:
+		if value != nil {
+			return *value, nil
+		}
+	case *int64:
+		if value != nil {
+			return *value, nil
+		}
+	}
+	return driver.DefaultParameterConverter.ConvertValue(arg)
 }
 
 // undo runs a rollback, to the point at which the postings were as given.
@@ -95,7 +146,12 @@ func all[T any](c *conn, fields func(*T) []any, query string, args ...any) ([]T,
 	if err != nil {
 		return nil, err
 	}
-	rows, err := statement.Query(args...)
+	if statement.query == nil {
+		if statement.query, err = c.db.PrepareContext(context.Background(), query); err != nil {
+			return nil, fmt.Errorf("prepare %q: %w", query, err)
+		}
+	}
+	rows, err := statement.query.Query(args...)
 	if err != nil {
 		return nil, err
 	}

@@ -61,6 +61,7 @@ type DB struct {
 	writes  chan *write
 	// dataVersion changes when another connection has written.
 	dataVersion int64
+	checkpoints checkpointer
 
 	listeners []func(*Effects)
 	extension func(*Tx, *Effects) error
@@ -69,7 +70,7 @@ type DB struct {
 
 	closeOnce sync.Once
 	closing   chan struct{}
-	drained   chan struct{}
+	working   sync.WaitGroup // the writer and the checkpointer
 }
 
 // Open locks the folder dir, creating it if need be, and migrates its database.
@@ -82,12 +83,12 @@ func Open(ctx context.Context, dir string, clk clock.Clock) (*DB, error) {
 		return nil, fmt.Errorf("create the data folder: %w", err)
 	}
 	db := &DB{
-		clock:   clk,
-		lock:    flock.New(filepath.Join(dir, "lock")),
-		readers: make(chan *conn, readerCount),
-		writes:  make(chan *write),
-		closing: make(chan struct{}),
-		drained: make(chan struct{}),
+		clock:       clk,
+		lock:        flock.New(filepath.Join(dir, "lock")),
+		readers:     make(chan *conn, readerCount),
+		writes:      make(chan *write),
+		closing:     make(chan struct{}),
+		checkpoints: checkpointer{due: make(chan struct{})},
 	}
 	if locked, err := db.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("lock the data folder: %w", err)
@@ -99,7 +100,8 @@ func Open(ctx context.Context, dir string, clk clock.Clock) (*DB, error) {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.release())
 	}
 	db.committed.Store(new(make(chan struct{})))
-	go db.commitWrites()
+	db.working.Go(db.commitWrites)
+	db.working.Go(db.checkpointAhead)
 	return db, nil
 }
 
@@ -144,7 +146,7 @@ func (db *DB) connect(ctx context.Context, path string) error {
 func (db *DB) Close() (err error) {
 	db.closeOnce.Do(func() {
 		close(db.closing)
-		<-db.drained
+		db.working.Wait()
 		for range readerCount {
 			err = errors.Join(err, (<-db.readers).close())
 		}

@@ -29,8 +29,9 @@ func (s *shelf) forget(at slot) {
 	delete(s.old, at)
 }
 
-// add takes an answer for a slot that is empty.
+// add replaces or hides any earlier answer.
 func (s *shelf) add(at slot, a answer) {
+	s.youngBytes -= s.young[at].bytes
 	if s.young == nil || s.youngBytes+a.bytes > shelfBytes {
 		s.young, s.old, s.youngBytes = make(map[slot]answer, len(s.young)), s.young, 0
 	}

@@ -113,7 +113,6 @@ func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 }
 
 func (db *DB) commitWrites() {
-	defer close(db.drained)
 	for {
 		select {
 		case first := <-db.writes:
@@ -159,6 +158,7 @@ func (db *DB) commitBatch(first *write) {
 		}
 		close(w.done)
 	}
+	db.checkpoints.count(len(batch))
 }
 
 // begin opens a batch. Another program, such as sqlite3, may have written since the last.

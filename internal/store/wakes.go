@@ -80,7 +80,7 @@ func (tx *Tx) ExtendCooldown(modelID string, until time.Time) error {
 
 // Cooldown returns the end of a model's last cooldown, or the zero time.
 func (r *Reader) Cooldown(modelID string) (time.Time, error) {
-	return recall(r.conn, slot{limitTopic, modelID, "cooldown"}, func() (time.Time, error) {
+	return recall(r.conn, slot{topic: limitTopic, id: modelID}, func() (time.Time, error) {
 		return orZero(one(r.conn, instant, "SELECT ends_at FROM cooldowns WHERE model = ?", modelID))
 	})
 }
