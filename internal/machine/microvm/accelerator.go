@@ -96,10 +96,11 @@ func (c *chooser) openDevice() error {
 
 // Prepared is what Prepare built and found.
 type Prepared struct {
-	Image, Kernel string
-	Accelerator   Accelerator
-	// Description is the driver's.
-	Description string
+	Image string `json:"image"`
+	Kernel string `json:"kernel"`
+	Accelerator   Accelerator `json:"accelerator"`
+	// Detail is what the driver's Describe says.
+	Detail string `json:"detail"`
 }
 
 // Prepare builds the image and tries it, and KVM with it. If KVM is there but
@@ -122,5 +123,5 @@ func Prepare(ctx context.Context, config Config) (Prepared, error) {
 	if chosen == Emulation && config.Accelerator == "" && pool.chooser.openDevice() == nil {
 		err = os.WriteFile(verdict, []byte(whyNot), 0o600)
 	}
-	return Prepared{Image: folder, Kernel: found.kernel.Path, Accelerator: chosen, Description: pool.describe()}, err
+	return Prepared{Image: folder, Kernel: found.kernel.Path, Accelerator: chosen, Detail: pool.describe()}, err
 }

@@ -2,6 +2,7 @@ package microvm
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -28,6 +29,10 @@ type Config struct {
 	BootTimeout time.Duration
 	// StopTimeout is how long a guest has to end a command before its VM is killed.
 	StopTimeout time.Duration
+	// Needed says whether a workspace may get more commands soon. It is asked each
+	// time that its VM has been idle for Linger. If it is nil, VMs last until Close.
+	Needed func(ctx context.Context, workspace string) bool
+	Linger time.Duration
 	// OneForAll makes all workspaces share a VM, to spare tests the boots.
 	OneForAll bool
 	Logger    *slog.Logger
@@ -39,6 +44,7 @@ func (c Config) withDefaults() Config {
 	c.KVMTimeout = cmp.Or(c.KVMTimeout, 10*time.Second)
 	c.BootTimeout = cmp.Or(c.BootTimeout, 3*time.Minute)
 	c.StopTimeout = cmp.Or(c.StopTimeout, 30*time.Second)
+	c.Linger = cmp.Or(c.Linger, 2*time.Second)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	return c
 }

@@ -56,6 +56,9 @@ func (p *Pool) Driver(options machine.Options) *Driver {
 // Name returns Name.
 func (*Driver) Name() string { return Name }
 
+// Close closes the pool.
+func (d *Driver) Close() { d.pool.Close() }
+
 // Describe says what the VMs are like, and what runs them.
 func (d *Driver) Describe() string { return d.pool.describe() }
 
@@ -112,7 +115,7 @@ func (d *Driver) Check(ctx context.Context) error {
 	}
 	defer os.RemoveAll(dir)
 	spec := machine.Spec{Workspace: filepath.Join(dir, "workspace"), Home: filepath.Join(dir, "session")}
-	defer d.pool.StopIdle(func(workspace string) bool { return workspace == spec.Workspace })
+	defer d.pool.stopUnless(spec.Workspace, func(*slot) bool { return false })
 	result, err := d.Run(ctx, spec, machine.Command{Script: "true", Timeout: time.Minute})
 	switch {
 	case ctx.Err() != nil:

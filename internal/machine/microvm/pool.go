@@ -18,7 +18,7 @@ import (
 const maxCommands = 128
 
 var (
-	errStopped = errors.New("it was stopped")
+	errStopped = errors.New("it was no longer needed")
 	errClosed  = errors.New("the server is stopping")
 )
 
@@ -43,7 +43,8 @@ type slot struct {
 	booted, gone chan struct{}
 	vm           *vm
 	err          error
-	commands     int
+	// commands counts those that are running, and uses those that ever were.
+	commands, uses int
 }
 
 // NewPool returns a pool with no VM.
@@ -54,31 +55,6 @@ func NewPool(config Config) *Pool {
 	return p
 }
 
-// Running counts the VMs that are up or booting.
-func (p *Pool) Running() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return len(p.slots)
-}
-
-// StopIdle ends each VM that runs no command, if unneeded says so of its
-// workspace, and waits for that. A VM keeps nothing, so the only cost is a boot.
-func (p *Pool) StopIdle(unneeded func(workspace string) bool) {
-	var stopping []*slot
-	p.mu.Lock()
-	for workspace, s := range p.slots {
-		if s.commands == 0 && unneeded(workspace) {
-			delete(p.slots, workspace)
-			s.stop(errStopped)
-			stopping = append(stopping, s)
-		}
-	}
-	p.mu.Unlock()
-	for _, s := range stopping {
-		<-s.gone
-	}
-}
-
 // Close ends every VM, and waits for that.
 func (p *Pool) Close() {
 	p.mu.Lock()
@@ -87,7 +63,7 @@ func (p *Pool) Close() {
 	p.running.Wait()
 }
 
-// acquire returns a workspace's VM, which StopIdle leaves alone until release.
+// acquire returns a workspace's VM, which is not stopped before release.
 func (p *Pool) acquire(ctx context.Context, workspace string, relays machine.Driver) (v *vm, release func(), err error) {
 	if ctx.Err() != nil {
 		return nil, nil, ctx.Err()
@@ -114,9 +90,7 @@ func (p *Pool) acquire(ctx context.Context, workspace string, relays machine.Dri
 }
 
 func (p *Pool) join(workspace string, relays machine.Driver) (*slot, error) {
-	if p.config.OneForAll {
-		workspace = ""
-	}
+	workspace = p.key(workspace)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.life.Err() != nil {
@@ -133,7 +107,15 @@ func (p *Pool) join(workspace string, relays machine.Driver) (*slot, error) {
 		return nil, fmt.Errorf("the VM is running %d commands, which is its limit: try again when some have ended", maxCommands)
 	}
 	s.commands++
+	s.uses++
 	return s, nil
+}
+
+func (p *Pool) key(workspace string) string {
+	if p.config.OneForAll {
+		return ""
+	}
+	return workspace
 }
 
 func (s *slot) hasEnded() bool {
@@ -149,6 +131,9 @@ func (s *slot) hasEnded() bool {
 func (p *Pool) keep(ctx context.Context, workspace string, s *slot, relays machine.Driver) {
 	defer close(s.gone)
 	defer s.stop(nil)
+	if p.config.Needed != nil {
+		p.running.Go(func() { p.watch(ctx, workspace, s) })
+	}
 	began := time.Now()
 	s.vm, s.err = p.boot(ctx, relays)
 	close(s.booted)
@@ -162,6 +147,37 @@ func (p *Pool) keep(ctx context.Context, workspace string, s *slot, relays machi
 	if p.slots[workspace] == s {
 		delete(p.slots, workspace)
 	}
+}
+
+// watch stops a VM that has had no new command for a while, and is not needed.
+func (p *Pool) watch(ctx context.Context, workspace string, s *slot) {
+	for ctx.Err() == nil {
+		p.mu.Lock()
+		uses, wasIdle := s.uses, s.commands == 0
+		p.mu.Unlock()
+		select {
+		case <-ctx.Done():
+		case <-time.After(p.config.Linger):
+			if wasIdle && !p.config.Needed(ctx, workspace) {
+				p.stopUnless(workspace, func(s *slot) bool { return s.uses != uses })
+			}
+		}
+	}
+}
+
+// stopUnless ends a workspace's VM, unless it runs a command or is to be spared,
+// and waits for that. A VM keeps nothing, so the only cost is another boot.
+func (p *Pool) stopUnless(workspace string, spared func(*slot) bool) {
+	p.mu.Lock()
+	s := p.slots[workspace]
+	if s == nil || s.commands > 0 || spared(s) {
+		p.mu.Unlock()
+		return
+	}
+	delete(p.slots, workspace)
+	p.mu.Unlock()
+	s.stop(errStopped)
+	<-s.gone
 }
 
 func (p *Pool) boot(ctx context.Context, relays machine.Driver) (v *vm, err error) {
