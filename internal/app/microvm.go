@@ -23,9 +23,9 @@ func VMConfig(cfg *config.Config, dataDir string) microvm.Config {
 func newVMs(db *store.DB, cfg *config.Config, o Options, dataDir string) *microvm.Pool {
 	settings := VMConfig(cfg, dataDir)
 	settings.Logger = o.Logger
-	settings.Needed = func(ctx context.Context, workspace string) bool {
-		needed, _ := store.Get(ctx, db, func(r *store.Reader) (bool, error) { return computer.Needed(r, dataDir, workspace) })
-		return needed // a store that cannot be read runs nothing
+	settings.Needed = func(ctx context.Context, home string) bool {
+		needed, _ := store.Get(ctx, db, func(r *store.Reader) (bool, error) { return computer.Needed(r, dataDir, home) })
+		return needed // a session that cannot be read runs nothing
 	}
 	return microvm.NewPool(settings)
 }

@@ -1,20 +1,26 @@
 package computer
 
 import (
-	"cmp"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/cadre/cadre/internal/store"
 )
 
-// Needed reports whether a team that has this workspace is at work, and not
-// parked or finished.
-func Needed(r *store.Reader, dataDir, workspace string) (bool, error) {
-	machines, err := r.MachinesAtWork()
-	return slices.ContainsFunc(machines, func(m store.Machine) bool { return workspaceOf(dataDir, m) == workspace }), err
-}
-
-func workspaceOf(dataDir string, m store.Machine) string {
-	return cmp.Or(m.Mounted, filepath.Join(dataDir, "workspaces", m.ID))
+// Needed reports whether the session that has a home, as in its Spec, may soon
+// want its machine again: that is not released, and its team has not parked or finished.
+func Needed(r *store.Reader, dataDir, home string) (bool, error) {
+	rel, err := filepath.Rel(filepath.Join(dataDir, "homes"), home)
+	if err != nil {
+		return false, err
+	}
+	sessionID, _, _ := strings.Cut(rel, string(filepath.Separator))
+	s, err := r.Session(sessionID)
+	if err != nil {
+		return false, err
+	}
+	if m, err := r.Machine(s.MachineID); err != nil || !m.ReleasedAt.IsZero() {
+		return false, err
+	}
+	return r.Busy(s.RunID)
 }

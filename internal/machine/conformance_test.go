@@ -7,12 +7,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
 	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/machine/machinetest"
+	"github.com/cadre/cadre/internal/machine/microvm"
 )
 
 // conformance is what every driver must do.
@@ -64,14 +67,18 @@ var conformance = map[string]func(*testing.T, *rig){
 	},
 	"stops a command that prints without end": func(t *testing.T, r *rig) {
 		pulse := r.newPulse()
-		if got := r.run(holdPulse + "yes"); got.Stopped != machine.TooMuchOutput || len(got.Output) > machine.KeptOutputBytes+100 {
+		if got := r.run(pulse.hold() + "yes"); got.Stopped != machine.TooMuchOutput || len(got.Output) > machine.KeptOutputBytes+100 {
 			t.Errorf("stopped by %q with %d bytes", got.Stopped, len(got.Output))
 		}
 		pulse.awaitEnd()
 	},
 	"stops a command that hangs": func(t *testing.T, r *rig) {
 		pulse := r.newPulse()
-		got := r.try(t.Context(), machine.Command{Script: "echo before; " + family() + "wait", Timeout: 2 * time.Second})
+		timeout := 2 * time.Second
+		if r.driver == microvm.Name { // emulation can take longer than that to start a shell
+			timeout += 2 * r.run("true").Elapsed
+		}
+		got := r.try(t.Context(), machine.Command{Script: "echo before; " + family(pulse) + "wait", Timeout: timeout})
 		if got.Stopped != machine.TimedOut || got.Output != "before\n" || got.ExitCode == 0 {
 			t.Errorf("got %+v", got)
 		}
@@ -79,7 +86,7 @@ var conformance = map[string]func(*testing.T, *rig){
 	},
 	"ends what a command leaves running": func(t *testing.T, r *rig) {
 		pulse := r.newPulse()
-		if got := r.run(family()); !got.Strays || got.ExitCode != 0 || got.Stopped != "" {
+		if got := r.run(family(pulse)); !got.Strays || got.ExitCode != 0 || got.Stopped != "" {
 			t.Errorf("got %+v", got)
 		}
 		pulse.awaitEnd()
@@ -89,11 +96,12 @@ var conformance = map[string]func(*testing.T, *rig){
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		done := make(chan machine.Result, 1)
-		go func() { done <- r.try(ctx, machine.Command{Script: family() + beat + "wait"}) }()
+		go func() { done <- r.try(ctx, machine.Command{Script: family(pulse) + beat + "wait"}) }()
 		pulse.awaitBeat()
 		cancelled := time.Now()
 		cancel()
-		if got := <-done; got.Stopped != machine.Cancelled || time.Since(cancelled) > time.Second {
+		// How long an emulated guest takes depends on the host's load.
+		if got := <-done; got.Stopped != machine.Cancelled || time.Since(cancelled) > time.Second && r.driver != microvm.Name {
 			t.Errorf("got %+v after %v", got, time.Since(cancelled))
 		}
 		pulse.awaitEnd()
@@ -106,26 +114,27 @@ var conformance = map[string]func(*testing.T, *rig){
 		}
 		r.prints("ls", "")
 	},
+	"runs a program with its streams, files and endpoints": runsAProgram,
 	"leaves nothing when the server is killed": func(t *testing.T, r *rig) {
-		r.killServerDuring(t, family())
+		r.killServerMidCommand(t)
 	},
 }
 
 // family starts children that resist: they ignore signals, and where a driver
 // can follow, one leaves the session and loses its parent.
-func family() string {
-	script := holdPulse + "trap '' HUP INT TERM; sleep 60 & "
+func family(p pulse) string {
+	script := p.hold() + "trap '' HUP INT TERM; sleep 600 & "
 	if runtime.GOOS == "linux" {
-		script += "read -r < <(setsid bash -c 'sleep 60 & echo'); "
+		script += "read -r < <(setsid bash -c 'sleep 600 & echo'); "
 	}
 	return script
 }
 
-// killServerDuring runs a script in a server of its own, kills that, and waits
-// for the script's processes to end.
-func (r *rig) killServerDuring(t *testing.T, script string) {
+// killServerMidCommand runs a script in a server of its own, kills that, and waits
+// for the script's processes, or its VM's, to end.
+func (r *rig) killServerMidCommand(t *testing.T) {
 	pulse := r.newPulse()
-	job, err := json.Marshal(serverJob{r.driver, r.spec, script + beat + "wait"})
+	job, err := json.Marshal(serverJob{r.driver, r.spec, family(pulse) + beat + "wait", vmConfig.Dir})
 	must(t, err)
 	self, err := os.Executable()
 	must(t, err)
@@ -133,21 +142,31 @@ func (r *rig) killServerDuring(t *testing.T, script string) {
 		self = "/proc/self/exe" // its folder may be closed to this user
 	}
 	server := exec.CommandContext(t.Context(), self)
-	server.Env, server.Stderr = append([]string{serverVariable + "=" + string(job)}, plainEnviron...), os.Stderr
+	server.Env, server.Stderr = slices.Concat([]string{serverVariable + "=" + string(job)}, plainEnviron, machinetest.VMEnviron()), os.Stderr
 	must(t, server.Start())
 	pulse.awaitBeat()
+	family, guests := machinetest.Descendants(server.Process.Pid), machinetest.QEMUs(server.Process.Pid)
 	must(t, server.Process.Kill())
 	if server.Wait() == nil {
 		t.Error("the server ended by itself")
 	}
-	pulse.awaitEnd()
+	if r.driver != microvm.Name {
+		pulse.awaitEnd()
+		return
+	}
+	if len(guests) != 1 {
+		t.Errorf("the server had the QEMUs %v", guests)
+	}
+	machinetest.AwaitGone(t, family...)
 }
 
 func TestConformance(t *testing.T) {
 	for driver := range drivers {
 		for name, check := range conformance {
 			t.Run(driver+"/"+name, func(t *testing.T) {
-				t.Parallel()
+				if driver != microvm.Name { // see guestPulse
+					t.Parallel()
+				}
 				check(t, newRig(t, driver))
 			})
 		}
@@ -159,31 +178,4 @@ func TestHostKeepsTheUsersEnvironment(t *testing.T) {
 	r.options.Environ = append([]string{"EDITOR=ed", "HOME=/users/own"}, plainEnviron...)
 	r.spec.Toolchains = true
 	r.prints("echo $EDITOR $HOME", "ed /users/own")
-}
-
-// BenchmarkCommand times an empty command. What a driver adds is its figure less that of bare.
-func BenchmarkCommand(b *testing.B) {
-	b.Run("bare", func(b *testing.B) {
-		for b.Loop() {
-			must(b, exec.Command("bash", "-c", "true").Run())
-		}
-	})
-	for _, name := range []string{"host", "bubblewrap", "bubblewrap/local run"} {
-		b.Run(name, func(b *testing.B) {
-			kind, _, local := strings.Cut(name, "/")
-			r := newRig(b, kind)
-			if local {
-				need(b, "git")
-				r.prints("git init -q; mkdir -p src/{1..100}", "")
-				r.options.Environ = os.Environ()
-				r.spec.Mounted, r.spec.Toolchains, r.spec.Allow = true, true, []string{"npm"}
-			}
-			driver := drivers[kind](r.options)
-			for b.Loop() {
-				if result, err := driver.Run(b.Context(), r.spec, machine.Command{Script: "true"}); err != nil || result.ExitCode != 0 {
-					b.Fatal(result, err)
-				}
-			}
-		})
-	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cadre/cadre/internal/machine"
 	"github.com/cadre/cadre/internal/machine/bubblewrap"
+	"github.com/cadre/cadre/internal/machine/microvm"
 )
 
 func newSandbox(t *testing.T) *rig {
@@ -17,26 +18,41 @@ func newSandbox(t *testing.T) *rig {
 	return newRig(t, bubblewrap.Name)
 }
 
-func TestSandboxSeesNothingPrivate(t *testing.T) {
-	r := newSandbox(t)
-	home := t.TempDir()
-	r.options.Environ = append([]string{"HOME=" + home, "UNLISTED_KEY=hush"}, plainEnviron...)
-	r.spec.Toolchains = true
-	for _, name := range []string{r.data + "/cadre.db", r.data + "/other/file", r.data + "/session/token", home + "/.ssh/id"} {
-		put(t, name, "hush")
-		must(t, os.Symlink(name, r.path("link")))
-		r.refuses("test -e "+name, "test -e link", "test -e /proc/1/root"+name)
-		must(t, os.Remove(r.path("link")))
+// eachSandbox runs a test on every driver that isolates.
+func eachSandbox(t *testing.T, test func(*testing.T, *rig)) {
+	t.Parallel()
+	for _, driver := range []string{bubblewrap.Name, microvm.Name} {
+		t.Run(driver, func(t *testing.T) { test(t, newRig(t, driver)) })
 	}
-	r.refuses("env | grep hush", "test -e /etc/shadow", "test -e /etc/ssh", "test -e /etc/ssl/private", "test -e /sys", "test -e /root")
-	r.prints("cut -d: -f1 /etc/passwd; set -- /proc/[0-9]*; echo $#", "agent\n2")
+}
+
+func TestSandboxSeesNothingPrivate(t *testing.T) {
+	eachSandbox(t, func(t *testing.T, r *rig) {
+		home := t.TempDir()
+		r.options.Environ = append([]string{"HOME=" + home, "UNLISTED_KEY=hush"}, plainEnviron...)
+		r.spec.Toolchains = true
+		var probes []string
+		for i, name := range []string{r.data + "/cadre.db", r.data + "/other/file", r.data + "/session/token", home + "/.ssh/id"} {
+			put(t, name, "hush")
+			link := fmt.Sprint("link", i)
+			must(t, os.Symlink(name, r.path(link)))
+			probes = append(probes, "test -e "+name, "test -e "+link, "test -e /proc/1/root"+name)
+		}
+		r.refuses(append(probes, "env | grep hush", "test -e /etc/shadow", "test -e /etc/ssh", "test -e /etc/ssl/private", "test -e /sys", "test -e /root")...)
+		r.prints("cut -d: -f1 /etc/passwd; set -- /proc/[0-9]*; echo $#", "agent\n2")
+	})
 }
 
 func TestSandboxHasNoPrivileges(t *testing.T) {
+	eachSandbox(t, func(_ *testing.T, r *rig) {
+		r.prints(`grep -E '^(CapEff|CapBnd|NoNewPrivs)' /proc/self/status | tr -d '\t0' | xargs`, "CapEff: CapBnd: NoNewPrivs:1")
+		r.refuses("test -w /", "test -w /usr/bin", "test -w /etc/passwd", "test -w /dev", "test -w /proc/sys/kernel/core_pattern",
+			"unshare --user true", "test -r /proc/1/exe", "test -e /proc/1/fd/0")
+	})
+}
+
+func TestSandboxHasNamespacesOfItsOwn(t *testing.T) {
 	r := newSandbox(t)
-	r.prints(`grep -E '^(CapEff|CapBnd|NoNewPrivs)' /proc/self/status | tr -d '\t0' | xargs`, "CapEff: CapBnd: NoNewPrivs:1")
-	r.refuses("test -w /", "test -w /usr/bin", "test -w /etc/passwd", "test -w /dev", "test -w /proc/sys/kernel/core_pattern",
-		"unshare --user true", "test -r /proc/1/exe", "test -e /proc/1/fd/0")
 	for _, kind := range []string{"pid", "ipc", "net", "mnt", "uts", "user"} {
 		outside, err := os.Readlink("/proc/self/ns/" + kind)
 		must(t, err)
@@ -47,22 +63,23 @@ func TestSandboxHasNoPrivileges(t *testing.T) {
 }
 
 func TestHiddenPathsStayHidden(t *testing.T) {
-	r := newSandbox(t)
-	project, mount, tools := t.TempDir(), t.TempDir(), t.TempDir()
-	for _, dir := range []string{project, mount, tools} {
-		put(t, dir+"/state/data/cadre.db", "hush")
-		put(t, dir+"/state/vault.key", "hush")
-		put(t, dir+"/state/plain", "seen\n")
-		r.options.Hidden = append(r.options.Hidden, dir+"/state/data", dir+"/state/data/cadre.db", dir+"/state/vault.key", dir+"/state/absent")
-	}
-	r.spec = machine.Spec{Workspace: project, Mounted: true, Home: project + "/state/data/session", Toolchains: true}
-	r.options.Mounts = []string{mount, mount + "/state/data"}
-	r.options.Environ = []string{"PATH=" + tools}
-	for _, dir := range []string{machine.Root, mount, tools} {
-		r.prints(fmt.Sprintf("cd %s/state; cat plain; ls -A data; grep -rs hush .; touch ~/file", dir), "seen")
-		r.refuses("cat "+dir+"/state/vault.key", "rm "+dir+"/state/vault.key", "touch "+dir+"/state/data/new", "mv "+dir+"/state "+dir+"/moved")
-	}
-	r.refuses("touch "+mount+"/new", "touch "+tools+"/new")
+	eachSandbox(t, func(t *testing.T, r *rig) {
+		project, mount, tools := t.TempDir(), t.TempDir(), t.TempDir()
+		for _, dir := range []string{project, mount, tools} {
+			put(t, dir+"/state/data/cadre.db", "hush")
+			put(t, dir+"/state/vault.key", "hush")
+			put(t, dir+"/state/plain", "seen\n")
+			r.options.Hidden = append(r.options.Hidden, dir+"/state/data", dir+"/state/data/cadre.db", dir+"/state/vault.key", dir+"/state/absent")
+		}
+		r.spec = machine.Spec{Workspace: project, Mounted: true, Home: project + "/state/data/session", Toolchains: true}
+		r.options.Mounts = []string{mount, mount + "/state/data"}
+		r.options.Environ = []string{"PATH=" + tools}
+		for _, dir := range []string{machine.Root, mount, tools} {
+			r.prints(fmt.Sprintf("cd %s/state; cat plain; ls -A data; grep -rs hush .; touch ~/file", dir), "seen")
+			r.refuses("cat "+dir+"/state/vault.key", "rm "+dir+"/state/vault.key", "touch "+dir+"/state/data/new", "mv "+dir+"/state "+dir+"/moved")
+		}
+		r.refuses("touch "+mount+"/new", "touch "+tools+"/new")
+	})
 }
 
 func TestLimits(t *testing.T) {
@@ -82,28 +99,29 @@ func TestLimits(t *testing.T) {
 }
 
 func TestToolchainsShowProgramsButNotTheirOwnersSecrets(t *testing.T) {
-	r := newSandbox(t)
-	home := t.TempDir()
-	put(t, home+"/.kit/bin/kit", "#!/bin/sh\ncat \"$(dirname \"$0\")/../lib/data\"")
-	put(t, home+"/.kit/lib/data", "kit\n")
-	put(t, home+"/apps/app/bin/app", "#!/bin/sh\necho app")
-	put(t, home+"/bin/own", "#!/bin/sh\necho own")
-	put(t, r.path("env/bin/local"), "#!/bin/sh\necho local")
-	secrets := []string{home + "/.kit/credentials", home + "/lib/notes", home + "/.netrc", home + "/private/key"}
-	for _, name := range secrets {
-		put(t, name, "hush")
-	}
-	must(t, os.Symlink(home+"/apps/app/bin/app", home+"/bin/app"))
-	must(t, os.Symlink(home+"/private", r.path("env/lib")))
-	r.options.Mounts = []string{r.path("env/lib")}
-	r.options.Environ = []string{"HOME=" + home, "PATH=" + strings.Join([]string{home + "/.kit/bin", home + "/bin", home, ".", r.path("env/bin")}, ":")}
+	eachSandbox(t, func(t *testing.T, r *rig) {
+		home := t.TempDir()
+		put(t, home+"/.kit/bin/kit", "#!/bin/sh\ncat \"$(dirname \"$0\")/../lib/data\"")
+		put(t, home+"/.kit/lib/data", "kit\n")
+		put(t, home+"/apps/app/bin/app", "#!/bin/sh\necho app")
+		put(t, home+"/bin/own", "#!/bin/sh\necho own")
+		put(t, r.path("env/bin/local"), "#!/bin/sh\necho local")
+		secrets := []string{home + "/.kit/credentials", home + "/lib/notes", home + "/.netrc", home + "/private/key"}
+		for _, name := range secrets {
+			put(t, name, "hush")
+		}
+		must(t, os.Symlink(home+"/apps/app/bin/app", home+"/bin/app"))
+		must(t, os.Symlink(home+"/private", r.path("env/lib")))
+		r.options.Mounts = []string{r.path("env/lib")}
+		r.options.Environ = []string{"HOME=" + home, "PATH=" + strings.Join([]string{home + "/.kit/bin", home + "/bin", home, ".", r.path("env/bin")}, ":")}
 
-	r.refuses("kit", "test -e "+home)
-	r.spec.Toolchains = true
-	r.prints("kit; app; own; env local", "kit\napp\nown\nlocal")
-	for _, name := range append(secrets, r.path("env/lib/key")) {
-		r.refuses("test -e " + name)
-	}
+		r.refuses("kit", "test -e "+home)
+		r.spec.Toolchains = true
+		r.prints("kit; app; own; env local", "kit\napp\nown\nlocal")
+		for _, name := range append(secrets, r.path("env/lib/key")) {
+			r.refuses("test -e " + name)
+		}
+	})
 }
 
 func TestRealToolchainsRunGoTestOffline(t *testing.T) {

@@ -1,10 +1,8 @@
 package machine_test
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
-	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -13,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 
@@ -21,9 +18,16 @@ import (
 	"github.com/cadre/cadre/internal/machine/bubblewrap"
 	"github.com/cadre/cadre/internal/machine/host"
 	"github.com/cadre/cadre/internal/machine/machinetest"
+	"github.com/cadre/cadre/internal/machine/microvm"
 )
 
-var drivers = map[string]func(machine.Options) machine.Driver{host.Name: host.New, bubblewrap.Name: bubblewrap.New}
+var drivers = map[string]func(machine.Options) machine.Driver{
+	host.Name: host.New, bubblewrap.Name: bubblewrap.New,
+	microvm.Name: func(options machine.Options) machine.Driver { return vms.Driver(options) },
+}
+
+// vms holds the one VM that the tests share, since a boot is slow.
+var vms *microvm.Pool
 
 // serverVariable makes the test binary a server that runs one serverJob.
 const serverVariable = "MACHINE_TEST_SERVER"
@@ -32,6 +36,8 @@ type serverJob struct {
 	Driver string
 	Spec   machine.Spec
 	Script string
+	// VMDir holds the image.
+	VMDir string
 }
 
 func TestMain(m *testing.M) {
@@ -40,13 +46,32 @@ func TestMain(m *testing.M) {
 		if err := json.Unmarshal([]byte(encoded), &job); err != nil {
 			log.Fatal(err)
 		}
+		vms = microvm.NewPool(machinetest.VMConfig(job.VMDir))
 		driver := drivers[job.Driver](machine.Options{Environ: plainEnviron})
 		log.Fatal(driver.Run(context.Background(), job.Spec, machine.Command{Script: job.Script}))
 	}
-	goleak.VerifyTestMain(m)
+	goleak.VerifyTestMain(withVM{m})
 }
 
-// TestAsAnOrdinaryUser repeats the other tests without privileges, if they have any.
+// withVM ends the shared VM before the search for leaks.
+type withVM struct{ *testing.M }
+
+var vmConfig microvm.Config
+
+func (m withVM) Run() int {
+	dir, err := os.MkdirTemp("", "cadre-test-")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	vmConfig = machinetest.VMConfig(dir)
+	vmConfig.OneForAll = true
+	vms = microvm.NewPool(vmConfig)
+	defer vms.Close()
+	return m.M.Run()
+}
+
+// TestAsAnOrdinaryUser repeats the other tests, but for those in a VM, without privileges, if they have any.
 func TestAsAnOrdinaryUser(t *testing.T) {
 	machinetest.NeedSandbox(t)
 	if os.Geteuid() != 0 {
@@ -57,7 +82,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.Chmod(filepath.Dir(dir), 0o755))
 	must(t, os.Chown(dir, nobody, nobody))
-	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.v", "-test.skip=TestRealToolchains")
+	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.v", "-test.skip=TestRealToolchains|TestVM|Test/microvm")
 	cmd.Dir = dir
 	cmd.Env = append([]string{"HOME=" + dir, "TMPDIR=" + dir, machinetest.NoSkip + "=" + os.Getenv(machinetest.NoSkip)}, plainEnviron...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
@@ -83,8 +108,11 @@ type rig struct {
 
 func newRig(t testing.TB, driver string) *rig {
 	t.Helper()
-	if driver == bubblewrap.Name {
+	switch driver {
+	case bubblewrap.Name:
 		machinetest.NeedSandbox(t)
+	case microvm.Name:
+		machinetest.NeedVM(t)
 	}
 	data := t.TempDir()
 	r := &rig{
@@ -107,7 +135,7 @@ func (r *rig) try(ctx context.Context, cmd machine.Command) machine.Result {
 
 func (r *rig) run(script string) machine.Result {
 	r.t.Helper()
-	return r.try(r.t.Context(), machine.Command{Script: script})
+	return r.try(r.t.Context(), machine.Command{Script: script, Timeout: machine.MaxTimeout})
 }
 
 // prints checks that a script succeeds, with this output.
@@ -129,49 +157,6 @@ func (r *rig) refuses(scripts ...string) {
 }
 
 func (r *rig) path(name string) string { return filepath.Join(r.spec.Workspace, name) }
-
-// pulse is a FIFO that a script and all its children hold open, so that its end
-// shows that they are gone, in whatever namespace they ran.
-type pulse struct {
-	t            testing.TB
-	reader, hold *os.File
-}
-
-// The fragments of a script that open the pulse and say that it is running.
-const (
-	holdPulse = "exec 9>pulse; "
-	beat      = "echo >&9; "
-)
-
-func (r *rig) newPulse() *pulse {
-	r.t.Helper()
-	must(r.t, syscall.Mkfifo(r.path("pulse"), 0o600))
-	reader, err := os.OpenFile(r.path("pulse"), os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	must(r.t, err)
-	hold, err := os.OpenFile(r.path("pulse"), os.O_WRONLY, 0)
-	must(r.t, err)
-	r.t.Cleanup(func() {
-		reader.Close()
-		hold.Close()
-	})
-	return &pulse{r.t, reader, hold}
-}
-
-func (p *pulse) awaitBeat() {
-	p.t.Helper()
-	must(p.t, p.reader.SetReadDeadline(time.Now().Add(20*time.Second)))
-	_, err := bufio.NewReader(p.reader).ReadByte()
-	must(p.t, err)
-}
-
-func (p *pulse) awaitEnd() {
-	p.t.Helper()
-	p.hold.Close()
-	must(p.t, p.reader.SetReadDeadline(time.Now().Add(2*time.Second)))
-	if _, err := io.Copy(io.Discard, p.reader); err != nil {
-		p.t.Errorf("a process is still running: %v", err)
-	}
-}
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -7,23 +7,29 @@ import (
 	"testing"
 
 	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/machine/bubblewrap"
 )
 
 // newMounted returns a user's folder as a script leaves it.
 func newMounted(t *testing.T, script string) *rig {
 	t.Helper()
-	need(t, "git")
 	r := newSandbox(t)
-	r.prints("set -e; { "+script+"; } >/dev/null 2>&1", "")
-	r.spec.Mounted = true
+	r.mount(script)
 	return r
+}
+
+func (r *rig) mount(script string) {
+	r.t.Helper()
+	need(r.t, "git")
+	r.unguarded("set -e; { "+script+"; } >/dev/null 2>&1", "")
+	r.spec.Mounted = true
 }
 
 // unguarded checks the folder as its user sees it.
 func (r *rig) unguarded(script, want string) {
 	r.t.Helper()
 	plain := *r
-	plain.spec.Mounted = false
+	plain.driver, plain.spec.Mounted = bubblewrap.Name, false
 	plain.prints(script, want)
 }
 
@@ -32,22 +38,26 @@ func plant(name string) string {
 }
 
 func TestMissingSettingsCannotBeCreated(t *testing.T) {
-	r := newMounted(t, "touch file")
-	r.refuses(plant(".claude/settings.json"), plant(".pi/x"), plant(".cadre/x"), plant("cadre.yaml"), plant(".git"), "git init", "mv -T file cadre.yaml")
-	r.unguarded("ls -A", "file")
+	eachSandbox(t, func(_ *testing.T, r *rig) {
+		r.mount("touch file")
+		r.refuses(plant(".claude/settings.json"), plant(".pi/x"), plant(".cadre/x"), plant("cadre.yaml"), plant(".git"), "git init", "mv -T file cadre.yaml")
+		r.unguarded("ls -A", "file")
+	})
 }
 
 func TestGitWorksButCannotBeArmed(t *testing.T) {
-	r := newMounted(t, `git init; git config core.hooksPath tools/hooks; git config include.path ../team.cfg
+	eachSandbox(t, func(_ *testing.T, r *rig) {
+		r.mount(`git init; git config core.hooksPath tools/hooks; git config include.path ../team.cfg
 		printf '[core]\n\thooksPath = ".husky/_" # comment\n' >team.cfg; mkdir -p app/.claude scripts; touch app/.claude/notes; echo x >scripts/check
 		ln -s ../../scripts/check .git/hooks/pre-push; echo hush >vault.key`)
-	r.options.Hidden = append(r.options.Hidden, r.path("vault.key"))
-	r.prints("echo x >new; git add -A && git commit -qm one && git clean -fdq && git checkout -qb topic && git ls-files", "app/.claude/notes\nnew\nscripts/check\nteam.cfg")
-	r.refuses("git config core.fsmonitor x", "mv .git moved", "mv .git/hooks .git/moved", "ln .git/config alias", "mv tools moved", "mv app moved",
-		plant(".git/config"), plant(".git/hooks/pre-commit"), plant(".git/commondir"), plant(".git/config.worktree"),
-		plant(".git/modules/m/config"), plant(".git/worktrees/w/commondir"), plant("team.cfg"), plant("scripts/check"),
-		plant("tools/hooks/pre-commit"), plant(".husky/pre-commit"), "touch app/.claude/settings.json", "cat vault.key")
-	r.unguarded("ls -A | xargs; ls .git | grep -E 'commondir|worktree|modules'; git log --format=%s", ".git app new scripts team.cfg vault.key\none")
+		r.options.Hidden = append(r.options.Hidden, r.path("vault.key"))
+		r.prints("echo x >new; git add -A && git commit -qm one && git clean -fdq && git checkout -qb topic && git ls-files", "app/.claude/notes\nnew\nscripts/check\nteam.cfg")
+		r.refuses("git config core.fsmonitor x", "mv .git moved", "mv .git/hooks .git/moved", "ln .git/config alias", "mv tools moved", "mv app moved",
+			plant(".git/config"), plant(".git/hooks/pre-commit"), plant(".git/commondir"), plant(".git/config.worktree"),
+			plant(".git/modules/m/config"), plant(".git/worktrees/w/commondir"), plant("team.cfg"), plant("scripts/check"),
+			plant("tools/hooks/pre-commit"), plant(".husky/pre-commit"), "touch app/.claude/settings.json", "cat vault.key")
+		r.unguarded("ls -A | xargs; ls .git | grep -E 'commondir|worktree|modules'; git log --format=%s", ".git app new scripts team.cfg vault.key\none")
+	})
 }
 
 func TestATrackedConfigurationFileDoesNotUpsetGit(t *testing.T) {
@@ -72,12 +82,14 @@ func TestLinkedRepositoriesCannotBeArmed(t *testing.T) {
 }
 
 func TestAProtectedLinkIsPutBack(t *testing.T) {
-	r := newMounted(t, "echo mine >real.yaml; ln -s real.yaml cadre.yaml")
-	r.refuses("echo x >cadre.yaml", plant("real.yaml"))
-	if got := r.run(plant("cadre.yaml")); !slices.Equal(got.Restored, []string{"cadre.yaml"}) {
-		t.Errorf("got %+v", got)
-	}
-	r.unguarded("cat cadre.yaml cadre.yaml.rejected-*", "mine\nx")
+	eachSandbox(t, func(t *testing.T, r *rig) {
+		r.mount("echo mine >real.yaml; ln -s real.yaml cadre.yaml")
+		r.refuses("echo x >cadre.yaml", plant("real.yaml"))
+		if got := r.run(plant("cadre.yaml")); !slices.Equal(got.Restored, []string{"cadre.yaml"}) {
+			t.Errorf("got %+v", got)
+		}
+		r.unguarded("cat cadre.yaml cadre.yaml.rejected-*", "mine\nx")
+	})
 }
 
 func TestPlaceholdersOutlastOverlappingCommands(t *testing.T) {
@@ -87,7 +99,7 @@ func TestPlaceholdersOutlastOverlappingCommands(t *testing.T) {
 	defer cancel()
 	done := make(chan machine.Result, 1)
 	go func() {
-		done <- r.try(ctx, machine.Command{Script: holdPulse + beat + "read <resume; " + plant(".claude/settings.json")})
+		done <- r.try(ctx, machine.Command{Script: pulse.hold() + beat + "read <resume; " + plant(".claude/settings.json")})
 	}()
 	pulse.awaitBeat()
 	r.prints("true", "")
@@ -100,7 +112,7 @@ func TestPlaceholdersOutlastOverlappingCommands(t *testing.T) {
 
 func TestPlaceholdersOfAKilledServerAreCleared(t *testing.T) {
 	r := newMounted(t, "git init")
-	r.killServerDuring(t, family())
+	r.killServerMidCommand(t)
 	r.unguarded("test -d .claude && git status --short", "")
 	r.prints("true", "")
 	r.unguarded("ls -A; test ! -e .git/commondir", ".git\npulse")

@@ -96,9 +96,9 @@ func (c *chooser) openDevice() error {
 
 // Prepared is what Prepare built and found.
 type Prepared struct {
-	Image string `json:"image"`
-	Kernel string `json:"kernel"`
-	Accelerator   Accelerator `json:"accelerator"`
+	Image       string      `json:"image"`
+	Kernel      string      `json:"kernel"`
+	Accelerator Accelerator `json:"accelerator"`
 	// Detail is what the driver's Describe says.
 	Detail string `json:"detail"`
 }

@@ -29,9 +29,10 @@ type Config struct {
 	BootTimeout time.Duration
 	// StopTimeout is how long a guest has to end a command before its VM is killed.
 	StopTimeout time.Duration
-	// Needed says whether a workspace may get more commands soon. It is asked each
-	// time that its VM has been idle for Linger. If it is nil, VMs last until Close.
-	Needed func(ctx context.Context, workspace string) bool
+	// Needed says whether the session with a Spec's Home may soon run more commands.
+	// Each time that a VM has been idle for Linger, it is stopped unless one of its
+	// sessions may. If Needed is nil, VMs last until Close.
+	Needed func(ctx context.Context, home string) bool
 	Linger time.Duration
 	// OneForAll makes all workspaces share a VM, to spare tests the boots.
 	OneForAll bool

@@ -82,7 +82,7 @@ func (d *Driver) run(ctx context.Context, spec machine.Spec, program machine.Pro
 	if err := machine.CheckAllow(spec.Allow); err != nil {
 		return machine.Result{}, err
 	}
-	v, release, err := d.pool.acquire(ctx, spec.Workspace, d.relays)
+	v, release, err := d.pool.acquire(ctx, spec, d.relays)
 	if err != nil {
 		if ctx.Err() != nil {
 			return stopped(machine.Cancelled), nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,6 +47,8 @@ type slot struct {
 	err          error
 	// commands counts those that are running, and uses those that ever were.
 	commands, uses int
+	// homes stand for the sessions that have used the VM.
+	homes map[string]bool
 }
 
 // NewPool returns a pool with no VM.
@@ -64,11 +68,11 @@ func (p *Pool) Close() {
 }
 
 // acquire returns a workspace's VM, which is not stopped before release.
-func (p *Pool) acquire(ctx context.Context, workspace string, relays machine.Driver) (v *vm, release func(), err error) {
+func (p *Pool) acquire(ctx context.Context, spec machine.Spec, relays machine.Driver) (v *vm, release func(), err error) {
 	if ctx.Err() != nil {
 		return nil, nil, ctx.Err()
 	}
-	s, err := p.join(workspace, relays)
+	s, err := p.join(spec, relays)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -89,8 +93,11 @@ func (p *Pool) acquire(ctx context.Context, workspace string, relays machine.Dri
 	return v, release, err
 }
 
-func (p *Pool) join(workspace string, relays machine.Driver) (*slot, error) {
-	workspace = p.key(workspace)
+func (p *Pool) join(spec machine.Spec, relays machine.Driver) (*slot, error) {
+	workspace := spec.Workspace
+	if p.config.OneForAll {
+		workspace = ""
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.life.Err() != nil {
@@ -99,7 +106,7 @@ func (p *Pool) join(workspace string, relays machine.Driver) (*slot, error) {
 	s := p.slots[workspace]
 	if s == nil || s.hasEnded() {
 		ctx, stop := context.WithCancelCause(p.life)
-		s = &slot{stop: stop, booted: make(chan struct{}), gone: make(chan struct{})}
+		s = &slot{stop: stop, booted: make(chan struct{}), gone: make(chan struct{}), homes: map[string]bool{}}
 		p.slots[workspace] = s
 		p.running.Go(func() { p.keep(ctx, workspace, s, relays) })
 	}
@@ -108,14 +115,8 @@ func (p *Pool) join(workspace string, relays machine.Driver) (*slot, error) {
 	}
 	s.commands++
 	s.uses++
+	s.homes[spec.Home] = true
 	return s, nil
-}
-
-func (p *Pool) key(workspace string) string {
-	if p.config.OneForAll {
-		return ""
-	}
-	return workspace
 }
 
 func (s *slot) hasEnded() bool {
@@ -153,12 +154,12 @@ func (p *Pool) keep(ctx context.Context, workspace string, s *slot, relays machi
 func (p *Pool) watch(ctx context.Context, workspace string, s *slot) {
 	for ctx.Err() == nil {
 		p.mu.Lock()
-		uses, wasIdle := s.uses, s.commands == 0
+		uses, wasIdle, homes := s.uses, s.commands == 0, slices.Collect(maps.Keys(s.homes))
 		p.mu.Unlock()
 		select {
 		case <-ctx.Done():
 		case <-time.After(p.config.Linger):
-			if wasIdle && !p.config.Needed(ctx, workspace) {
+			if wasIdle && !slices.ContainsFunc(homes, func(home string) bool { return p.config.Needed(ctx, home) }) {
 				p.stopUnless(workspace, func(s *slot) bool { return s.uses != uses })
 			}
 		}

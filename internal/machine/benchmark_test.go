@@ -1,0 +1,57 @@
+package machine_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/machine/machinetest"
+	"github.com/cadre/cadre/internal/machine/microvm"
+)
+
+// BenchmarkCommand times an empty command. What a driver adds is its figure less that of bare.
+func BenchmarkCommand(b *testing.B) {
+	b.Run("bare", func(b *testing.B) {
+		for b.Loop() {
+			must(b, exec.Command("bash", "-c", "true").Run())
+		}
+	})
+	for _, name := range []string{"host", "bubblewrap", "bubblewrap/local run", "microvm"} {
+		b.Run(name, func(b *testing.B) {
+			kind, _, local := strings.Cut(name, "/")
+			r := newRig(b, kind)
+			if local {
+				need(b, "git")
+				r.prints("git init -q; mkdir -p src/{1..100}", "")
+				r.options.Environ = os.Environ()
+				r.spec.Mounted, r.spec.Toolchains, r.spec.Allow = true, true, []string{"npm"}
+			}
+			driver := drivers[kind](r.options)
+			r.prints("true", "") // a VM boots
+			for b.Loop() {
+				if result, err := driver.Run(b.Context(), r.spec, machine.Command{Script: "true"}); err != nil || result.ExitCode != 0 {
+					b.Fatal(result, err)
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkBoot times a new VM, up to the end of its first command and its own.
+func BenchmarkBoot(b *testing.B) {
+	r := newRig(b, microvm.Name)
+	config := machinetest.VMConfig(b.TempDir())
+	boot := func() {
+		driver := microvm.NewPool(config).Driver(r.options)
+		defer driver.Close()
+		if result, err := driver.Run(b.Context(), r.spec, machine.Command{Script: "true"}); err != nil || result.ExitCode != 0 {
+			b.Fatal(result, err)
+		}
+	}
+	boot() // builds the image
+	for b.Loop() {
+		boot()
+	}
+}
