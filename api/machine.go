@@ -6,7 +6,7 @@ import "time"
 type Machine struct {
 	ID        string    `json:"id"`
 	Object    string    `json:"object"`
-	Driver    string    `json:"driver" doc:"bubblewrap, or host, which isolates nothing."`
+	Driver    string    `json:"driver" doc:"bubblewrap, microvm, or host, which isolates nothing."`
 	Status    string    `json:"status" enum:"active,released" doc:"A released machine runs nothing more, and keeps its files."`
 	Mounted   string    `json:"mounted,omitempty" doc:"The folder that is its workspace, if it is one of the user's."`
 	CreatedAt time.Time `json:"created_at"`

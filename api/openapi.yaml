@@ -1593,7 +1593,7 @@ components:
           format: date-time
           type: string
         driver:
-          description: bubblewrap, or host, which isolates nothing.
+          description: bubblewrap, microvm, or host, which isolates nothing.
           type: string
         id:
           type: string

@@ -24,7 +24,9 @@ import (
 	"github.com/cadre/cadre/internal/intake"
 	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/live"
+	"github.com/cadre/cadre/internal/machine"
 	"github.com/cadre/cadre/internal/machine/host"
+	"github.com/cadre/cadre/internal/machine/microvm"
 	"github.com/cadre/cadre/internal/registry"
 	"github.com/cadre/cadre/internal/schedule"
 	"github.com/cadre/cadre/internal/server"
@@ -57,6 +59,7 @@ type App struct {
 	server *server.Server
 	front  *console.Console
 	reach  reach
+	driver machine.Driver
 	sender *webhook.Sender
 }
 
@@ -102,7 +105,7 @@ func Open(ctx context.Context, o Options) (*App, error) {
 		Tools:   tool.Runner{Desk: desk, Boards: boards, Price: cfg.Prices.ToolCall, AskBash: askBash},
 		Retries: cfg.Retries, MaxSteps: cfg.Limits.MaxSteps, OnDelta: hub.Delta,
 	}
-	a := &App{db: db, reach: servers, sender: sender}
+	a := &App{db: db, driver: outside.Fleet.Driver, reach: servers, sender: sender}
 	a.engine = engine.New(engine.Options{
 		DB: db, Clock: clk, Logger: logger, Advance: notingFullDisk(logger, loop.Advance), Fire: fire(boards, newSchedules(runs, outbox)),
 		Workers: cfg.Limits.RunningSessions, OnDemand: o.OnDemand,
@@ -179,6 +182,9 @@ func (a *App) Close(ctx context.Context) error {
 	a.server.Close()
 	a.engine.Stop(ctx)
 	a.sender.Stop(ctx)
+	if vms, ok := a.driver.(*microvm.Driver); ok {
+		vms.Close()
+	}
 	a.reach.close()
 	return a.db.Close()
 }

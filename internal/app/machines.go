@@ -44,6 +44,8 @@ func newOutside(db *store.DB, cfg *config.Config, o Options, models *catalog.Cat
 	newDriver := bubblewrap.New
 	if cfg.Machine.Driver == config.DriverHost || cfg.Machine.Driver == "" && runtime.GOOS != "linux" {
 		newDriver = host.New
+	} else if cfg.Machine.Driver == config.DriverMicroVM {
+		newDriver = func(options machine.Options) machine.Driver { return newVMs(db, cfg, o, dataDir).Driver(options) }
 	}
 	driver := newDriver(machine.Options{
 		Env: cfg.Machine.Env, Mounts: cfg.Machine.Mounts, Hidden: hidden, SecretEnv: keyNames,

@@ -96,7 +96,7 @@ type Board struct {
 
 // Machine configures where agents' commands run. Its paths are absolute.
 type Machine struct {
-	Driver string // DriverBubblewrap or DriverHost; empty: the first on Linux, else the second
+	Driver string // empty: DriverBubblewrap on Linux, else DriverHost
 	Env    map[string]string
 	Mounts []string // what a sandbox may read of the host
 	// HostBash is the permission of bash on the host driver: "ask" or "allow".
@@ -107,11 +107,13 @@ type Machine struct {
 	// MemoryBytes and Processes bound one command. Zero is the driver's default.
 	MemoryBytes int64
 	Processes   int64
+	VM          VM
 }
 
 // The drivers of machines.
 const (
 	DriverBubblewrap = "bubblewrap"
+	DriverMicroVM    = "microvm"
 	DriverHost       = "host"
 )
 

@@ -50,6 +50,7 @@ type machineEntry struct {
 	WorkspaceRoots []string        `json:"workspace_roots"`
 	MemoryMiB      int64           `json:"memory_mib"`
 	Processes      int64           `json:"processes"`
+	VM             vmEntry         `json:"vm"`
 }
 
 type serverEntry struct {

@@ -20,7 +20,7 @@ import (
 const maxServerName = 32
 
 var (
-	drivers = []string{DriverBubblewrap, DriverHost}
+	drivers = []string{DriverBubblewrap, DriverMicroVM, DriverHost}
 
 	serverName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*([_-][A-Za-z0-9]+)*$`)
 )
@@ -37,6 +37,7 @@ func CheckServerName(name string) error {
 func (p *parser) machine(entry machineEntry) Machine {
 	m := Machine{
 		Driver:         entry.Driver,
+		VM:             p.vm(entry.VM, entry.Driver),
 		HostBash:       entry.HostBash,
 		Mounts:         p.hostPaths("machine.mounts", entry.Mounts),
 		WorkspaceRoots: p.hostPaths("machine.workspace_roots", entry.WorkspaceRoots),

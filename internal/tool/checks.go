@@ -41,7 +41,11 @@ func (o Outside) Checks(ctx context.Context, db *store.DB) ([]api.Check, error) 
 	if o.Fleet.Driver.Name() == host.Name {
 		detail = "the host driver isolates nothing: commands run as you, with your files and your network"
 	}
-	checks[0] = checked("machine", detail, o.Fleet.Driver.Check(ctx))
+	err = o.Fleet.Driver.Check(ctx)
+	if vms, ok := o.Fleet.Driver.(interface{ Describe() string }); ok {
+		detail = vms.Describe() // the check has settled what runs them
+	}
+	checks[0] = checked("machine", detail, err)
 	group.Wait()
 	return checks, nil
 }
