@@ -26,7 +26,8 @@ const (
 
 func laneOf(call store.PendingCall) lane {
 	switch {
-	case call.Name == agent.ToolGitPush, OnStore(call.Name) && (call.Stage == store.StageReady || call.Stage == store.StageStarted):
+	case call.Name == agent.ToolGitPush && call.Stage != store.StageHanded,
+		OnStore(call.Name) && (call.Stage == store.StageReady || call.Stage == store.StageStarted):
 		return alone
 	case !slices.Contains(agent.MachineTools, call.Name), call.Stage == store.StageHanded: // a CLI keeps its own order
 		return offMachine
