@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"time"
 
 	"github.com/cadre/cadre/internal/computer"
@@ -31,8 +32,9 @@ type Manifest struct {
 	// TakenAt is the instant of which the database is a copy.
 	TakenAt       time.Time `json:"taken_at"`
 	DatabaseBytes int64     `json:"database_bytes"`
-	// Credentials counts the vault's entries, which are of no use without its key.
+	// Credentials and Webhooks count what is of no use without the vault's key.
 	Credentials int `json:"credentials"`
+	Webhooks    int `json:"webhooks"`
 	// Files and FileBytes measure the workspaces and homes.
 	Files     int   `json:"files"`
 	FileBytes int64 `json:"file_bytes"`
@@ -75,7 +77,11 @@ func (a *archive) addDatabase(image store.Image) (err error) {
 	if err != nil {
 		return err
 	}
-	a.Credentials = len(credentials)
+	webhooks, err := image.Webhooks(store.Cursor{Limit: math.MaxInt32})
+	if err != nil {
+		return err
+	}
+	a.Credentials, a.Webhooks = len(credentials), len(webhooks)
 	if err := a.WriteHeader(&tar.Header{Name: store.FileName, Mode: 0o600, Size: a.DatabaseBytes, ModTime: a.TakenAt}); err != nil {
 		return err
 	}

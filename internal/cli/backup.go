@@ -129,8 +129,9 @@ func (p *program) warnOfBackup(manifest backup.Manifest, keyAdvice string) {
 	for _, warning := range manifest.Warnings {
 		p.warnf("%s", warning)
 	}
-	if manifest.Credentials > 0 {
-		p.notef("The backup holds %s, encrypted, but not the vault's key. %s", display.Count(manifest.Credentials, "credential"), keyAdvice)
+	if manifest.Credentials+manifest.Webhooks > 0 {
+		p.notef("The backup holds %s and %s, encrypted, but not the vault's key. %s",
+			display.Count(manifest.Credentials, "credential"), display.Count(manifest.Webhooks, "webhook"), keyAdvice)
 	}
 }
 

@@ -7,6 +7,7 @@ package prune
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/cadre/cadre/api"
@@ -15,14 +16,17 @@ import (
 	"github.com/cadre/cadre/internal/store"
 )
 
-const maxAgeSeconds = 100 * 365 * 24 * 60 * 60
+const (
+	maxAgeSeconds = 100 * 365 * 24 * 60 * 60
+	draftGrace    = 24 * time.Hour
+)
 
 // pass is one prune.
 type pass struct {
 	db      *store.DB
 	dataDir string
 	report  api.Pruned
-	// gone holds, in a dry run, the runs, sessions and machines that would have been deleted.
+	// gone holds, in a dry run, the ids of all that would have been deleted.
 	gone map[string]bool
 }
 
@@ -34,7 +38,7 @@ func Run(ctx context.Context, db *store.DB, dataDir string, now time.Time, req a
 	}
 	p := &pass{db: db, dataDir: dataDir, gone: map[string]bool{}}
 	p.report = api.Pruned{Object: "prune", DryRun: req.DryRun, Before: now.Add(-time.Duration(*age) * time.Second)}
-	steps := []func(context.Context) error{p.runs, p.folders, p.files, p.replays}
+	steps := []func(context.Context) error{p.runs, p.folders, p.drafts, p.files, p.replays}
 	if !req.DryRun {
 		steps = append(steps, p.setups, p.shrink)
 		disk.Folder(dataDir).Balance()
@@ -48,7 +52,23 @@ func Run(ctx context.Context, db *store.DB, dataDir string, now time.Time, req a
 	return p.report, nil
 }
 
-// files deletes the old documents that no run has.
+// drafts deletes the batches that were never started.
+func (p *pass) drafts(ctx context.Context) error {
+	var stale []string
+	return p.apply(ctx, func(r *store.Reader) (err error) {
+		// Whatever the age asked for, one that may still be being filled stays.
+		stale, err = r.DraftsBefore(slices.MinFunc([]time.Time{p.report.Before, r.Now.Add(-draftGrace)}, time.Time.Compare))
+		p.forget(stale...)
+		return err
+	}, func(tx *store.Tx) (err error) {
+		for i := 0; i < len(stale) && err == nil; i++ {
+			err = tx.DeleteBatch(stale[i])
+		}
+		return err
+	})
+}
+
+// files deletes the old documents that no run or draft has.
 func (p *pass) files(ctx context.Context) error {
 	uses, err := store.Get(ctx, p.db, func(r *store.Reader) ([]store.FileUse, error) { return r.FileUses(p.report.Before) })
 	if err != nil {
@@ -59,20 +79,13 @@ func (p *pass) files(ctx context.Context) error {
 		attached[use.FileID] = attached[use.FileID] || use.RunID != "" && !p.gone[use.RunID]
 	}
 	for fileID, kept := range attached {
-		if kept {
-			continue
-		}
-		var goes bool
-		err := p.apply(ctx, func(r *store.Reader) error {
-			inUse, err := r.FileInUse(fileID, p.report.Before)
-			goes = !inUse
-			return err
-		}, func(tx *store.Tx) (err error) {
-			if goes {
+		goes := !kept
+		if goes && !p.report.DryRun {
+			err = p.db.Write(ctx, func(tx *store.Tx) (err error) {
 				goes, err = tx.DeleteUnattachedFile(fileID)
-			}
-			return err
-		})
+				return err
+			})
+		}
 		if err != nil {
 			return err
 		}
@@ -121,4 +134,11 @@ func (p *pass) apply(ctx context.Context, decide func(*store.Reader) error, remo
 		}
 		return remove(tx)
 	})
+}
+
+// forget has the rest of a dry run take rows for deleted.
+func (p *pass) forget(ids ...string) {
+	for i := 0; i < len(ids) && p.report.DryRun; i++ {
+		p.gone[ids[i]] = true
+	}
 }

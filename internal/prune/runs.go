@@ -51,14 +51,9 @@ func (p *pass) runs(ctx context.Context) error {
 func (p *pass) count(run finished) {
 	p.report.Runs++
 	p.report.Sessions += len(run.sessions)
-	if !p.report.DryRun {
-		return
-	}
-	for _, id := range append(run.machines, run.runID) {
-		p.gone[id] = true
-	}
+	p.forget(append(run.machines, run.runID)...)
 	for _, s := range run.sessions {
-		p.gone[s.ID] = true
+		p.forget(s.ID)
 	}
 }
 

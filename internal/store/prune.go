@@ -42,11 +42,8 @@ var runInUse = []string{
 	"SELECT 1 FROM cards WHERE run_id = ?1 AND (status <> 'done' OR unreported OR updated_at > ?2)",
 	"SELECT 1 FROM cards WHERE holder_id <> '' AND holder_id IN " + sessionsOfRun,
 	"SELECT 1 FROM cards WHERE unreported AND recipient_id IN " + sessionsOfRun,
-}
-
-// fileInUse is runInUse for an uploaded file, apart from the runs that have it.
-var fileInUse = []string{
-	"SELECT 1 FROM files WHERE id = ?1 AND created_at > ?2",
+	// A draft may be about to resume it.
+	"SELECT 1 FROM batches WHERE run_id = '' AND fingerprint IN (SELECT fingerprint FROM batches WHERE run_id = ?1)",
 }
 
 // RunsBegunBy lists the ids of the runs that began no later than a time, oldest first.
@@ -57,18 +54,9 @@ func (r *Reader) RunsBegunBy(t time.Time, cursor Cursor) ([]string, error) {
 // RunInUse reports whether anything may still happen in a run without a person
 // asking for it, or has happened since a time.
 func (r *Reader) RunInUse(runID string, since time.Time) (bool, error) {
-	return r.anyRow(runInUse, runID, since)
-}
-
-// FileInUse reports whether a file has come since a time, or is kept for work to come.
-func (r *Reader) FileInUse(fileID string, since time.Time) (bool, error) {
-	return r.anyRow(fileInUse, fileID, since)
-}
-
-func (r *Reader) anyRow(queries []string, id string, since time.Time) (bool, error) {
-	for _, query := range queries {
+	for _, query := range runInUse {
 		// The last condition only names ?2, for the queries that have no use for it.
-		found, err := one(r.conn, scalar[bool], "SELECT EXISTS ("+query+") AND ?2 = ?2", id, since.UnixMicro())
+		found, err := one(r.conn, scalar[bool], "SELECT EXISTS ("+query+") AND ?2 = ?2", runID, since.UnixMicro())
 		if found || err != nil {
 			return found, err
 		}
@@ -87,6 +75,9 @@ func (tx *Tx) DeleteRun(runID string) error {
 		if err := tx.conn.exec("DELETE FROM "+rows.table+" WHERE "+rows.condition, runID); err != nil {
 			return err
 		}
+	}
+	if err := tx.conn.exec("UPDATE schedules SET last_run_id = '' WHERE last_run_id = ?", runID); err != nil {
+		return err
 	}
 	return tx.conn.exec("UPDATE cards SET run_id = '' WHERE run_id = ?", runID)
 }

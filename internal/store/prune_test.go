@@ -24,10 +24,13 @@ var outlivesRuns = map[string]string{
 	"setups":       "go once no session has them",
 	"files":        "go once no run has them",
 	"file_chunks":  "go with their file",
+	"file_parts":   "go with their file",
+	"schedules":    "forget their last run",
+	"deliveries":   "hold their whole text, and go by age",
 	"replays":      "go by age",
 
 	"agents": unrelated, "agent_versions": unrelated, "seats": unrelated, "blockers": unrelated, "cooldowns": unrelated, "credit": unrelated,
-	"api_keys": unrelated, "credentials": unrelated, "skills": unrelated, "skill_versions": unrelated, "goose_db_version": unrelated,
+	"api_keys": unrelated, "credentials": unrelated, "webhooks": unrelated, "skills": unrelated, "skill_versions": unrelated, "goose_db_version": unrelated,
 }
 
 const unrelated = "names no run, session, machine or file"
@@ -54,7 +57,7 @@ func TestPruneKnowsEveryTable(t *testing.T) {
 		goes := slices.ContainsFunc(rowsOfRun, func(rows struct{ table, condition string }) bool { return rows.table == table })
 		if _, stays := outlivesRuns[table]; goes == stays {
 			t.Errorf("decide what `cadre prune` does with the table %s: add it to rowsOfRun or to outlivesRuns, "+
-				"and to runInUse or fileInUse if its rows need a run or a file to stay", table)
+				"and to runInUse if its rows need a run to stay", table)
 		}
 	}
 	for table := range outlivesRuns {
