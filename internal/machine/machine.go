@@ -82,6 +82,8 @@ type Result struct {
 	Output string
 	// Omitted counts the bytes missing from the middle of Output.
 	Omitted int64
+	// Cut is set if any are.
+	Cut Cut
 	// ExitCode is 128 plus the signal's number for a command that was killed.
 	ExitCode int
 	// Stopped is empty if the command ended by itself.

@@ -43,15 +43,16 @@ type Outside struct {
 func (o Outside) Do(ctx context.Context, set Set, spec machine.Spec, call model.ToolCall) action.Result {
 	var result action.Result
 	args := []byte(call.Args)
+	redact := func(text string) string { return o.Redact(context.WithoutCancel(ctx), text) }
 	switch remote, isRemote := set.Remote[call.Name]; {
 	case isRemote:
 		result = o.MCP.Call(ctx, set.Servers[remote.Server], remote.Name, args)
 	case call.Name == agent.ToolWebFetch:
 		result = o.Fetcher.Run(ctx, set.Web, args)
 	default:
-		result = machinetools.Box{Driver: o.Fleet.Driver, Hidden: o.Fleet.Hidden}.Run(ctx, spec, call.Name, args)
+		result = machinetools.Box{Driver: o.Fleet.Driver, Hidden: o.Fleet.Hidden, Redact: redact}.Run(ctx, spec, call.Name, args)
 	}
-	result.Text = o.Redact(context.WithoutCancel(ctx), result.Text)
+	result.Text = redact(result.Text)
 	return result
 }
 

@@ -24,7 +24,7 @@ const (
 	// maxOutputBytes leaves room for the note about what was cut.
 	maxOutputBytes = machine.KeptOutputBytes + 64
 	// maxOutcomeBytes allows for JSON, which spends up to six bytes on one.
-	maxOutcomeBytes = 8 * maxOutputBytes
+	maxOutcomeBytes = 8 * (maxOutputBytes + 2*machine.CutMarginBytes)
 )
 
 var (
@@ -158,7 +158,7 @@ func believe(outcome guest.Outcome) machine.Result {
 	output := outcome.Output[:min(len(outcome.Output), maxOutputBytes)]
 	result := machine.Result{
 		Output:  strings.ToValidUTF8(strings.ReplaceAll(output, "\x00", "?"), "?"),
-		Omitted: max(outcome.Omitted, 0), ExitCode: outcome.ExitCode & 0xff, Strays: outcome.Strays,
+		Omitted: max(outcome.Omitted, 0), Cut: outcome.Cut, ExitCode: outcome.ExitCode & 0xff, Strays: outcome.Strays,
 	}
 	if slices.Contains(knownStops, outcome.Stopped) {
 		result.Stopped = outcome.Stopped

@@ -40,6 +40,9 @@ func (b Box) bash(ctx context.Context, spec machine.Spec, args []byte) (action.R
 	if err != nil {
 		return action.Result{}, fmt.Errorf("the machine failed: %w", err)
 	}
+	if result.Omitted > 0 {
+		result.Output = result.Redacted(b.Redact)
+	}
 	var lines []string
 	if output := strings.TrimSuffix(result.Output, "\n"); output != "" {
 		lines = append(lines, output)

@@ -19,6 +19,7 @@ type grepCall struct {
 	Literal             bool
 	IgnoreCase          bool `json:"ignore_case"`
 	Context, Skip       count
+	redact              func(string) string
 }
 
 // search is a grep in progress. Each line that it shows is one result.
@@ -27,6 +28,7 @@ type search struct {
 	around  int
 	lines   *lineReader
 	results page
+	redact  func(string) string
 }
 
 func (c *grepCall) run(ctx context.Context, w *workspace.Workspace) (string, error) {
@@ -38,7 +40,7 @@ func (c *grepCall) run(ctx context.Context, w *workspace.Workspace) (string, err
 	if err != nil {
 		return "", err
 	}
-	s := search{pattern: pattern, around: int(c.Context), lines: newLineReader(), results: page{skip: int(c.Skip)}}
+	s := search{pattern: pattern, around: int(c.Context), lines: newLineReader(), results: page{skip: int(c.Skip)}, redact: c.redact}
 	if top.Mode.IsDir() {
 		err = eachFile(ctx, w, c.Path, c.Glob, func(e workspace.Entry) error {
 			if e.Mode.IsRegular() {
@@ -76,18 +78,17 @@ func (s *search) file(ctx context.Context, w *workspace.Workspace, name string) 
 	var before []string // the lines not shown since the last that was
 	showUntil := 0
 	return s.lines.each(ctx, file, func(number int, line []byte) bool {
-		match := s.pattern.FindIndex(line)
-		if match != nil {
+		if s.pattern.Match(line) {
 			for _, earlier := range before {
 				s.results.add(earlier)
 			}
 			before, showUntil = before[:0], number+s.around
-			return s.results.add(fmt.Sprintf("%s:%d:%s", name, number, excerpt(line, match[0])))
+			return s.results.add(fmt.Sprintf("%s:%d:%s", name, number, s.excerpt(line)))
 		}
 		if s.around == 0 {
 			return true
 		}
-		nearby := fmt.Sprintf("%s-%d-%s", name, number, excerpt(line, 0))
+		nearby := fmt.Sprintf("%s-%d-%s", name, number, s.excerpt(line))
 		if number <= showUntil {
 			return s.results.add(nearby)
 		}
@@ -98,12 +99,16 @@ func (s *search) file(ctx context.Context, w *workspace.Workspace, name string) 
 	})
 }
 
-// excerpt returns the part of a long line around a position.
-func excerpt(line []byte, position int) string {
+// excerpt returns the part of a long line around its first match, or else its start.
+func (s *search) excerpt(line []byte) string {
 	if len(line) <= maxExcerptBytes {
 		return string(line)
 	}
-	start := max(position-maxExcerptBytes/4, 0)
+	line = []byte(s.redact(string(line)))
+	start := 0
+	if match := s.pattern.FindIndex(line); match != nil {
+		start = max(match[0]-maxExcerptBytes/4, 0)
+	}
 	end := min(start+maxExcerptBytes, len(line))
 	part := strings.ToValidUTF8(string(line[start:end]), "")
 	if start > 0 {

@@ -18,6 +18,7 @@ const (
 type readCall struct {
 	Path          string
 	Offset, Limit count
+	redact        func(string) string
 }
 
 func (c *readCall) run(ctx context.Context, w *workspace.Workspace) (string, error) {
@@ -33,6 +34,9 @@ func (c *readCall) run(ctx context.Context, w *workspace.Workspace) (string, err
 	err = newLineReader().each(ctx, file, func(number int, line []byte) bool {
 		if last = number; number < first {
 			return true
+		}
+		if len(line) > maxReadLineBytes {
+			line = []byte(c.redact(string(line)))
 		}
 		entry := fmt.Sprintf("%d\t%s", number, line[:min(len(line), maxReadLineBytes)])
 		if len(line) > maxReadLineBytes {

@@ -29,6 +29,9 @@ type Box struct {
 	Driver machine.Driver
 	// Hidden is the same list as in machine.Options.
 	Hidden []string
+	// Redact, if set, strikes the secrets from a text that is about to be cut,
+	// since half of one is not recognised afterwards.
+	Redact func(string) string
 }
 
 // Mutates reports whether a tool can change anything, so that running it twice
@@ -42,6 +45,9 @@ type fileCall interface {
 
 // Run runs one call, whose arguments fit the tool's schema.
 func (b Box) Run(ctx context.Context, spec machine.Spec, name string, args []byte) action.Result {
+	if b.Redact == nil {
+		b.Redact = func(text string) string { return text }
+	}
 	result, err := b.dispatch(ctx, spec, name, args)
 	if err != nil {
 		result = explain(err)
@@ -59,7 +65,7 @@ func (b Box) dispatch(ctx context.Context, spec machine.Spec, name string, args 
 	case "bash":
 		return b.bash(ctx, spec, args)
 	case "read":
-		call = &readCall{}
+		call = &readCall{redact: b.Redact}
 	case "write":
 		call = &writeCall{}
 	case "edit":
@@ -69,7 +75,7 @@ func (b Box) dispatch(ctx context.Context, spec machine.Spec, name string, args 
 	case "find":
 		call = &findCall{}
 	case "grep":
-		call = &grepCall{}
+		call = &grepCall{redact: b.Redact}
 	default:
 		return action.Result{}, fmt.Errorf("there is no machine tool named %q", name)
 	}

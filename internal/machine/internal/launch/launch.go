@@ -84,7 +84,7 @@ func Run(ctx context.Context, job Job) (machine.Result, error) {
 	_ = cmd.Wait()                                   // the report, or the lack of one, tells how it ended
 
 	result := machine.Result{Elapsed: time.Since(began)}
-	result.Output, result.Omitted = out.text()
+	result.Output, result.Omitted, result.Cut = out.text()
 	var report warden.Report
 	_ = reports.SetReadDeadline(time.Now().Add(grace)) // pipes take deadlines
 	reported := json.NewDecoder(reports).Decode(&report) == nil

@@ -7,7 +7,11 @@ import (
 	"github.com/cadre/cadre/internal/machine"
 )
 
-const half = machine.KeptOutputBytes / 2
+const (
+	half = machine.KeptOutputBytes / 2
+	// held is what is remembered of each end.
+	held = half + machine.CutMarginBytes
+)
 
 // output keeps the start and the end of what a command prints.
 type output struct {
@@ -21,20 +25,26 @@ func (o *output) Write(p []byte) (int, error) {
 	if o.total += int64(len(p)); o.total > machine.MaxOutputBytes {
 		o.overflow()
 	}
-	room := min(half-len(o.head), len(p))
-	o.head = append(o.head, p[:room]...)
-	o.tail = append(o.tail, p[room:]...)
-	if extra := len(o.tail) - half; extra > 0 {
-		o.tail = append(o.tail[:0], o.tail[extra:]...)
+	o.head = append(o.head, p[:min(held-len(o.head), len(p))]...)
+	if o.tail = append(o.tail, p...); len(o.tail) > 2*held {
+		o.tail = append(o.tail[:0], o.tail[len(o.tail)-held:]...)
 	}
 	return len(p), nil
 }
 
-func (o *output) text() (s string, omitted int64) {
-	s = string(o.head)
-	if omitted = o.total - int64(len(o.head)+len(o.tail)); omitted > 0 {
-		s += fmt.Sprintf("\n[… %d bytes cut from the middle …]\n", omitted)
+func (o *output) text() (s string, omitted int64, cut machine.Cut) {
+	if omitted = o.total - machine.KeptOutputBytes; omitted <= 0 {
+		return printable(o.head), 0, cut
 	}
-	// A one-byte replacement keeps the text within its bound.
-	return strings.ToValidUTF8(strings.ReplaceAll(s+string(o.tail), "\x00", "?"), "?"), omitted
+	resume := len(o.tail) - half
+	start, note := printable(o.head[:half]), fmt.Sprintf("\n[… %d bytes cut from the middle …]\n", omitted)
+	return start + note + printable(o.tail[resume:]), omitted, machine.Cut{
+		From: len(start), To: len(start) + len(note),
+		After: printable(o.head[half:]), Before: printable(o.tail[max(resume-machine.CutMarginBytes, 0):resume]),
+	}
+}
+
+// printable uses a one-byte replacement, which keeps the text within its bound.
+func printable(data []byte) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(string(data), "\x00", "?"), "?")
 }

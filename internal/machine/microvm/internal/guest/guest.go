@@ -49,6 +49,7 @@ type Order struct {
 type Outcome struct {
 	Output   string
 	Omitted  int64
+	Cut      machine.Cut
 	ExitCode int
 	Stopped  machine.Stop
 	Strays   bool
