@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -57,6 +58,9 @@ func TestATeamSharesAVMThatComesBackAfterAKillAndStopsWhenTheTeamParks(t *testin
 	w.Arrive(thinking, 1)
 	first := running()
 	Equal(t, "VMs", len(first), 1)
+	// Nothing signals that a VM was kept, so give it time to be stopped by mistake
+	// while its one user is parked.
+	time.Sleep(5 * time.Second)
 	thinking.Open()
 
 	started := filepath.Join(w.DataDir, "workspaces", *w.Session(lead).ComputerID, "started")
@@ -66,7 +70,7 @@ func TestATeamSharesAVMThatComesBackAfterAKillAndStopsWhenTheTeamParks(t *testin
 		t.Fatal(err)
 	}
 
-	Equal(t, "the lead's stop", *w.Rest(lead).StopReason, api.StopAwaitingAnswer)
+	Equal(t, "the lead's stop", w.Rest(lead).StopReason, api.StopAwaitingAnswer)
 	machinetest.Await(t, "the parked team's VM to stop", func() bool { return len(machinetest.Descendants(os.Getpid())) == 0 })
 
 	results := w.Results(lead, "bash")
