@@ -6,14 +6,16 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/budget"
+	"github.com/cadre/cadre/internal/delegation"
 	"github.com/cadre/cadre/internal/document"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/tool"
 )
 
 const (
-	// framingBytes covers what a request holds beside the task: the protocol's
-	// JSON, the documents' tags and submit_output's description.
-	framingBytes = 600
+	// framingBytes covers the protocol's JSON and the documents' tags, and toolBytes that around each tool.
+	framingBytes = 400
+	toolBytes    = 80
 	// A likely answer takes answerTokens, and fieldTokens for each of its fields.
 	answerTokens = 30
 	fieldTokens  = 25
@@ -34,7 +36,11 @@ func Estimate(r *store.Reader, models agent.Models, b store.Batch) (estimate api
 	if err != nil {
 		return estimate, err
 	}
-	common := reading{first: int64(framingBytes + len(spec.System) + len(b.Plan.Message) + len(b.Plan.Options.OutputSchema))}
+	tools, err := toolsSize(r, b.Plan, spec)
+	if err != nil {
+		return estimate, err
+	}
+	common := reading{first: int64(framingBytes + tools + len(spec.System) + len(b.Plan.Message))}
 	for _, file := range shared {
 		common = common.with(store.ItemSize{TextBytes: file.TextSize, Parts: file.Parts})
 	}
@@ -48,6 +54,23 @@ func Estimate(r *store.Reader, models agent.Models, b store.Batch) (estimate api
 		estimate.WorstMicroUSD += min(worst, *spec.Budget.MaxTaskMicroUSD)
 	}
 	return estimate, err
+}
+
+// toolsSize measures the tools that an item's session is offered, but for those of MCP servers.
+func toolsSize(r *store.Reader, plan store.BatchPlan, spec api.AgentSpec) (size int, err error) {
+	s := &store.Session{AgentID: plan.AgentID, AgentVersion: plan.AgentVersion, Options: plan.Options}
+	if agent.IsCoordinator(spec) {
+		s.Role = api.RoleCoordinator
+	}
+	sender, err := delegation.SenderOf(r, s, spec)
+	if err != nil {
+		return 0, err
+	}
+	set, err := tool.NewSet(s, spec, tool.Found{Sender: sender})
+	for _, definition := range set.Definitions {
+		size += toolBytes + len(definition.Name) + len(definition.Description) + len(definition.Parameters)
+	}
+	return size, err
 }
 
 // reading is what one session reads: its first request, and the bytes that

@@ -51,17 +51,29 @@ func detect(source *bufio.Reader) (encoding.Encoding, error) {
 	if wide := unmarkedUTF16(head); wide != nil {
 		return wide, nil
 	}
+	var sample []byte
+	good, bad := 0, 0 // characters outside ASCII, and bytes that are no UTF-8
 	for {
 		r, size, err := source.ReadRune()
 		switch {
-		case errors.Is(err, io.EOF):
+		case errors.Is(err, io.EOF) && bad*4 <= good: // a stray byte costs only itself
 			return unicode.UTF8, nil
+		case errors.Is(err, io.EOF):
+			return legacy(sample), nil
 		case err != nil:
 			return nil, err
-		case r == utf8.RuneError && size == 1:
+		case r < utf8.RuneSelf:
+			continue
+		case size > 1:
+			good++
+		default:
+			bad++
+		}
+		if sample == nil {
 			_ = source.UnreadRune() // cannot fail after ReadRune
-			sample, _ := source.Peek(sampleBytes)
-			return legacy(sample), nil
+			ahead, _ := source.Peek(sampleBytes)
+			sample = bytes.Clone(ahead)
+			_, _ = source.Discard(size) // they are in the buffer
 		}
 	}
 }

@@ -66,6 +66,11 @@ func tooLong(line int) error {
 	return fmt.Errorf("line %d is over %d KiB: shorten it, or give long texts as files", line, MaxRecordBytes>>10)
 }
 
+// isFence reports whether a line is the mark around a list that was copied from a chat.
+func isFence(line string) bool {
+	return strings.HasPrefix(line, "```") && !strings.ContainsAny(line, " ,;\n")
+}
+
 // Close frees the file.
 func (l *List) Close() (err error) {
 	if l.book != nil {
@@ -81,7 +86,7 @@ func (l *List) text() (*bufio.Reader, error) {
 		return nil, err
 	}
 	text := bufio.NewReaderSize(&unixLines{source: decoded}, sampleBytes)
-	if head, _ := text.Peek(512); bytes.IndexByte(head, 0) >= 0 {
+	if head, _ := text.Peek(512); bytes.Count(head, []byte{0})*20 > len(head) { // an export may pad a cell with one
 		return nil, errors.New("it is not text: if it is a workbook, name it .xlsx, or save it as CSV")
 	}
 	return text, nil
@@ -120,7 +125,7 @@ func (l *List) openJSONL(int) error {
 			line++
 			// Files that were joined keep the byte-order mark of each.
 			written := bytes.Trim(lines.Bytes(), " \t\uFEFF\x1a")
-			if len(written) == 0 {
+			if len(written) == 0 || isFence(string(written)) {
 				continue
 			}
 			var record bytes.Buffer

@@ -84,11 +84,17 @@ func headerOf(sample []row) int {
 		}
 		return 0
 	}
-	return slices.IndexFunc(sample[:min(len(sample), maxTitleRows+1)], func(r row) bool {
+	for i, r := range sample[:min(len(sample), maxTitleRows+1)] {
 		blank := slices.DeleteFunc(slices.Clone(columns), r.has)
-		// The first column may be an index, which has no name.
-		return len(blank)*3 < len(columns) || slices.Equal(blank, columns[:1])
-	})
+		filled := len(columns) - len(blank)
+		switch {
+		case len(blank)*3 < len(columns), slices.Equal(blank, columns[:1]): // an index column has no name
+			return i
+		case filled > 1 && filled >= len(blank) && i+1 < len(sample) && sample[i+1].line == r.line+1:
+			return -1 // a wide title, or a header that lacks names
+		}
+	}
+	return -1
 }
 
 func uniqueNames(header []string) []string {
@@ -113,9 +119,11 @@ func (t *table) nextRow() (r row, err error) {
 		return r, nil
 	}
 	for !slices.ContainsFunc(r.cells, func(cell string) bool { return cell != "" }) && err == nil {
-		r, err = t.read()
+		if r, err = t.read(); len(r.cells) == 1 && isFence(r.cells[0]) {
+			r.cells = nil
+		}
 		for i, cell := range r.cells {
-			r.cells[i] = strings.TrimFunc(cell, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("\uFEFF\u200B\x1a", c) })
+			r.cells[i] = strings.TrimFunc(cell, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("\uFEFF\u200B\x00\x1a", c) })
 		}
 	}
 	return r, err

@@ -88,9 +88,10 @@ var (
 	laterFormula = regexp.MustCompile(`([;\t\r\n]"*)=`)
 )
 
-// defuse puts an apostrophe before what a spreadsheet would take for a formula.
+// defuse puts an apostrophe before what a spreadsheet would take for a formula,
+// and drops NUL, at which many readers of CSV stop.
 func defuse(cell string) string {
-	cell = laterFormula.ReplaceAllString(cell, "$1'=")
+	cell = laterFormula.ReplaceAllString(strings.ReplaceAll(cell, "\x00", ""), "$1'=")
 	start := strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
 	if strings.IndexAny(start, "=+-@＝＋－＠") == 0 && !negativeNumber.MatchString(cell) {
 		return "'" + cell

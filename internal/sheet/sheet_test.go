@@ -1,0 +1,132 @@
+package sheet_test
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/xuri/excelize/v2"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/sheet"
+)
+
+// records returns what a file holds, a record to a line, and then any error.
+func records(t *testing.T, name, content string, headerLine int) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	list, err := sheet.Open(path, headerLine)
+	if err != nil {
+		return err.Error()
+	}
+	defer list.Close()
+	var out strings.Builder
+	for {
+		record, err := list.Next()
+		if errors.Is(err, io.EOF) {
+			return out.String()
+		} else if err != nil {
+			return out.String() + err.Error()
+		}
+		out.WriteString(string(record) + "\n")
+	}
+}
+
+func table(t *testing.T, format api.ExportFormat, header []string, lines ...[]string) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	err := sheet.Formats[format].Write(&out, header, func(yield func(api.BatchRow, error) bool) {
+		for _, cells := range lines {
+			yield(api.BatchRow{Cells: cells}, nil)
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out.Bytes()
+}
+
+func TestAListReadsTheSameHoweverItWasSaved(t *testing.T) {
+	const want = `{"name":"Café, Ltd","fee":"1,5","zip":"007"}` + "\n" + `{"name":"Bolt","fee":"2,5","zip":""}` + "\n"
+	workbook := table(t, api.ExportXLSX, []string{"Suppliers"}, nil, []string{"name", "fee", "zip"}, []string{"Café, Ltd", "1,5", "007"}, []string{"Bolt", "2,5"})
+	for name, content := range map[string]string{
+		"clean.csv":     "name,fee,zip\n\"Café, Ltd\",\"1,5\",007\nBolt,\"2,5\",\n",
+		"excel.CSV":     "\uFEFFSuppliers, 2026;;\r\n;;\r\nname;fee;zip\r\nCafé, Ltd;1,5;007\r\n;;\r\nBolt;2,5;\r\n;;\r\n",
+		"titles.csv":    "Suppliers\nExported:;today\n\nname;fee;zip\nCafé, Ltd;1,5;007\n\nBolt;2,5\n",
+		"declared.csv":  "sep=|\nname|fee|zip\nCafé, Ltd|1,5|007\nBolt|2,5|",
+		"old-mac.tsv":   "name\tfee\tzip\rCaf\xe9, Ltd\t1,5\t007\rBolt\t2,5\t\r",
+		"margins.csv":   ";;;;\n;name; fee ;zip;\n;Café, Ltd ; 1,5;007;\n;Bolt;2,5;;\n",
+		"joined.csv":    "name;fee;zip\nCafé, Ltd;1,5;007\n\uFEFFname;fee;zip\nBolt;2,5;\n",
+		"pasted.csv":    "```csv\nname;fee;zip\nCafé, Ltd\x00;1,5;007\nBolt;2,5;\n```\n",
+		"workbook.xlsx": string(workbook),
+		"spaced.jsonl":  "\uFEFF{\"name\": \"Café, Ltd\", \"fee\": \"1,5\", \"zip\": \"007\"}\r\n\r\n {\"name\":\"Bolt\",\"fee\":\"2,5\",\"zip\":\"\"}",
+	} {
+		if got := records(t, name, content, 0); got != want {
+			t.Errorf("%s:\n%s", name, got)
+		}
+	}
+}
+
+func TestAnOddListIsReadOrRefusedWithItsLine(t *testing.T) {
+	for _, c := range []struct {
+		name, content string
+		headerLine    int
+		want          string
+	}{
+		{"a.csv", "name\nAcme, Inc\nBolt\nCog\n", 0, `{"name":"Acme, Inc"}`},
+		{"a.csv", ",a,a\n0,x,y\n1,z,w\n", 0, `{"column_1":"0","a":"x","a_2":"y"}`},
+		{"a.csv", "a,b\n\"two\nlines\",\"5\"\"\"\n", 0, `{"a":"two\nlines","b":"5\""}`},
+		{"a.csv", "Suppliers\n\nname\nAcme\n", 0, sheet.ErrNoHeader.Error()},
+		{"a.csv", "Suppliers\n\nname\nAcme\n", 3, `{"name":"Acme"}`},
+		{"a.csv", "a,b\n1,2\n3,4,5\n", 0, "line 3 has 3 cells"},
+		{"a.csv", "a,b\n1,2,9\n3,4,5\n6,7,8\n", 0, sheet.ErrNoHeader.Error()},
+		{"a.csv", "a,b\n1,2\n\"3,4\n5,6\n", 0, "line 3 has a stray or unclosed quotation mark"},
+		{"a.csv", "a,b\n1," + strings.Repeat("x", sheet.MaxRecordBytes), 0, "line 2 is over 128 KiB"},
+		{"a.csv", "\n,,\n", 0, "it has no rows"},
+		{"a.csv", "PK\x03\x04\x14\x00\x00\x00", 0, "it is not text"},
+		{"a.xlsx", "a,b\n", 0, "cannot be read as a workbook"},
+		{"a.jsonl", "{}\n\n{\"a\":\n", 0, "line 3 is not JSON"},
+		{"a.jsonl", "[1]\n", 0, "line 1 is not an object"},
+		{"a.jsonl", "{}\n" + strings.Repeat("x", 1<<20), 0, "line 2 is over 128 KiB"},
+	} {
+		if got := records(t, c.name, c.content, c.headerLine); !strings.Contains(got, c.want) {
+			t.Errorf("%.40q: want %q in:\n%s", c.content, c.want, got)
+		}
+	}
+}
+
+var formulas = []string{"=1+1", "+A1", "-2+3", "@SUM(A1)", " \t=1", "a;=1", "-12.5", "007", "a=b"}
+
+func TestNoCellOfACSVFileIsAFormula(t *testing.T) {
+	content, marked := bytes.CutPrefix(table(t, api.ExportCSV, formulas, formulas), []byte("\uFEFF"))
+	got, err := csv.NewReader(bytes.NewReader(content)).ReadAll()
+	want := []string{"'=1+1", "'+A1", "'-2+3", "'@SUM(A1)", " \t'=1", "a;'=1", "-12.5", "007", "a=b"}
+	if diff := cmp.Diff([][]string{want, want}, got); diff != "" || err != nil || !marked {
+		t.Errorf("marked %v, %v\n%s", marked, err, diff)
+	}
+}
+
+func TestEveryCellOfAWorkbookIsItsText(t *testing.T) {
+	book, err := excelize.OpenReader(bytes.NewReader(table(t, api.ExportXLSX, formulas, formulas)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer book.Close()
+	for i, want := range formulas {
+		cell := string(rune('A'+i)) + "2"
+		got, _ := book.GetCellValue("Sheet1", cell)
+		kind, _ := book.GetCellType("Sheet1", cell)
+		if formula, _ := book.GetCellFormula("Sheet1", cell); got != want || formula != "" || kind != excelize.CellTypeInlineString {
+			t.Errorf("%q is %q, of type %v, with formula %q", want, got, kind, formula)
+		}
+	}
+}
