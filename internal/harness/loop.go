@@ -53,7 +53,7 @@ type worker struct {
 // when ctx ends. It must not run twice at a time for one session.
 func (l *Loop) Advance(ctx context.Context, sessionID string, drain <-chan struct{}) error {
 	w := &worker{Loop: l, drain: drain}
-	err := session.Update(ctx, l.DB, sessionID, w.take)
+	err := w.resume(ctx, sessionID)
 	if fault.Is(err, api.CodeNotFound) {
 		return nil // it has ended, and been pruned, since it was dispatched
 	}

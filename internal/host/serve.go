@@ -31,7 +31,9 @@ func (f Folder) Serve(ctx context.Context, listen string) error {
 	}
 	defer listener.Close()
 
-	defer floorHeap()()
+	if f.Getenv("GOGC") == "" {
+		keepHeadroom(ctx)
+	}
 	held, err := f.openWhenFree(ctx)
 	if err != nil {
 		return err

@@ -5,8 +5,8 @@ import "github.com/cadre/cadre/api"
 const (
 	fixedSessionColumns = `id, agent_id, agent_version, agent_name, parent_id, root_id, run_id, payer_id, role,
 		title, model, service_window, handoff_from, handoff_key, handoff_depth, options, created_at`
-	progressColumns        = "status, epoch, budget, token_budget, consumed, last_seq, state, started_at, ended_at"
-	changingSessionColumns = "stop_reason, board_id, " + progressColumns
+	progressColumns        = "status, epoch, budget, token_budget, consumed, last_seq, state, started_at"
+	changingSessionColumns = "stop_reason, board_id, ended_at, " + progressColumns
 	sessionColumns         = fixedSessionColumns + ", " + changingSessionColumns
 	selectSessions         = "SELECT " + sessionColumns + " FROM sessions"
 )
@@ -25,11 +25,11 @@ func (s *Session) fields() []any {
 }
 
 func (s *Session) changingFields() []any {
-	return append([]any{&s.StopReason, &s.BoardID}, s.progressFields()...)
+	return append([]any{&s.StopReason, &s.BoardID, asTime{&s.EndedAt}}, s.progressFields()...)
 }
 
 func (s *Session) progressFields() []any {
-	return []any{&s.Status, &s.Epoch, &s.Budget, &s.TokenBudget, &s.Consumed, &s.LastSeq, asJSON{&s.State}, asTime{&s.StartedAt}, asTime{&s.EndedAt}}
+	return []any{&s.Status, &s.Epoch, &s.Budget, &s.TokenBudget, &s.Consumed, &s.LastSeq, asJSON{&s.State}, asTime{&s.StartedAt}}
 }
 
 // Session returns one session.
@@ -126,7 +126,8 @@ func (tx *Tx) InsertSession(s *Session) error {
 // UpdateSession saves the fields of a session that can change.
 func (tx *Tx) UpdateSession(s *Session) error {
 	// To set an indexed column costs a look at each of its indexes, even where nothing changes.
-	if kept := peek[Session](tx.conn.cache, sessionSlot(s.ID)); kept != nil && kept.StopReason == s.StopReason && kept.BoardID == s.BoardID {
+	kept := peek[Session](tx.conn.cache, sessionSlot(s.ID))
+	if kept != nil && kept.StopReason == s.StopReason && kept.BoardID == s.BoardID && kept.EndedAt.Equal(s.EndedAt) {
 		return rewrite(tx.conn, sessionSlot(s.ID), s, updateProgress, append(s.progressFields(), s.ID)...)
 	}
 	return rewrite(tx.conn, sessionSlot(s.ID), s, updateSession, append(s.changingFields(), s.ID)...)

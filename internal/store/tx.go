@@ -113,10 +113,17 @@ func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 }
 
 func (db *DB) commitWrites() {
+	quiet := newRestTimer()
+	defer quiet.Stop()
 	for {
 		select {
 		case first := <-db.writes:
-			db.commitBatch(first)
+			transactions := db.commitBatch(first)
+			db.checkpoints.count(transactions)
+			quiet.count(transactions)
+		case <-quiet.C:
+			quiet.transactions = 0
+			db.rest()
 		case <-db.closing:
 			return
 		}
@@ -124,8 +131,8 @@ func (db *DB) commitWrites() {
 }
 
 // commitBatch runs first and the writes waiting behind it, each under its own
-// savepoint, and makes them durable with one commit.
-func (db *DB) commitBatch(first *write) {
+// savepoint, and makes them durable with one commit. It returns their number.
+func (db *DB) commitBatch(first *write) int {
 	batch := []*write{first}
 	err := db.begin()
 	for i := 0; err == nil && i < len(batch); i++ {
@@ -158,7 +165,7 @@ func (db *DB) commitBatch(first *write) {
 		}
 		close(w.done)
 	}
-	db.checkpoints.count(len(batch))
+	return len(batch)
 }
 
 // begin opens a batch. Another program, such as sqlite3, may have written since the last.
