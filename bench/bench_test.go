@@ -25,7 +25,7 @@ func TestEveryMeasureRunsAndLeavesNothingBehind(t *testing.T) {
 	dir := t.TempDir()
 	var table strings.Builder
 
-	err := run(t.Context(), []string{"-scale", "0.002", "-dir", dir}, &table, io.Discard)
+	err := run(t.Context(), []string{"-scale", "0.001", "-dir", dir}, &table, io.Discard)
 
 	if err != nil && !errors.Is(err, errMissed) {
 		t.Fatal(err)

@@ -107,7 +107,10 @@ type atRest struct {
 }
 
 func (l *lab) rest(s *server) (cost atRest, err error) {
-	watch := l.duration(5 * time.Second)
+	// Small scales, at which a test runs, shorten the times. Others need them whole.
+	shortened := func(d time.Duration) time.Duration { return min(100*l.duration(d), d) }
+	time.Sleep(shortened(3 * time.Second))
+	watch := shortened(3 * time.Second)
 	before, err := cpuTime(s.pid())
 	if err != nil {
 		return cost, err

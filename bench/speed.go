@@ -66,7 +66,7 @@ func (l *lab) throughput(ctx context.Context) (row, error) {
 	var team, bare tally
 	for i := 0; i < rounds && err == nil; i++ {
 		if err = l.round(ctx, &bare, s, l.count(1000), verified(l.bare)); err == nil {
-			err = l.round(ctx, &team, s, l.count(500), verified(s.team))
+			err = l.round(ctx, &team, s, l.count(300), verified(s.team))
 		}
 	}
 	share := 100 * team.perSecond() / bare.perSecond()
@@ -111,7 +111,7 @@ func timed(samples *[]time.Duration, job func(context.Context) error) func(conte
 // history compares a small store with a large one. Each round of the small one
 // is on a fresh copy, and ends with a tenth of the runs that the large one began with.
 func (l *lab) history(ctx context.Context) (row, error) {
-	stored, measured := l.count(350), l.count(300)
+	stored, measured := l.count(100), l.count(200)
 	few := stored + l.count(concurrency) + measured
 	seed, err := l.filled(ctx, "small", stored)
 	if err != nil {

@@ -69,8 +69,7 @@ func readInbox(db *store.Reader, r *http.Request) (waiting inbox, err error) {
 func oldestFirst(a, b store.Session) int { return cmp.Compare(a.ID, b.ID) }
 
 func heldCalls(db *store.Reader) ([]heldCall, error) {
-	sessions, err := db.SessionsThatMayAsk()
-	slices.SortFunc(sessions, oldestFirst)
+	sessions, err := db.SessionsThatMayAsk("", maxWaiting)
 	calls := []heldCall{}
 	for _, s := range sessions {
 		for _, action := range session.OwnActions(&s) {

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -22,16 +21,14 @@ func (s *Server) approvalRoutes() {
 func inboxCursor(action api.PendingAction) string { return action.SessionID + "/" + action.ToolCallID }
 
 func listInbox(db *store.Reader, _ *request, cursor store.Cursor) ([]api.PendingAction, error) {
-	sessions, err := db.SessionsThatMayAsk()
+	// Each session has a call, and the last page may have had all those of the first.
+	sessionID, _, _ := strings.Cut(cursor.After, "/")
+	sessions, err := db.SessionsThatMayAsk(sessionID, cursor.Limit+1)
 	var actions []api.PendingAction
 	for i := range sessions {
 		actions = append(actions, session.OwnActions(&sessions[i])...)
 	}
-	slices.SortStableFunc(actions, func(a, b api.PendingAction) int { return cmp.Compare(a.SessionID, b.SessionID) })
 	// The last page's last call may have been answered since; then its session starts over.
 	start := slices.IndexFunc(actions, func(a api.PendingAction) bool { return inboxCursor(a) == cursor.After }) + 1
-	if sessionID, _, _ := strings.Cut(cursor.After, "/"); start == 0 {
-		start, _ = slices.BinarySearchFunc(actions, sessionID, func(a api.PendingAction, id string) int { return cmp.Compare(a.SessionID, id) })
-	}
 	return actions[start:min(len(actions), start+cursor.Limit)], err
 }

@@ -70,12 +70,16 @@ func (r *Reader) RunSessions(runID string) ([]Session, error) {
 	return all(r.conn, (*Session).fields, selectSessions+" WHERE run_id = ? ORDER BY id", runID)
 }
 
-// SessionsThatMayAsk returns the sessions that hold a call for a person, but for
-// those of a paused run.
-func (r *Reader) SessionsThatMayAsk() ([]Session, error) {
+// SessionsThatMayAsk returns the oldest sessions, from an id on, that hold a call
+// for a person, but for those of a paused run.
+func (r *Reader) SessionsThatMayAsk(firstID string, limit int) ([]Session, error) {
 	const asks = ` AND (state LIKE '%"stage":"asking"%' OR state LIKE '%"stage":"question"%')`
-	return all(r.conn, (*Session).fields, selectSessions+" WHERE stop_reason IN ('awaiting_approval', 'awaiting_answer') UNION ALL "+
-		selectSessions+" WHERE stop_reason = ''"+asks+" UNION ALL "+selectSessions+" WHERE stop_reason = 'budget_paused'"+asks)
+	return all(r.conn, (*Session).fields, `WITH
+		stopped AS (SELECT id FROM sessions WHERE stop_reason IN ('awaiting_approval', 'awaiting_answer') AND id >= ?`+asks+` ORDER BY id LIMIT ?),
+		others AS MATERIALIZED (SELECT id FROM sessions WHERE stop_reason = ''`+asks+`
+			UNION ALL SELECT id FROM sessions WHERE stop_reason = 'budget_paused'`+asks+`) `+
+		selectSessions+" WHERE id IN (SELECT id FROM stopped UNION ALL SELECT id FROM others WHERE id >= ?) ORDER BY id LIMIT ?",
+		firstID, limit, firstID, limit)
 }
 
 // OpenHandoff returns the id of the agent's unfinished session that was started

@@ -1,0 +1,34 @@
+package behaviour
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/cadre/cadre/api"
+	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/model/scripted"
+)
+
+func TestALongConversationIsResumedWholeWithAndWithoutARestart(t *testing.T) {
+	t.Parallel()
+	var replies []scripted.Reply
+	for i := range 40 {
+		replies = append(replies, Do(scripted.Call("list_agents", Args{"query": strconv.Itoa(i)})))
+	}
+	w := New(t, Steps(append(replies, Say("First."), Say("Second."), Say("Third."))...), Options{})
+	w.Agent("solo")
+	s := w.Run("solo")
+
+	for _, want := range []string{"Second.", "Third."} {
+		before := slices.Clone(last(w.Requests("solo")).Messages)
+		Must(w.Client.SendMessage(w.Ctx, s.ID, api.MessageCreate{Message: "Go on."}))(t)
+		w.Settle()
+
+		after := last(w.Requests("solo")).Messages
+		Equal(t, "result", Must(w.Client.Session(w.Ctx, s.ID))(t).Result, want)
+		Equal(t, "messages", len(after), len(before)+2)
+		Equal(t, "earlier messages", after[:len(before)], before)
+		w.Restart()
+	}
+}
