@@ -3,6 +3,7 @@
 package cli_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/cadre/cadre/internal/apptest"
 	"github.com/cadre/cadre/internal/cli"
 	"github.com/cadre/cadre/internal/machine/machinetest"
 )
@@ -36,18 +38,36 @@ func TestSandboxed(t *testing.T) {
 	t.Run("with server", func(t *testing.T) { runScripts(t, "testdata/sandboxed", true) })
 }
 
+func TestTheFourCommandsOnPi(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	apptest.LendCLIs(t, data, "pi")
+	params := paramsOf(true)
+	params.Files = []string{"testdata/anywhere/four_commands.txtar"}
+	params.Setup = func(env *testscript.Env) error {
+		defer env.Setenv("HARNESS", "pi")
+		return cmp.Or(setUp(env), os.Rename(data, filepath.Join(env.WorkDir, "data")))
+	}
+	testscript.Run(t, params)
+}
+
 type commands = map[string]func(*testscript.TestScript, bool, []string)
 
 func runScripts(t *testing.T, dir string, server bool) {
 	t.Parallel()
+	params := paramsOf(server)
+	params.Dir = dir
+	testscript.Run(t, params)
+}
+
+func paramsOf(server bool) testscript.Params {
 	all := commands{
 		"exits": exits, "json": assertJSON, "capture": capture, "private": assertPrivate, "model": controlModel,
 		"serve": serve, "start": start, "await": await, "signal": sendSignal, "finish": finish, "follow-advice": followAdvice,
 		"keep": keep, "receiver": startReceiver, "quiet": awaitQuiet, "type": typeKeys,
 	}
 	maps.Copy(all, systemCommands)
-	testscript.Run(t, testscript.Params{
-		Dir:   dir,
+	return testscript.Params{
 		Setup: setUp,
 		Condition: func(name string) (bool, error) {
 			if name != "server" {
@@ -56,7 +76,7 @@ func runScripts(t *testing.T, dir string, server bool) {
 			return server, nil
 		},
 		Cmds: all,
-	})
+	}
 }
 
 const configuration = `
@@ -100,6 +120,7 @@ func setUp(env *testscript.Env) error {
 	model.stop = provider.Close
 	env.Values[worldKey{}] = &world{model: model, processes: map[string]*process{}, lifelines: map[string][2]*os.File{}}
 	env.Setenv("CADRE_DATA", filepath.Join(env.WorkDir, "data"))
+	env.Setenv("HARNESS", "cadre")
 	env.Setenv("MODEL_URL", provider.URL)
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
 	for name, content := range map[string]string{"team.agent.yaml": team, "board.agent.yaml": boardTeam, "workshop.agent.yaml": workshop} {

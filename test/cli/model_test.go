@@ -13,6 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/cadre/cadre/internal/apptest"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/model/scripted"
 )
@@ -37,7 +38,7 @@ type labModel struct {
 
 func newLabModel() *labModel {
 	m := &labModel{held: make(chan struct{}, 100), released: make(chan struct{})}
-	m.server = scripted.New(m.answer)
+	m.server = scripted.New(apptest.AnyHarness(m.answer))
 	return m
 }
 
@@ -49,7 +50,7 @@ var (
 
 func (m *labModel) answer(ctx context.Context, req scripted.Request) scripted.Reply {
 	has := func(name string) bool {
-		return slices.ContainsFunc(req.Tools, func(tool model.Tool) bool { return tool.Name == name })
+		return slices.ContainsFunc(req.Tools, func(tool model.Tool) bool { return strings.TrimPrefix(tool.Name, "mcp__team__") == name })
 	}
 	last := req.Last().Text
 	if strings.Contains(last, "SLOW") && req.Last().Role == model.User {
@@ -97,7 +98,8 @@ func coordinate(req scripted.Request) scripted.Reply {
 	joined := "merged"
 	for _, message := range req.Messages {
 		var delivery struct{ Results []struct{ Text string } }
-		if json.Unmarshal([]byte(message.Text), &delivery) == nil {
+		// A CLI gets the result of a wait under a heading.
+		if json.Unmarshal([]byte(message.Text[strings.LastIndexByte(message.Text, '\n')+1:]), &delivery) == nil {
 			for _, result := range delivery.Results {
 				joined += " " + result.Text
 			}
