@@ -26,6 +26,9 @@ func converseACP(ctx context.Context, job Job, at place, in io.Writer, out io.Re
 	request := acp.PromptRequest{SessionId: id, Prompt: []acp.ContentBlock{acp.TextBlock(job.Prompt)}}
 	answer, err := acp.SendRequest[acp.PromptResponse](conn, lasting, acp.AgentMethodSessionPrompt, request)
 	switch {
+	case err != nil && ctx.Err() != nil && connected(conn):
+		// Hermes saves a turn that was cancelled in a tool, and then fails to report it.
+		return ending{conversation: string(id), failure: err.Error()}
 	case err != nil:
 		return ending{failure: err.Error()}
 	case answer.StopReason != acp.StopReasonEndTurn:
@@ -67,5 +70,14 @@ func answerACP(_ context.Context, method string, params json.RawMessage) (any, *
 		return object{"outcome": object{"outcome": "cancelled"}}, nil
 	default:
 		return nil, acp.NewMethodNotFound(method)
+	}
+}
+
+func connected(conn *acp.Connection) bool {
+	select {
+	case <-conn.Done():
+		return false
+	default:
+		return true
 	}
 }

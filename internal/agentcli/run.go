@@ -14,7 +14,7 @@ import (
 )
 
 // grace is how long a CLI has to obey the order to stop, and to exit once its turn is over.
-const grace = 5 * time.Second
+const grace = 10 * time.Second
 
 // Outcome is how a turn ended. The CLI and all that it started are gone.
 type Outcome struct {
