@@ -242,7 +242,7 @@ func TestCrewClosesItsCard(t *testing.T) {
 
 		w.Settle()
 		Equal(t, "status", Must(w.Client.Card(w.Ctx, card.ID))(t).Status, api.CardDone)
-		Equal(t, "sessions", len(w.Sessions("ann")), 1)
+		Equal(t, "sessions and calls", []int{len(w.Sessions("ann")), len(w.Requests("ann"))}, []int{1, 3})
 	})
 }
 

@@ -2,6 +2,7 @@ package scripted
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -179,7 +180,8 @@ func sign(reasoning string) string {
 }
 
 func (anthropic) stream(out *stream, req *incoming, reply Reply) {
-	message := object{"id": "msg_scripted", "type": "message", "role": "assistant", "model": req.Model, "content": []object{}}
+	// Claude Code joins replies that have the same id.
+	message := object{"id": "msg_" + rand.Text(), "type": "message", "role": "assistant", "model": req.Model, "content": []object{}}
 	end := object{}
 	if u := reply.Usage; u != nil {
 		message["usage"] = object{
