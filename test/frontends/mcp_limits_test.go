@@ -30,7 +30,9 @@ func TestMCPLeavesAnApprovalToThePerson(t *testing.T) {
 
 	// Having told of the call once, a wait now waits for the person.
 	waiting := e.begin("wait_for_run", Args{"run_id": id})
-	Contains(t, receive(t, "progress", e.progress).Message, "waiting for approval")
+	first, heartbeat := receive(t, "progress", e.progress), receive(t, "a heartbeat", e.progress)
+	Contains(t, heartbeat.Message, "waiting for approval")
+	Equal(t, "progress", heartbeat.Progress, first.Progress+1)
 	Must(w.Client.ConfirmToolCall(w.Ctx, held.SessionID, api.ToolConfirmation{ToolCallID: held.ToolCallID, Decision: api.DecisionDeny}))(t)
 	Equal(t, "result", e.typed(receive(t, "the result", waiting))["result"], "heard The person approves.")
 }
@@ -98,6 +100,24 @@ func TestMCPCannotSteerARunOfThePersons(t *testing.T) {
 	e.refused("send_message", Args{"run_id": theirs.RunID, "message": "Now this."}, "only wait")
 	e.refused("cancel_run", Args{"run_id": theirs.RunID}, "only wait")
 	Equal(t, "events", w.Rest(theirs.ID).LastSeq, theirs.LastSeq)
+
+	trusted := remote(t, w.URL).editor("--allow", "bash").start(Args{"agent": "solo", "task": "Go."})
+	e.refused("send_message", Args{"run_id": trusted, "message": "Now this."}, "only wait")
+	w.Settle()
+}
+
+func TestMCPMovesOnlyTheCardsOfItsOwnRuns(t *testing.T) {
+	t.Parallel()
+	w := New(t, Cast{"boss": thenEcho(scripted.Call("board_write", Args{"op": "create", "title": "Notes"}))}.Script, Options{})
+	w.Agent("boss", Leading(w.Agent("writer")), WithBoard)
+	e := remote(t, w.URL).editor()
+	theirs := CardIn(w.Run("boss").Result)
+	e.refused("update_card", Args{"card_id": theirs, "assignee": "writer"}, "only comment")
+	e.call("update_card", Args{"card_id": theirs, "comment": "Seen."})
+
+	own := CardIn(e.await(e.start(Args{"agent": "boss", "task": "Plan."}), "finished")["result"].(string))
+	Equal(t, "status", e.call("update_card", Args{"card_id": own, "status": "done", "note": "Not needed."})["card"].(Args)["status"], "done")
+	w.Settle()
 }
 
 func TestMCPCannotRestartABoardThatWaitsForThePerson(t *testing.T) {

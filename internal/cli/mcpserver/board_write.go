@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/cadre/cadre/api"
-	"github.com/cadre/cadre/internal/money"
 )
 
 var addCardTool = tool{
@@ -88,8 +88,10 @@ func (s *server) updateCard(ctx context.Context, c call, in updateCardInput) (wr
 	if _, err := s.writableBoard(ctx, c, card.BoardID); err != nil {
 		return writtenCard{}, err
 	}
-	if err := s.checkAssignee(ctx, c, startedBy(card, in)); err != nil {
-		return writtenCard{}, err
+	if edits {
+		if err := cmp.Or(s.checkCardsRun(ctx, c, card), s.checkAssignee(ctx, c, startedBy(card, in))); err != nil {
+			return writtenCard{}, err
+		}
 	}
 	commenting, named := once(ctx, "comment", in)
 	if in.Comment != "" {
@@ -117,28 +119,4 @@ func startedBy(card api.Card, in updateCardInput) string {
 	default:
 		return ""
 	}
-}
-
-// writableBoard refuses a board that has stopped for want of a person, since any
-// write would pass for their word and start it again.
-func (s *server) writableBoard(ctx context.Context, c call, name string) (api.Board, error) {
-	board, err := c.Board(ctx, name)
-	if err == nil && board.Attention != "" {
-		err = fmt.Errorf("the board waits for the person, so nothing was written. Ask them to look at `%s`. %s", s.Command("board", "show", board.ID), board.Attention)
-	}
-	return board, err
-}
-
-// checkAssignee keeps a card from being a way round the person's ceiling: no
-// run's cap covers it, only its assignee's own.
-func (s *server) checkAssignee(ctx context.Context, c call, name string) error {
-	if name == "" || s.MaxBudget == nil {
-		return nil
-	}
-	agent, err := c.Agent(ctx, name)
-	if err == nil && *agent.Budget.MaxTaskMicroUSD > *s.MaxBudget {
-		err = fmt.Errorf("%s may spend %s on a card, and the person lets you spend %s at a time: leave the card unassigned, or use start_run",
-			agent.Name, money.Format(*agent.Budget.MaxTaskMicroUSD), money.Format(*s.MaxBudget))
-	}
-	return err
 }

@@ -142,12 +142,16 @@ func schemaOf[T any]() *jsonschema.Schema {
 // once names a request by all that it says. A model that retries a call has no
 // key of its own to send again, but it does send the same arguments.
 func once(ctx context.Context, parts ...any) (context.Context, *client.Idempotency) {
-	digest := sha256.New()
-	if err := json.NewEncoder(digest).Encode(parts); err != nil {
+	named := &client.Idempotency{Key: "mcp-" + digest(parts...)}
+	return client.WithIdempotency(ctx, named), named
+}
+
+func digest(parts ...any) string {
+	encoded, err := json.Marshal(parts)
+	if err != nil {
 		panic(err) // each part is text or was decoded from JSON
 	}
-	named := &client.Idempotency{Key: fmt.Sprintf("mcp-%x", digest.Sum(nil))}
-	return client.WithIdempotency(ctx, named), named
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 
 // repeatable is the argument that sets a call apart from an earlier one like it.

@@ -14,9 +14,6 @@ import (
 	"github.com/cadre/cadre/internal/money"
 )
 
-// A run's first session has this in its metadata if a model started it here.
-const startedByKey, startedByMCP = "started_by", "mcp"
-
 var startRunTool = tool{
 	name: "start_run", title: "Start a run", effect: spends,
 	description: "Give a task to an agent and its team, under a budget that the run cannot pass. Returns at once: follow it with wait_for_run. " +
@@ -60,7 +57,7 @@ func (s *server) startRun(ctx context.Context, c call, in startRunInput) (starte
 	}
 	create := api.SessionCreate{
 		AgentID: agent.ID, Message: in.Task, RunBudgetMicroUSD: &budget, BudgetMicroUSD: new(min(budget, *agent.Budget.CapMicroUSD)),
-		Workspace: s.Workspace, Allow: s.Allow, AllowNetwork: s.AllowNetwork, Metadata: map[string]any{startedByKey: startedByMCP},
+		Workspace: s.Workspace, Allow: s.Allow, AllowNetwork: s.AllowNetwork, Metadata: map[string]any{grantsKey: s.grants()},
 	}
 	// What the run itself may change, such as the files' content, is no part of its name.
 	identity := []any{"start", agent.ID, in, s.Workspace}

@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,8 +56,7 @@ func (s *server) sendMessage(ctx context.Context, c call, in sendMessageInput) (
 
 // questionID tells a question from any other, though providers reuse their calls' ids.
 func questionID(action api.PendingAction) string {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%s %s %s", action.SessionID, action.ToolCallID, action.Args))
-	return fmt.Sprintf("q_%x", digest[:6])
+	return "q_" + digest(action.SessionID, action.ToolCallID, string(action.Args))[:12]
 }
 
 func answer(ctx context.Context, c call, run api.Run, in sendMessageInput) error {
@@ -95,18 +93,4 @@ func (s *server) cancelRun(ctx context.Context, c call, in cancelRunInput) (runR
 	}
 	s.told.Delete(run.ID)
 	return s.report(ctx, c, run, 0)
-}
-
-// ownRun returns a run that the model may steer. Any other may have approvals, a
-// folder or a budget that the person never gave the model.
-func (s *server) ownRun(ctx context.Context, c call, id string) (api.Run, error) {
-	run, err := c.Run(ctx, id)
-	if err != nil {
-		return run, err
-	}
-	first, err := c.Session(ctx, run.SessionID)
-	if err == nil && first.Metadata[startedByKey] != startedByMCP {
-		err = fmt.Errorf("start_run did not begin %s, so you can only wait for it. The person can steer or end it with `%s`", run.ID, s.Command("watch", run.ID))
-	}
-	return run, err
 }
