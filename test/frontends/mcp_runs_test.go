@@ -2,6 +2,7 @@ package frontends
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -184,7 +185,7 @@ func TestMCPServesTheTypeScriptClient(t *testing.T) {
 	node := mcptest.Everything(t)[0]
 	u, _ := local(t, Cast{"lead": delegating})
 	out, err := u.command(node, Must(filepath.Abs("../mcp/client.mjs"))(t)).Output()
-	if exit, failed := err.(*exec.ExitError); failed { //nolint:errorlint // Output returns it unwrapped.
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 		t.Fatalf("%v\n%s", err, exit.Stderr)
 	}
 	Equal(t, "output", string(Must(out, err)(t)), "8 tools\nlead reader\nfinished Merged.\n")

@@ -41,7 +41,7 @@ func (u user) watch(width, height int, args ...string) pane {
 	if _, err := exec.LookPath("tmux"); err != nil {
 		machinetest.Skip(t, "this test needs tmux")
 	}
-	short := Must(os.MkdirTemp("", "tmux"))(t) //nolint:usetesting // A socket's path must be short.
+	short := Must(os.MkdirTemp("", "tmux"))(t) // since a socket's path must be
 	t.Cleanup(func() { check(t, os.RemoveAll(short)) })
 	d := &desk{user: newUser(t), socket: filepath.Join(short, "s"), changed: make(chan struct{}, 1)}
 	script := fmt.Sprintf("cd %s; %s; echo exit $?; exec cat", display.Command(u.dir),
