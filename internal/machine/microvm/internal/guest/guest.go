@@ -50,6 +50,7 @@ type Outcome struct {
 	Output   string
 	Omitted  int64
 	Cut      machine.Cut
+	Cut      machine.Cut
 	ExitCode int
 	Stopped  machine.Stop
 	Strays   bool
