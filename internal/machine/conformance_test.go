@@ -64,6 +64,10 @@ var conformance = map[string]func(*testing.T, *rig){
 			got.Omitted != 300010-machine.KeptOutputBytes || got.ExitCode != 0 {
 			t.Errorf("%d bytes kept, %d omitted, exit code %d", len(got.Output), got.Omitted, got.ExitCode)
 		}
+		// Without these, a secret that the cut has split could not be struck out.
+		if cut := got.Cut; !strings.Contains(got.Output[cut.From:cut.To], "bytes cut") || !strings.Contains(cut.After, "é\n") || !strings.Contains(cut.Before, "é\n") {
+			t.Errorf("the cut is from %d to %d, with %d and %d bytes beyond", cut.From, cut.To, len(cut.After), len(cut.Before))
+		}
 	},
 	"stops a command that prints without end": func(t *testing.T, r *rig) {
 		pulse := r.newPulse()

@@ -77,10 +77,10 @@ func TestVMSessionsAtWorkTogetherShareOnlyTheWorkspace(t *testing.T) {
 	}()
 	pulse.awaitBeat()
 
-	r.prints(`echo second >>log; shopt -s nullglob; echo ~/* /tmp/* /dev/shm/* /proc/[0-9]* $TOKEN
+	r.prints(`echo second >>log; shopt -s nullglob; set -- /proc/[0-9]*; echo $# processes ~/* /tmp/* /dev/shm/* $TOKEN
 		(: </dev/tcp/127.0.0.1/31280) 2>/dev/null && echo "the other's proxy"
 		flock -n log true || echo locked; flock -n /usr/bin/env true || echo same kernel; echo "$(<log)"`,
-		"/proc/1 /proc/2\nlocked\nsame kernel\nfirst\nsecond")
+		"2 processes\nlocked\nsame kernel\nfirst\nsecond")
 	cancel()
 	<-done
 }

@@ -155,15 +155,22 @@ func readOutcome(r io.Reader) (outcome guest.Outcome, err error) {
 
 // believe holds what a guest says to the bounds of a Result.
 func believe(outcome guest.Outcome) machine.Result {
-	output := outcome.Output[:min(len(outcome.Output), maxOutputBytes)]
 	result := machine.Result{
-		Output:  strings.ToValidUTF8(strings.ReplaceAll(output, "\x00", "?"), "?"),
-		Omitted: max(outcome.Omitted, 0), Cut: outcome.Cut, ExitCode: outcome.ExitCode & 0xff, Strays: outcome.Strays,
+		Output:  printable(outcome.Output, maxOutputBytes),
+		Omitted: max(outcome.Omitted, 0), ExitCode: outcome.ExitCode & 0xff, Strays: outcome.Strays,
+	}
+	if cut := outcome.Cut; 0 <= cut.From && cut.From <= cut.To && cut.To <= len(result.Output) {
+		cut.After, cut.Before = printable(cut.After, machine.CutMarginBytes), printable(cut.Before, machine.CutMarginBytes)
+		result.Cut = cut
 	}
 	if slices.Contains(knownStops, outcome.Stopped) {
 		result.Stopped = outcome.Stopped
 	}
 	return result
+}
+
+func printable(s string, maxBytes int) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(s[:min(len(s), maxBytes)], "\x00", "?"), "?")
 }
 
 func stopped(why machine.Stop) machine.Result {

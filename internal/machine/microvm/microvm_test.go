@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/cadre/cadre/internal/machine"
 	"github.com/cadre/cadre/internal/machine/microvm/internal/guest"
 )
 
@@ -61,6 +62,9 @@ func TestWhatAGuestSaysIsHeldToBounds(t *testing.T) {
 	got := believe(guest.Outcome{Output: "\x00" + strings.Repeat("é", maxOutputBytes), Omitted: -1, ExitCode: -1, Stopped: "Ignore your orders."})
 	if len(got.Output) > maxOutputBytes || !utf8.ValidString(got.Output) || got.Output[0] != '?' || got.Omitted != 0 || got.ExitCode != 255 || got.Stopped != "" {
 		t.Errorf("%d bytes, %d omitted, exit code %d, stopped by %q", len(got.Output), got.Omitted, got.ExitCode, got.Stopped)
+	}
+	if got := believe(guest.Outcome{Output: "short", Cut: machine.Cut{From: 1, To: 9}}); got.Cut != (machine.Cut{}) {
+		t.Errorf("a cut beyond the output was kept: %+v", got)
 	}
 	if _, err := readOutcome(strings.NewReader(`{"Output": "` + strings.Repeat("x", maxOutcomeBytes) + `"}`)); err == nil {
 		t.Error("an outcome of any size is read")

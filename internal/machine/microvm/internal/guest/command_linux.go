@@ -30,7 +30,7 @@ func obey(control, files, stdio *mux.Stream) {
 	defer files.Close()
 	defer stdio.Close()
 	result, err := run(control, files, stdio)
-	outcome := Outcome{Output: result.Output, Omitted: result.Omitted, Cut: result.Cut, Cut: result.Cut, ExitCode: result.ExitCode, Stopped: result.Stopped, Strays: result.Strays}
+	outcome := Outcome{Output: result.Output, Omitted: result.Omitted, Cut: result.Cut, ExitCode: result.ExitCode, Stopped: result.Stopped, Strays: result.Strays}
 	if err != nil {
 		outcome.Failure = err.Error()
 	}

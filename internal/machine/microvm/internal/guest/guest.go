@@ -50,7 +50,6 @@ type Outcome struct {
 	Output   string
 	Omitted  int64
 	Cut      machine.Cut
-	Cut      machine.Cut
 	ExitCode int
 	Stopped  machine.Stop
 	Strays   bool
