@@ -34,7 +34,7 @@ func TestSchedulesAndAWorkspaceReadAlikeInEveryForm(t *testing.T) {
 	}
 	for name, content := range map[string]string{
 		"plain.agent.yaml":    standingFields,
-		"unquoted.agent.yaml": strings.NewReplacer(`"1.10"`, "1.10", `"0 9 * * MON"`, "0 9 * * MON").Replace(standingFields),
+		"unquoted.agent.yaml": strings.Replace(standingFields, `"0 9 * * MON"`, "0 9 * * MON", 1),
 		"written.agent.yaml":  string(written),
 		"clerk.agent.md":      "---\n" + standingFields + "---\nYou report.\n",
 		"windows.agent.md":    "\ufeff" + strings.ReplaceAll("---\n"+standingFields+"---\nYou report.\n", "\n", "\r\n"),
@@ -52,6 +52,13 @@ func TestSchedulesAndAWorkspaceReadAlikeInEveryForm(t *testing.T) {
 		if diff := cmp.Diff(want, []any{spec.Schedules, spec.Workspace, spec.Tools.Configs["git_push"].Enabled}); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+func TestARefThatReadsAsANumberIsRefusedRatherThanRounded(t *testing.T) {
+	_, err := parse("clerk.yaml", []byte(strings.Replace(standingFields, `"1.10"`, "1.10", 1)))
+	if err == nil || !strings.Contains(err.Error(), "clerk.yaml:3: workspace.ref: want text, got a number; put it in quotes") {
+		t.Errorf("got the error %v", err)
 	}
 }
 

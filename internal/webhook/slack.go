@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/money"
@@ -139,7 +141,7 @@ var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 func defuse(untrusted string, limit int) string {
 	var out strings.Builder
 	var last rune
-	for _, r := range untrusted {
+	for _, r := range ansi.Strip(untrusted) {
 		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf) {
 			continue
 		}
