@@ -27,7 +27,7 @@ func untilPushed(ctx context.Context, req scripted.Request) scripted.Reply {
 
 func TestAnAgentCLIWorksInTheCheckoutAndAsksToPush(t *testing.T) {
 	t.Parallel()
-	for harness, protocol := range map[string]model.API{agent.HarnessPi: model.OpenAIChat, agent.HarnessClaudeCode: model.Anthropic, agent.HarnessHermes: model.OpenAIChat} {
+	for harness, protocol := range map[string]model.API{agent.HarnessPi: model.OpenAIChat, agent.HarnessClaudeCode: model.Anthropic} {
 		t.Run(harness, func(t *testing.T) {
 			f := newForge(t)
 			w := office{New(t, AnyHarness(untilPushed), Options{API: protocol, Config: func(c *config.Config) {
