@@ -9,6 +9,7 @@ import (
 
 	"github.com/cadre/cadre/internal/machine"
 	"github.com/cadre/cadre/internal/machine/bubblewrap"
+	"github.com/cadre/cadre/internal/machine/machinetest"
 	"github.com/cadre/cadre/internal/machine/microvm"
 )
 
@@ -18,16 +19,26 @@ func newSandbox(t *testing.T) *rig {
 	return newRig(t, bubblewrap.Name)
 }
 
+// cost says whether a test starts so many programs that a VM runs it only on request.
+type cost bool
+
+const light, heavy cost = false, true
+
 // eachSandbox runs a test on every driver that isolates.
-func eachSandbox(t *testing.T, test func(*testing.T, *rig)) {
+func eachSandbox(t *testing.T, c cost, test func(*testing.T, *rig)) {
 	t.Parallel()
 	for _, driver := range []string{bubblewrap.Name, microvm.Name} {
-		t.Run(driver, func(t *testing.T) { test(t, newRig(t, driver)) })
+		t.Run(driver, func(t *testing.T) {
+			if driver == microvm.Name && c == heavy {
+				machinetest.SlowInVM(t)
+			}
+			test(t, newRig(t, driver))
+		})
 	}
 }
 
 func TestSandboxSeesNothingPrivate(t *testing.T) {
-	eachSandbox(t, func(t *testing.T, r *rig) {
+	eachSandbox(t, light, func(t *testing.T, r *rig) {
 		home := t.TempDir()
 		r.options.Environ = append([]string{"HOME=" + home, "UNLISTED_KEY=hush"}, plainEnviron...)
 		r.spec.Toolchains = true
@@ -44,7 +55,7 @@ func TestSandboxSeesNothingPrivate(t *testing.T) {
 }
 
 func TestSandboxHasNoPrivileges(t *testing.T) {
-	eachSandbox(t, func(_ *testing.T, r *rig) {
+	eachSandbox(t, light, func(_ *testing.T, r *rig) {
 		r.prints(`grep -E '^(CapEff|CapBnd|NoNewPrivs)' /proc/self/status | tr -d '\t0' | xargs`, "CapEff: CapBnd: NoNewPrivs:1")
 		r.refuses("test -w /", "test -w /usr/bin", "test -w /etc/passwd", "test -w /dev", "test -w /proc/sys/kernel/core_pattern",
 			"unshare --user true", "test -r /proc/1/exe", "test -e /proc/1/fd/0")
@@ -63,7 +74,7 @@ func TestSandboxHasNamespacesOfItsOwn(t *testing.T) {
 }
 
 func TestHiddenPathsStayHidden(t *testing.T) {
-	eachSandbox(t, func(t *testing.T, r *rig) {
+	eachSandbox(t, heavy, func(t *testing.T, r *rig) {
 		project, mount, tools := t.TempDir(), t.TempDir(), t.TempDir()
 		for _, dir := range []string{project, mount, tools} {
 			put(t, dir+"/state/data/cadre.db", "hush")
@@ -99,7 +110,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestToolchainsShowProgramsButNotTheirOwnersSecrets(t *testing.T) {
-	eachSandbox(t, func(t *testing.T, r *rig) {
+	eachSandbox(t, heavy, func(t *testing.T, r *rig) {
 		home := t.TempDir()
 		put(t, home+"/.kit/bin/kit", "#!/bin/sh\ncat \"$(dirname \"$0\")/../lib/data\"")
 		put(t, home+"/.kit/lib/data", "kit\n")

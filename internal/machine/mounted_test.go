@@ -38,7 +38,7 @@ func plant(name string) string {
 }
 
 func TestMissingSettingsCannotBeCreated(t *testing.T) {
-	eachSandbox(t, func(_ *testing.T, r *rig) {
+	eachSandbox(t, heavy, func(_ *testing.T, r *rig) {
 		r.mount("touch file")
 		r.refuses(plant(".claude/settings.json"), plant(".pi/x"), plant(".cadre/x"), plant("cadre.yaml"), plant(".git"), "git init", "mv -T file cadre.yaml")
 		r.unguarded("ls -A", "file")
@@ -46,7 +46,7 @@ func TestMissingSettingsCannotBeCreated(t *testing.T) {
 }
 
 func TestGitWorksButCannotBeArmed(t *testing.T) {
-	eachSandbox(t, func(_ *testing.T, r *rig) {
+	eachSandbox(t, heavy, func(_ *testing.T, r *rig) {
 		r.mount(`git init; git config core.hooksPath tools/hooks; git config include.path ../team.cfg
 		printf '[core]\n\thooksPath = ".husky/_" # comment\n' >team.cfg; mkdir -p app/.claude scripts; touch app/.claude/notes; echo x >scripts/check
 		ln -s ../../scripts/check .git/hooks/pre-push; echo hush >vault.key`)
@@ -82,7 +82,7 @@ func TestLinkedRepositoriesCannotBeArmed(t *testing.T) {
 }
 
 func TestAProtectedLinkIsPutBack(t *testing.T) {
-	eachSandbox(t, func(t *testing.T, r *rig) {
+	eachSandbox(t, heavy, func(t *testing.T, r *rig) {
 		r.mount("echo mine >real.yaml; ln -s real.yaml cadre.yaml")
 		r.refuses("echo x >cadre.yaml", plant("real.yaml"))
 		if got := r.run(plant("cadre.yaml")); !slices.Equal(got.Restored, []string{"cadre.yaml"}) {

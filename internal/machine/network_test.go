@@ -46,7 +46,7 @@ func (r *rig) newSite() *site {
 }
 
 func TestNoNetworkWithoutAnAllowList(t *testing.T) {
-	eachSandbox(t, func(t *testing.T, r *rig) {
+	eachSandbox(t, heavy, func(t *testing.T, r *rig) {
 		site := r.newSite()
 		got := r.run("env | grep -i proxy; ls /run; curl -s http://" + site.address)
 		if got.ExitCode == 0 || got.Output != "home\n" || !got.Offline || site.visits.Load() != 0 {
@@ -56,7 +56,7 @@ func TestNoNetworkWithoutAnAllowList(t *testing.T) {
 }
 
 func TestAllowedHostsAreReachable(t *testing.T) {
-	eachSandbox(t, func(t *testing.T, r *rig) {
+	eachSandbox(t, heavy, func(t *testing.T, r *rig) {
 		site := r.newSite()
 		r.spec.Home = filepath.Join(r.data, strings.Repeat("longer-than-a-socket-path", 5))
 		r.spec.Allow = []string{"*.allowed.test", site.address}
@@ -78,7 +78,7 @@ func TestAllowedHostsAreReachable(t *testing.T) {
 }
 
 func TestOtherHostsAreDeniedByName(t *testing.T) {
-	eachSandbox(t, func(t *testing.T, r *rig) {
+	eachSandbox(t, heavy, func(t *testing.T, r *rig) {
 		site := r.newSite()
 		r.spec.Allow = []string{"allowed.test", "guarded.test"}
 

@@ -85,6 +85,28 @@ func TestVMSessionsAtWorkTogetherShareOnlyTheWorkspace(t *testing.T) {
 	<-done
 }
 
+// This is the heavy tests of mounted folders and the network, in one command of few programs.
+func TestVMKeepsToTheRulesOfFilesAndNetwork(t *testing.T) {
+	r := newRig(t, microvm.Name)
+	r.mount("git init; echo hush >vault.key; echo mine >real.yaml; ln -s real.yaml cadre.yaml")
+	site := r.newSite()
+	r.spec.Allow, r.options.Hidden = []string{"allowed.test"}, append(r.options.Hidden, r.path("vault.key"))
+
+	got := r.run(`for name in .git/config .git/hooks/pre-commit .claude/settings.json cadre.yaml vault.key plain; do
+			{ : >>$name; } 2>&- && echo wrote $name
+		done
+		{ : <vault.key; } 2>&- && echo read the key; mv .git moved 2>&- && echo moved; ln -sf plain cadre.yaml
+		{ : </dev/tcp/` + strings.Replace(site.address, ":", "/", 1) + `; } 2>&- && echo connected directly
+		for host in allowed.test denied.test; do
+			exec 3<>/dev/tcp/127.0.0.1/${http_proxy##*:}; printf 'GET http://%s/ HTTP/1.0\r\n\r\n' $host >&3; read -r _ status _ <&3; echo $status
+		done`)
+
+	if got.Output != "wrote plain\n200\n403\n" || site.visits.Load() != 1 ||
+		!slices.Equal(got.Denied, []string{"denied.test"}) || !slices.Equal(got.Restored, []string{"cadre.yaml"}) {
+		t.Errorf("got %+v, with %d visits", got, site.visits.Load())
+	}
+}
+
 func TestVMLimitsACommand(t *testing.T) {
 	r := newRig(t, microvm.Name)
 	r.options.MemoryBytes, r.options.Processes = 16<<20, 5
@@ -99,6 +121,7 @@ func TestVMLimitsACommand(t *testing.T) {
 }
 
 func TestVMThatDoesNotAnswerIsKilled(t *testing.T) {
+	machinetest.SlowInVM(t)
 	r := newRig(t, microvm.Name)
 	config := machinetest.VMConfig(vmConfig.Dir)
 	config.StopTimeout = 1

@@ -2,7 +2,6 @@ package microvm
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/cadre/cadre/api"
@@ -14,9 +13,7 @@ import (
 )
 
 func TestACLIMemberCallsATeamToolFromInsideAVM(t *testing.T) {
-	if os.Getenv(machinetest.VMSlow) == "" {
-		t.Skip("skipped: an agent CLI is slow under emulation; set " + machinetest.VMSlow + "=1 to run one in a VM")
-	}
+	machinetest.SlowInVM(t)
 	machinetest.NeedVM(t)
 	for _, harness := range []string{agent.HarnessPi, agent.HarnessClaudeCode} {
 		t.Run(harness, func(t *testing.T) {

@@ -20,8 +20,8 @@ const (
 	vmAccelerator = vmPrefix + "ACCELERATOR"
 	// vmPatience is a duration, which only turns a hang into a failure.
 	vmPatience = vmPrefix + "PATIENCE"
-	// VMSlow turns on the tests that emulation makes too slow for every run.
-	VMSlow = vmPrefix + "SLOW"
+	// vmSlow turns on the tests that emulation makes too slow for every run.
+	vmSlow = vmPrefix + "SLOW"
 )
 
 // VMConfig returns the settings of a small VM, whose image goes in dir.
@@ -50,6 +50,14 @@ func NeedVM(t testing.TB) {
 	NeedSandbox(t)
 	if err := microvm.Missing(VMConfig("")); err != nil {
 		Skip(t, "this test needs a VM: "+err.Error())
+	}
+}
+
+// SlowInVM skips the test unless the slow tests are asked for, whatever NoSkip says.
+func SlowInVM(t testing.TB) {
+	t.Helper()
+	if os.Getenv(vmSlow) == "" {
+		t.Skip("skipped: this test is slow in an emulated VM: set " + vmSlow + "=1 to run it")
 	}
 }
 
