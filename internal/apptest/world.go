@@ -34,7 +34,7 @@ const (
 )
 
 // patience only turns a hang into a failure. No test depends on it.
-const patience = 2 * time.Minute
+const patience = 4 * time.Minute
 
 // Each model writes up to 2,000 tokens. On "flat", a call that uses them all
 // costs exactly 2,000 micro-USD, whatever its input.

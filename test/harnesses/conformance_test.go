@@ -280,6 +280,7 @@ func TestACLIMakesRoomByItselfAndItsSummaryIsPaidForButIsNoReply(t *testing.T) {
 			return Do(Bash(fmt.Sprintf("seq %d %d", made*10_000, made*10_000+3500)))
 		}), Options{API: s.protocol, Config: narrow})
 		LendCLIs(t, w.DataDir, s.harness)
+		w.Model.Unstreamed = true // as Hermes asks for its summary
 		w.Agent("solo", s.on, WithTools("null"))
 
 		done := w.Run("solo")

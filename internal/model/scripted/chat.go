@@ -166,3 +166,14 @@ func (chat) errorBody(status int, message string) object {
 	}
 	return object{"error": object{"type": kind, "message": message, "param": nil, "code": nil}}
 }
+
+func wholeChat(req *incoming, reply Reply) object {
+	whole := object{
+		"id": "chatcmpl-scripted", "object": "chat.completion", "model": req.Model,
+		"choices": []object{{"index": 0, "message": object{"role": "assistant", "content": reply.Text}, "finish_reason": "stop"}},
+	}
+	if u := reply.usage(req.Request); u != nil {
+		whole["usage"] = object{"prompt_tokens": u.Input, "completion_tokens": u.Output, "total_tokens": u.Input + u.Output}
+	}
+	return whole
+}

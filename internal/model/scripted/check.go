@@ -18,7 +18,7 @@ func check(req *incoming) error {
 	switch {
 	case req.Model == "":
 		return errors.New("model is required")
-	case !req.counting && !req.streaming:
+	case !req.counting && !req.streaming && !req.mayNotStream:
 		return errors.New("stream must be true")
 	case !req.counting && req.MaxOutputTokens <= 0:
 		return errors.New("an output limit is required")

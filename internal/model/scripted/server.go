@@ -20,6 +20,8 @@ const maxRequestBytes = 32 << 20
 type Server struct {
 	Key       string // if set, any other key gets 401
 	NoCounter bool   // the token counters answer 404
+	// Unstreamed also takes a chat request that asks for no stream, and answers it with text alone.
+	Unstreamed bool
 
 	script Script
 
@@ -49,10 +51,11 @@ type dialect interface {
 // incoming is a request with the details that a Script does not see.
 type incoming struct {
 	Request
-	counting   bool // it asks for a token count, not a reply
-	streaming  bool
-	wantsUsage bool
-	reasoning  map[int]string // by index in Messages
+	counting     bool // it asks for a token count, not a reply
+	streaming    bool
+	mayNotStream bool
+	wantsUsage   bool
+	reasoning    map[int]string // by index in Messages
 }
 
 type route struct {
@@ -110,9 +113,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 
 	req := &incoming{
-		Request:   Request{API: rt.api, Header: r.Header.Clone(), Body: body},
-		counting:  rt.counting,
-		reasoning: map[int]string{},
+		Request:      Request{API: rt.api, Header: r.Header.Clone(), Body: body},
+		counting:     rt.counting,
+		mayNotStream: s.Unstreamed && rt.api == model.OpenAIChat,
+		reasoning:    map[int]string{},
 	}
 	if err := s.admit(rt.dialect, req); err != nil {
 		writeError(w, rt.dialect, http.StatusBadRequest, err.Error())
@@ -165,6 +169,10 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, d dialect, req *
 			w.Header().Set("Retry-After", reply.RetryAfter)
 		}
 		writeError(w, d, reply.Status, cmp.Or(reply.Error, http.StatusText(reply.Status)))
+		return
+	}
+	if !req.streaming {
+		writeJSON(w, http.StatusOK, wholeChat(req, reply))
 		return
 	}
 	out := newStream(w, r, reply)
