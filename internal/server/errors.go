@@ -6,6 +6,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/text"
 )
 
 // errorBody is how an error travels.
@@ -45,6 +46,9 @@ var (
 	}
 )
 
+// maxMessageBytes bounds a refusal that repeats what it was sent.
+const maxMessageBytes = 16 << 10
+
 var errClosing = &api.Error{Code: api.CodeUnavailable, Message: "the server is shutting down; try again once it is back"}
 
 // writeError answers with a refusal as it is. Any other error is a fault of
@@ -62,6 +66,7 @@ func (s *Server) writeError(w http.ResponseWriter, r *request, err error) {
 		refused = &api.Error{Code: api.CodeInternal, Message: "the server could not do this, and changed nothing; its log has the cause under " + r.id}
 	}
 	body := errorBody{Error: *refused}
+	body.Error.Message = text.CutMiddle(refused.Message, maxMessageBytes)
 	body.Error.Type, body.Error.RequestID = classes[refused.Code].name, r.id
 	if refused.Code == api.CodeUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")

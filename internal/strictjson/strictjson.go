@@ -17,8 +17,15 @@ import (
 // MaxDepth is the deepest nesting of objects and lists.
 const MaxDepth = 64
 
+// A value takes far more memory decoded than written, so a limit on bytes is not enough.
+const (
+	maxValues = 500_000
+	// maxItems bounds a list of a declared type, whose items may be large structs.
+	maxItems = 10_000
+)
+
 // Decode stores the one JSON value in data in what v points to. It refuses bad
-// syntax, deep nesting, wrong types and unknown or repeated keys with an
+// syntax, deep nesting, too many values, wrong types and unknown or repeated keys with an
 // *api.Error whose Param is the path of the fault; v may then be partly filled.
 //
 // Only fields with a json tag are read, by their exact names. A null member
@@ -36,6 +43,9 @@ func Decode(data []byte, v any) error {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if err := checkSyntax(data); err != nil {
 		return err
+	}
+	if len(data) > 2*maxValues && countValues(data) > maxValues {
+		return fault.New(api.CodeValidationFailed, "the JSON has more than %d values; send less at once, or as a document", maxValues)
 	}
 	d := &decoder{data: data, tokens: json.NewDecoder(bytes.NewReader(data))}
 	d.tokens.UseNumber()
@@ -63,4 +73,20 @@ func checkSyntax(data []byte) error {
 	line := 1 + bytes.Count(before, []byte("\n"))
 	column := 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
 	return fault.New(api.CodeValidationFailed, "invalid JSON at line %d, column %d: %v", line, column, syntax)
+}
+
+// countValues counts the members and items in valid JSON, and each empty object or list once more.
+func countValues(data []byte) (n int) {
+	inText := false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inText = !inText
+		case !inText && (c == ',' || c == '[' || c == '{'):
+			n++
+		}
+	}
+	return n
 }

@@ -124,6 +124,9 @@ func (d *decoder) list(v reflect.Value) error {
 	}
 	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 	return d.items(func() error {
+		if v.Len() == maxItems && !holdsAnything(v.Type().Elem()) {
+			return d.refuse("the list has more than %d items; shorten it", maxItems)
+		}
 		item := reflect.New(v.Type().Elem()).Elem()
 		if d.peek() == 'n' && !holdsAnything(item.Type()) {
 			return d.refuse("this item is empty; fill it in or remove it")
