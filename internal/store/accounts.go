@@ -60,7 +60,7 @@ func (tx *Tx) AddToAccounts(accounts []Account, change budget.Totals) error {
 		if kept := peek[accountSum](tx.conn.cache, at); kept != nil && kept.From <= day {
 			keep(tx.conn.cache, at, &accountSum{kept.From, plus(kept.Totals, change)}, nil)
 		}
-		tx.conn.postings.entries = append(tx.conn.postings.entries, posting{accountRow{account.Owner, day}, change})
+		tx.conn.backlog.postings.add(posting{account.Owner, day, change})
 	}
 	return nil
 }

@@ -32,6 +32,9 @@ func randomChange(random *rand.Rand, tx *Tx) {
 	case 1:
 		if s, err := tx.Session(id); err == nil {
 			s.Consumed, s.Approved = n, append(s.Approved, id)
+			if n%3 == 0 {
+				s.BoardID = fmt.Sprint(n)
+			}
 			_ = tx.UpdateSession(s)
 		}
 	case 2:

@@ -16,8 +16,8 @@ type conn struct {
 	statements map[string]*statement
 	values     []driver.NamedValue // reused by run
 	// Only the writer has these.
-	cache    *cache
-	postings postings
+	cache   *cache
+	backlog backlog
 }
 
 type statement struct {
@@ -26,8 +26,8 @@ type statement struct {
 	query  *sql.Stmt
 	direct driver.Stmt
 
-	writes        []topic
-	namesAccounts bool
+	writes                    []topic
+	namesPosted, namesUpdated bool
 }
 
 func newConn(ctx context.Context, pool *sql.DB) (*conn, error) {
@@ -53,13 +53,15 @@ func (c *conn) close() (err error) {
 func (c *conn) statement(query string) *statement {
 	known, ok := c.statements[query]
 	if !ok {
-		known = &statement{text: query, writes: topicsWrittenBy(query), namesAccounts: namesAccounts.MatchString(query)}
+		known = &statement{
+			text: query, writes: topicsWrittenBy(query), namesPosted: namesPosted.MatchString(query), namesUpdated: namesUpdated.MatchString(query),
+		}
 		c.statements[query] = known
 	}
 	return known
 }
 
-// admit makes way for a statement that knows nothing of the cache or the postings.
+// admit makes way for a statement that knows nothing of the cache or the backlog.
 func (c *conn) admit(query string) (statement *statement, err error) {
 	if statement = c.statement(query); c.cache == nil {
 		return statement, nil
@@ -67,10 +69,7 @@ func (c *conn) admit(query string) (statement *statement, err error) {
 	for _, t := range statement.writes {
 		c.cache[t] = shelf{}
 	}
-	if statement.namesAccounts {
-		err = c.writePostings()
-	}
-	return statement, err
+	return statement, c.writeBacklog(statement.namesPosted, statement.namesUpdated)
 }
 
 func (c *conn) exec(query string, args ...any) error {
@@ -134,9 +133,9 @@ func driverValue(arg any) (driver.Value, error) {
 	return driver.DefaultParameterConverter.ConvertValue(arg)
 }
 
-// undo runs a rollback, to the point at which the postings were as given.
-func (c *conn) undo(query string, before postings) error {
-	*c.cache, c.postings = cache{}, before
+// undo runs a rollback, to the point at which the backlog was as given.
+func (c *conn) undo(query string, before backlog) error {
+	*c.cache, c.backlog = cache{}, before
 	return c.exec(query)
 }
 

@@ -33,7 +33,7 @@ func (t *restTimer) count(transactions int) {
 // rest gives back the memory that only made work fast, so that waiting costs little.
 func (db *DB) rest() {
 	const shrink = "PRAGMA shrink_memory" // one that fails keeps its pages
-	*db.writer.cache, db.writer.postings = cache{}, postings{}
+	*db.writer.cache, db.writer.backlog = cache{}, backlog{}
 	_ = db.writer.exec(shrink)
 	for range readerCount {
 		select {

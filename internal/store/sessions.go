@@ -1,12 +1,17 @@
 package store
 
-import "github.com/cadre/cadre/api"
+import (
+	"strings"
+
+	"github.com/cadre/cadre/api"
+)
 
 const (
 	fixedSessionColumns = `id, agent_id, agent_version, agent_name, parent_id, root_id, run_id, payer_id, role,
 		title, model, service_window, handoff_from, handoff_key, handoff_depth, options, created_at`
 	progressColumns        = "status, epoch, budget, token_budget, consumed, last_seq, state, started_at"
-	changingSessionColumns = "stop_reason, board_id, ended_at, " + progressColumns
+	indexedSessionColumns  = "stop_reason, board_id, ended_at"
+	changingSessionColumns = indexedSessionColumns + ", " + progressColumns
 	sessionColumns         = fixedSessionColumns + ", " + changingSessionColumns
 	selectSessions         = "SELECT " + sessionColumns + " FROM sessions"
 )
@@ -25,11 +30,10 @@ func (s *Session) fields() []any {
 }
 
 func (s *Session) changingFields() []any {
-	return append([]any{&s.StopReason, &s.BoardID, asTime{&s.EndedAt}}, s.progressFields()...)
-}
-
-func (s *Session) progressFields() []any {
-	return []any{&s.Status, &s.Epoch, &s.Budget, &s.TokenBudget, &s.Consumed, &s.LastSeq, asJSON{&s.State}, asTime{&s.StartedAt}}
+	return []any{
+		&s.StopReason, &s.BoardID, asTime{&s.EndedAt},
+		&s.Status, &s.Epoch, &s.Budget, &s.TokenBudget, &s.Consumed, &s.LastSeq, asJSON{&s.State}, asTime{&s.StartedAt},
+	}
 }
 
 // Session returns one session.
@@ -129,12 +133,13 @@ func (tx *Tx) InsertSession(s *Session) error {
 
 // UpdateSession saves the fields of a session that can change.
 func (tx *Tx) UpdateSession(s *Session) error {
+	u := rowUpdate{at: sessionSlot(s.ID), query: updateSession, args: append(s.changingFields(), s.ID)}
 	// To set an indexed column costs a look at each of its indexes, even where nothing changes.
-	kept := peek[Session](tx.conn.cache, sessionSlot(s.ID))
+	kept := peek[Session](tx.conn.cache, u.at)
 	if kept != nil && kept.StopReason == s.StopReason && kept.BoardID == s.BoardID && kept.EndedAt.Equal(s.EndedAt) {
-		return rewrite(tx.conn, sessionSlot(s.ID), s, updateProgress, append(s.progressFields(), s.ID)...)
+		u.narrow, u.skip = updateProgress, strings.Count(indexedSessionColumns, ",")+1
 	}
-	return rewrite(tx.conn, sessionSlot(s.ID), s, updateSession, append(s.changingFields(), s.ID)...)
+	return updateLater(tx.conn, u, s)
 }
 
 // RequeueRunning marks as queued the sessions that a dead process left running.
@@ -169,5 +174,6 @@ func (tx *Tx) UpdateTree(head TreeHead) error {
 	if kept := peek[TreeHead](tx.conn.cache, treeSlot(head.RootID)); kept != nil && *kept == head {
 		return nil
 	}
-	return rewrite(tx.conn, treeSlot(head.RootID), &head, "UPDATE trees SET last_seq = ? WHERE root_id = ?", head.LastSeq, head.RootID)
+	u := rowUpdate{at: treeSlot(head.RootID), query: "UPDATE trees SET last_seq = ? WHERE root_id = ?", args: []any{head.LastSeq, head.RootID}}
+	return updateLater(tx.conn, u, &head)
 }

@@ -67,10 +67,10 @@ func (tx *Tx) Rehearse(fn func() error) error {
 	if err := tx.conn.exec("SAVEPOINT rehearsal"); err != nil {
 		return err
 	}
-	effects, postings := tx.effects, tx.conn.postings
+	effects, before := tx.effects, tx.conn.backlog
 	err := fn()
 	tx.effects = effects
-	if undoErr := tx.conn.undo("ROLLBACK TO rehearsal", postings); undoErr != nil {
+	if undoErr := tx.conn.undo("ROLLBACK TO rehearsal", before); undoErr != nil {
 		return undoErr
 	}
 	return err
@@ -146,13 +146,13 @@ func (db *DB) commitBatch(first *write) int {
 		}
 	}
 	if err == nil {
-		err = db.writer.writePostings()
+		err = db.writer.writeBacklog(true, true)
 	}
 	if err == nil {
 		err = db.writer.exec("COMMIT")
 	}
 	if err != nil {
-		_ = db.writer.undo("ROLLBACK", postings{}) // fails where SQLite has rolled back by itself
+		_ = db.writer.undo("ROLLBACK", backlog{}) // fails where SQLite has rolled back by itself
 	}
 	close(*db.committed.Swap(new(make(chan struct{}))))
 	for _, w := range batch {
@@ -170,7 +170,7 @@ func (db *DB) commitBatch(first *write) int {
 
 // begin opens a batch. Another program, such as sqlite3, may have written since the last.
 func (db *DB) begin() error {
-	db.writer.postings = postings{}
+	db.writer.backlog = backlog{}
 	if err := db.writer.exec("BEGIN IMMEDIATE"); err != nil {
 		return err
 	}
@@ -188,9 +188,9 @@ func (db *DB) apply(w *write) error {
 	}
 	tx := &Tx{Reader: &Reader{conn: db.writer, Now: db.now()}}
 	w.effects = &tx.effects
-	postings := db.writer.postings
+	before := db.writer.backlog
 	if w.err = db.guarded(w.fn, tx); w.err != nil {
-		if err := db.writer.undo("ROLLBACK TO one", postings); err != nil {
+		if err := db.writer.undo("ROLLBACK TO one", before); err != nil {
 			return errors.Join(w.err, err)
 		}
 	}
