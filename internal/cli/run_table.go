@@ -100,8 +100,13 @@ func (p *program) concludeBatch(ctx context.Context, c *client.Client, run api.R
 	if run.Status == api.RunPaused && run.StopReason == api.StopError {
 		run.Status = api.RunIdle // it paused itself, and the cause matters more than the pause
 	}
-	code := p.explainStop(run)
 	counts := run.Batch.Counts
+	var code error = stopCode(run.StopReason)
+	if run.StopReason == api.StopError && counts.Pending+counts.Running == 0 { // it has reached its end
+		p.notes.Prose(display.Yellow, run.Error)
+	} else {
+		code = p.explainStop(run)
+	}
 	if code == nil || run.Status == api.RunCancelled || counts.Done+counts.Unreadable == counts.Total {
 		return code
 	}

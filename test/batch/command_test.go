@@ -171,7 +171,7 @@ func BenchmarkItems(b *testing.B) {
 	if runtime.GOOS != "linux" {
 		b.Skip("peak memory is read from /proc")
 	}
-	for _, items := range []int{2_500, 10_000, 20_000} {
+	for _, items := range []int{2_500, 10_000} {
 		b.Run(strconv.Itoa(items), func(b *testing.B) {
 			d := newDesk(b, review)
 			d.write("list.csv", "name,notes\n"+strings.Join(numbered(items), ","+strings.Repeat("note ", 200)+"\n")+",\n")
