@@ -166,6 +166,9 @@ func (n *noticer) run(runID string) error {
 	if err != nil || !view.Quiet {
 		return err
 	}
+	if view.Batch != nil {
+		return n.batch(view)
+	}
 	sessions, err := n.RunSessions(runID)
 	if err != nil || len(sessions) == 0 {
 		return err
