@@ -25,7 +25,7 @@ func TestACLIMemberCallsATeamToolFromInsideAVM(t *testing.T) {
 					Do(slowBash(`test -s by-judge && test "$(<by-judge)" = "$(<by-lead)" && echo one VM`)), Say("Heard.")),
 				"judge": Steps(Do(Bash("echo $(</proc/sys/kernel/random/boot_id) >by-judge")), Do(scripted.Call("submit_output", Args{"verdict": "fair"}))),
 			}.Script), Options{API: model.Anthropic, Config: onVMs})
-			w.Ctx = t.Context()
+			bePatient(w)
 			LendCLIs(t, w.DataDir, harness)
 			w.Agent("lead", WithTools("null"), Leading(w.Agent("judge", OnHarness(harness), WithTools("null"))))
 

@@ -2,6 +2,7 @@
 package microvm
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,10 +24,18 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func onVMs(c *config.Config) {
 	vm := machinetest.VMConfig("")
+	c.Retries.IdleTimeout = 4 * machinetest.Patience() // an emulated CLI is silent for long as it starts
 	c.Machine.Driver = config.DriverMicroVM
 	c.Machine.VM = config.VM{
 		MemoryBytes: 1536 << 20, CPUs: 2, Kernel: vm.Kernel, Accelerator: string(vm.Accelerator), BootTimeout: vm.BootTimeout, StopTimeout: vm.StopTimeout,
 	}
+}
+
+// bePatient gives a World time for several boots.
+func bePatient(w *World) {
+	ctx, cancel := context.WithTimeout(context.Background(), 4*machinetest.Patience())
+	w.T.Cleanup(cancel)
+	w.Ctx = ctx
 }
 
 func slowBash(command string) model.ToolCall {
@@ -46,10 +55,10 @@ func TestATeamSharesAVMThatComesBackAfterAKillAndStopsWhenTheTeamParks(t *testin
 				Send("editor", "Edit."), Wait()),
 			Do(slowBash("echo >started; sleep 600")),
 			Do(slowBash(sayBoot+`echo "$(<notes)" "$(<~/mine)"`)),
-			Do(scripted.Call("ask_operator", Args{"question": "Is it good?"}))),
+			Do(scripted.Call("ask_operator", Args{"prompt": "Is it good?"}))),
 		"editor": thinking.Before(Steps(Do(slowBash(sayBoot+`echo edited >>notes; test -e ~/mine || echo no view`)), Say("Edited."))),
 	}.Script, Options{Config: onVMs})
-	w.Ctx = t.Context() // the waits below have limits of their own
+	bePatient(w)
 	equipped := WithTools("null")
 	w.Agent("lead", equipped, Leading(w.Agent("editor", equipped)))
 	Equal(t, "VMs before the first command", len(running()), 0)
