@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/cadre/cadre/internal/machine"
-	"github.com/cadre/cadre/internal/machine/machinetest"
 	"github.com/cadre/cadre/internal/machine/microvm"
 )
 
@@ -42,7 +41,7 @@ func BenchmarkCommand(b *testing.B) {
 // BenchmarkBoot times a new VM, up to the end of its first command and its own.
 func BenchmarkBoot(b *testing.B) {
 	r := newRig(b, microvm.Name)
-	config := machinetest.VMConfig(b.TempDir())
+	config := vmConfigIn(vmConfig.Dir)
 	boot := func() {
 		driver := microvm.NewPool(config).Driver(r.options)
 		defer driver.Close()

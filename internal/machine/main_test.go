@@ -46,7 +46,7 @@ func TestMain(m *testing.M) {
 		if err := json.Unmarshal([]byte(encoded), &job); err != nil {
 			log.Fatal(err)
 		}
-		vms = microvm.NewPool(machinetest.VMConfig(job.VMDir))
+		vms = microvm.NewPool(vmConfigIn(job.VMDir))
 		driver := drivers[job.Driver](machine.Options{Environ: plainEnviron})
 		log.Fatal(driver.Run(context.Background(), job.Spec, machine.Command{Script: job.Script}))
 	}
@@ -64,7 +64,7 @@ func (m withVM) Run() int {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	vmConfig = machinetest.VMConfig(dir)
+	vmConfig = vmConfigIn(dir)
 	vmConfig.OneForAll = true
 	vms = microvm.NewPool(vmConfig)
 	defer vms.Close()
@@ -113,6 +113,7 @@ func newRig(t testing.TB, driver string) *rig {
 		machinetest.NeedSandbox(t)
 	case microvm.Name:
 		machinetest.NeedVM(t)
+		must(t, buildGuest())
 	}
 	data := t.TempDir()
 	r := &rig{

@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -14,6 +18,27 @@ import (
 	"github.com/cadre/cadre/internal/machine/machinetest"
 	"github.com/cadre/cadre/internal/machine/microvm"
 )
+
+// vmConfigIn gives guests a binary of their own if this one has the race
+// detector, which takes several times as long to start under emulation.
+func vmConfigIn(dir string) microvm.Config {
+	config := machinetest.VMConfig(dir)
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		config.Guest = filepath.Join(dir, "guest")
+	}
+	return config
+}
+
+var buildGuest = sync.OnceValue(func() error {
+	if vmConfig.Guest == "" {
+		return nil
+	}
+	output, err := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", vmConfig.Guest, "./microvm/testdata/guest").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("build a guest: %w\n%s", err, output)
+	}
+	return nil
+})
 
 func TestVMHasAKernelOfItsOwnAndQEMUIsConfined(t *testing.T) {
 	r := newRig(t, microvm.Name)
@@ -123,7 +148,7 @@ func TestVMLimitsACommand(t *testing.T) {
 func TestVMThatDoesNotAnswerIsKilled(t *testing.T) {
 	machinetest.SlowInVM(t)
 	r := newRig(t, microvm.Name)
-	config := machinetest.VMConfig(vmConfig.Dir)
+	config := vmConfigIn(vmConfig.Dir)
 	config.StopTimeout = 1
 	driver := microvm.NewPool(config).Driver(r.options)
 	defer driver.Close()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -34,6 +35,8 @@ type Config struct {
 	// sessions may. If Needed is nil, VMs last until Close.
 	Needed func(ctx context.Context, home string) bool
 	Linger time.Duration
+	// Guest is a binary for tests to run as process 1, in place of the running one.
+	Guest string
 	// OneForAll makes all workspaces share a VM, to spare tests the boots.
 	OneForAll bool
 	Logger    *slog.Logger
@@ -45,6 +48,8 @@ func (c Config) withDefaults() Config {
 	c.KVMTimeout = cmp.Or(c.KVMTimeout, 10*time.Second)
 	c.BootTimeout = cmp.Or(c.BootTimeout, 3*time.Minute)
 	c.StopTimeout = cmp.Or(c.StopTimeout, 30*time.Second)
+	// By this name it is the running version even after an upgrade, and to a child too.
+	c.Guest = cmp.Or(c.Guest, fmt.Sprintf("/proc/%d/exe", os.Getpid()))
 	c.Linger = cmp.Or(c.Linger, 2*time.Second)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	return c

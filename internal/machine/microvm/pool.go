@@ -160,7 +160,7 @@ func (p *Pool) watch(ctx context.Context, workspace string, s *slot) {
 		case <-ctx.Done():
 		case <-time.After(p.config.Linger):
 			if wasIdle && !slices.ContainsFunc(homes, func(home string) bool { return p.config.Needed(ctx, home) }) {
-				p.stopUnless(workspace, func(s *slot) bool { return s.uses != uses })
+				p.stopUnless(workspace, func(current *slot) bool { return current != s || s.uses != uses })
 			}
 		}
 	}
@@ -200,7 +200,7 @@ func (p *Pool) build(ctx context.Context) (found parts, folder string, err error
 	p.building.Lock()
 	defer p.building.Unlock()
 	if found, err = findParts(p.config); err == nil {
-		folder, err = image.Build(ctx, p.config.Dir, found.kernel, found.bwrap)
+		folder, err = image.Build(ctx, p.config.Dir, found.kernel, p.config.Guest, found.bwrap)
 	}
 	return found, folder, err
 }

@@ -30,12 +30,11 @@ const (
 
 const folderPrefix = "image-"
 
-// Build returns the folder, in dir, of the image that this binary boots. It
+// Build returns the folder, in dir, of the image whose first process is init. It
 // builds one only if a part has changed, and then removes the others.
-func Build(ctx context.Context, dir string, kernel Kernel, bwrap string) (string, error) {
-	// By this name it is the running version even after an upgrade, and to a child too.
-	parts := map[string]string{guest.Init: fmt.Sprintf("/proc/%d/exe", os.Getpid()), guest.Bwrap: bwrap}
-	for _, program := range []string{parts[guest.Init], bwrap} {
+func Build(ctx context.Context, dir string, kernel Kernel, init, bwrap string) (string, error) {
+	parts := map[string]string{guest.Init: init, guest.Bwrap: bwrap}
+	for _, program := range []string{init, bwrap} {
 		needed, err := libraries(ctx, program)
 		if err != nil {
 			return "", err

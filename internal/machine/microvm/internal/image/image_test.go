@@ -61,7 +61,7 @@ func TestAnImageIsBuiltAgainOnlyWhenAPartChanges(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		folder, err := Build(t.Context(), dir, kernel, "/bin/sh")
+		folder, err := Build(t.Context(), dir, kernel, "/bin/sh", "/bin/sh")
 		info, missing := os.Stat(filepath.Join(folder, InitrdFile))
 		if err := errors.Join(err, missing); err != nil {
 			t.Fatal(err)

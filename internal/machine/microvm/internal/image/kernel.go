@@ -75,7 +75,7 @@ func readKernel(path string) (Kernel, error) {
 		}
 	}
 	if err != nil {
-		return Kernel{}, fmt.Errorf("cannot read the kernel (%w): make it readable, or %s", err, kernelAdvice)
+		return Kernel{}, fmt.Errorf("cannot read the kernel %s (%w): make it readable, or %s", path, cmp.Or(errors.Unwrap(err), err), kernelAdvice)
 	}
 	version, named := strings.CutPrefix(filepath.Base(resolved), kernelPrefix)
 	if !named {
