@@ -65,6 +65,7 @@ func launchHermes(job Job, at place) launch {
 				},
 				"mcp_servers": teamServer(job, at, object{"timeout": patienceSeconds, "tools": object{"resources": false, "prompts": false}}),
 				"agent":       object{"api_max_retries": 1, "environment_probe": false},
+				"compression": object{"abort_on_summary_failure": true}, // or it drops the middle of its conversation
 				"tools":       object{"tool_search": object{"enabled": "off"}},
 				"security":    object{"tirith_enabled": false, "allow_lazy_installs": false},
 				"auxiliary":   object{"title_generation": off}, "model_catalog": off,

@@ -50,27 +50,31 @@ type turn struct {
 	timing   timing
 	// over is set once the next step must be answered with a last word.
 	over bool
-	// historyDue is set until a resumed CLI has shown that it has its conversation.
-	historyDue bool
+	// resumed is set if the CLI was given a checkpoint, and historyDue until it shows that it has read it.
+	resumed, historyDue bool
 	// asked is set by the CLI's first step, and answered by the first reply to one.
 	asked, answered bool
 	// The CLI knows of the messages before through, less the results from first on that are not in told.
 	first, through int
 	told           map[string]bool
-	// wireIDs has the provider's id for each call that was handed to the CLI.
-	wireIDs map[string]string
-	fault   error // of the store
+	// lastCalls are those of the last reply, and wireIDs has the provider's id for each.
+	lastCalls []model.ToolCall
+	wireIDs   map[string]string
+	fault     error // of the store
 }
 
 // Why Cadre stops a CLI that has not failed by its own account.
 var (
-	errSilent  = errors.New("it went silent, and was stopped")
+	errSilent  = errors.New("it went silent, or a command ran past its time, and it was stopped")
 	errNoTools = errors.New("it did not load Cadre's tools")
 	errAmnesia = errors.New("its request had none of its history")
 )
 
 // converse runs a CLI for one turn, and commits how it ended.
 func (w *worker) converse(ctx context.Context, call gate.Call) error {
+	if w.session.Turn.TimeWanted > 0 {
+		return w.awaitTime(ctx)
+	}
 	installed, err := w.Outside.CLIs.Find(agentcli.Named(w.setup.Harness))
 	if err != nil {
 		return w.update(ctx, unavailable(err))
@@ -85,7 +89,7 @@ func (w *worker) converse(ctx context.Context, call gate.Call) error {
 	}
 	tn := &turn{
 		worker: w, cli: installed.CLI, token: "cadre-turn-" + rand.Text(),
-		historyDue: saved.Conversation != "", first: len(w.context), told: map[string]bool{}, wireIDs: map[string]string{},
+		resumed: saved.Conversation != "", historyDue: saved.Conversation != "", first: len(w.context), told: map[string]bool{}, wireIDs: map[string]string{},
 	}
 	if tn.chooseTools(); !tn.ownTools {
 		// A CLI looks around as it starts, and runs git there, with nobody's approval.
@@ -110,7 +114,9 @@ func (w *worker) converse(ctx context.Context, call gate.Call) error {
 	defer tn.mu.Unlock()
 	w.midTurn = false
 
+	known, seen := w.session, w.context
 	err = session.Insist(ctx, w.DB, w.lease.SessionID, func(t *session.Tree, s *store.Session) error {
+		w.session, w.context = known, seen // forget what an attempt that was undone has read
 		if err := cmp.Or(tn.stopTiming(t, s), tn.save(t, s, outcome, stopped == nil)); err != nil {
 			return err
 		}
@@ -150,7 +156,7 @@ func (tn *turn) save(t *session.Tree, s *store.Session, outcome agentcli.Outcome
 		saved.Through = len(tn.context) // it has had the last reply too
 	}
 	for i := tn.first; i < saved.Through; i++ {
-		if message := tn.context[i]; message.Role == model.ToolRole && !tn.told[message.CallID] {
+		if tn.untold(tn.context[i]) {
 			saved.Untold = append(saved.Untold, i)
 		}
 	}
@@ -190,19 +196,26 @@ func (tn *turn) startAfresh(t *session.Tree, s *store.Session, cause string) err
 }
 
 // enter gives a request the worker, or reports that the turn has ended. While
-// Cadre has the ball, the CLI's silence is no stall.
+// Cadre has the ball, the CLI's silence is no stall; but nothing extends the
+// time that is held for its own tools.
 func (tn *turn) enter() bool {
 	tn.mu.Lock()
 	if tn.life.Err() != nil {
 		tn.mu.Unlock()
 		return false
 	}
-	tn.watchdog.Stop()
+	if tn.timing == (timing{}) {
+		tn.watchdog.Stop()
+	}
 	return true
 }
 
 func (tn *turn) leave() {
-	tn.watchdog.Reset(tn.Retries.IdleTimeout + tn.commandTime(&tn.session))
+	patience := tn.Retries.IdleTimeout
+	if tn.timing != (timing{}) {
+		patience = time.Until(tn.timing.began.Add(tn.timing.limit))
+	}
+	tn.watchdog.Reset(patience)
 	tn.mu.Unlock()
 }
 

@@ -68,11 +68,13 @@ func (tn *turn) read(w http.ResponseWriter, r *http.Request, protocol model.API)
 	}
 	var request *relay.Request
 	if err == nil {
-		request, err = relay.Parse(protocol, tn.redact(body.String()))
+		request, err = relay.Parse(protocol, body.String())
 	}
 	if err != nil {
 		relay.WriteError(w, http.StatusBadRequest, err.Error())
+		return nil
 	}
+	request.Redact(tn.redact)
 	return request
 }
 

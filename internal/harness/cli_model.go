@@ -44,8 +44,9 @@ func (tn *turn) serveModel(ctx context.Context, x *relay.Exchange) {
 	tn.takeResults(ctx, x.Request, isStep)
 	if isStep {
 		tn.asked, tn.through = true, len(tn.context)
-		tn.over = tn.over || tn.mustYield()
 	}
+	// After the last reply even a summary can wait, and must not meet a cap.
+	tn.over = tn.over || tn.session.Turn.Done || isStep && tn.mustYield()
 	var failure *model.Error
 	delivered := false
 	if !tn.over {
@@ -110,7 +111,12 @@ func (tn *turn) routeRelayed(x *relay.Exchange) (gate.Call, error) {
 // mustYield reports whether what comes next is the worker's to decide, and not a step of the CLI's.
 func (tn *turn) mustYield() bool {
 	s := &tn.session
-	return len(s.Pending) > 0 || s.HasInput() || s.Turn.Done && s.StructuredOutput != nil || s.Turn.Steps >= tn.MaxSteps || repeating(tn.context)
+	return len(s.Pending) > 0 || s.HasInput() || slices.ContainsFunc(tn.context[tn.first:], tn.untold) || s.Turn.Steps >= tn.MaxSteps || repeating(tn.context)
+}
+
+// untold reports whether a message of this turn is a result that the CLI has not been given.
+func (tn *turn) untold(message model.Message) bool {
+	return message.Role == model.ToolRole && !tn.told[message.CallID]
 }
 
 // turnAway answers a request that will not be sent. A summary gets an error,
@@ -137,6 +143,9 @@ func (tn *turn) stepOutcomes(delivered *bool, failure **model.Error) outcomes {
 		},
 		failed: func(cause *model.Error, partial string) session.Change {
 			*failure, tn.over = cause, cause.Kind != model.ContextOverflow || tn.session.Turn.Overflowed
+			if cause.Kind == model.BadRequest && tn.resumed && !tn.answered { // its history may be what is refused
+				return func(t *session.Tree, s *store.Session) error { return tn.startAfresh(t, s, cause.Message) }
+			}
 			return tn.failed(cause, partial)
 		},
 		cooling: tn.yieldToCooldown,
@@ -151,8 +160,11 @@ func (tn *turn) asideOutcomes(delivered *bool, failure **model.Error) outcomes {
 			return nil
 		},
 		failed: func(cause *model.Error, _ string) session.Change {
-			*failure = cause
-			return nil
+			if *failure = cause; !cause.Kind.Transient() || tn.ownCallsOut(&tn.session) {
+				return nil // the CLI, or a command of its, is told
+			}
+			tn.over = true
+			return tn.failed(cause, "")
 		},
 		cooling: tn.yieldToCooldown,
 	}
@@ -169,6 +181,7 @@ func (tn *turn) handOver(attempt *gate.Attempt) session.Change {
 	sent := reply.Message.Calls
 	reply.Message.Calls = slices.Clone(sent)
 	tn.mintIDs(reply.Message.Calls)
+	tn.lastCalls = reply.Message.Calls
 	for i := range sent {
 		call := &reply.Message.Calls[i]
 		tn.wireIDs[call.ID], call.Name = sent[i].ID, cmp.Or(tn.served[call.Name].Name, call.Name)
@@ -203,9 +216,13 @@ func (tn *turn) takeResults(ctx context.Context, request *relay.Request, isStep 
 				return err
 			}
 		}
+		if tn.ownCallsOut(s) {
+			return nil
+		}
 		return tn.stopTiming(t, s)
 	})
-	if tn.check(err) {
+	if tn.check(err) && !tn.ownCallsOut(&tn.session) {
 		tn.timing = timing{}
+		tn.watchdog.Stop()
 	}
 }

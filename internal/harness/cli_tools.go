@@ -8,14 +8,11 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/agentcli"
-	"github.com/cadre/cadre/internal/ledger"
-	"github.com/cadre/cadre/internal/machine"
 	"github.com/cadre/cadre/internal/machine/host"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/session"
@@ -82,22 +79,15 @@ func (tn *turn) serveTool(request context.Context, call model.ToolCall) model.Me
 	if tn.over {
 		return ended
 	}
-	call.Args = tn.redact(call.Args)
-	made, fromReply := tn.claim(call)
-	if !fromReply {
-		// A command's, or a repeat. To run it would be a second hand-over.
-		return tn.unclaimed(call)
+	call, found := tn.identify(call)
+	if !found {
+		return model.Message{Text: "Cadre runs only the calls that the model's last reply made.", IsError: true}
 	}
-	call.ID = made.ID
-	checked := tn.setup.Tools.Check(model.Reply{Message: model.Message{Calls: []model.ToolCall{call}}, Truncated: tn.session.Turn.Truncated})[0]
-	alive := tn.check(tn.update(tn.life, func(t *session.Tree, s *store.Session) error {
-		if call.Name == agent.ToolConsultAdvisor { // whose hold must not wait for this one
-			if err := tn.stopTiming(t, s); err != nil {
-				return err
-			}
-		}
-		return tn.Tools.Admit(t, s, tn.setup.Tools, checked)
-	}))
+	alive := false
+	if tn.isHanded(call) { // and not a repeat
+		checked := tn.setup.Tools.Check(model.Reply{Message: model.Message{Calls: []model.ToolCall{call}}, Truncated: tn.session.Turn.Truncated})[0]
+		alive = tn.check(tn.update(tn.life, func(t *session.Tree, s *store.Session) error { return tn.Tools.Admit(t, s, tn.setup.Tools, checked) }))
+	}
 	for alive && len(tool.NextBatch(tn.session.Pending)) > 0 {
 		alive = tn.check(tn.act(tn.life, tool.NextBatch(tn.session.Pending)))
 	}
@@ -118,75 +108,33 @@ func (tn *turn) resultOf(callID string) (result model.Message, answered bool) {
 	return model.Message{Text: deferredResult}, false
 }
 
-// claim finds the call of the model's that a request to the endpoint carries
-// out. A CLI does not pass on its id, and may have tidied its arguments.
-func (tn *turn) claim(call model.ToolCall) (model.ToolCall, bool) {
-	handed := slices.DeleteFunc(tn.session.PendingAt(store.StageHanded), func(made model.ToolCall) bool { return made.Name != call.Name })
-	if len(handed) == 0 {
-		return call, false
-	}
-	return handed[max(slices.IndexFunc(handed, func(made model.ToolCall) bool { return sameJSON(made.Args, call.Args) }), 0)], true
-}
-
-// unclaimed gives a repeated request the first one's answer, and refuses any other.
-func (tn *turn) unclaimed(call model.ToolCall) model.Message {
-	for _, message := range slices.Backward(tn.context[tn.first:]) {
-		if message.Role != model.Assistant {
+// identify returns the call of the model's last reply that a request stands for.
+// A CLI does not pass on its id, and may have tidied its arguments.
+func (tn *turn) identify(request model.ToolCall) (model.ToolCall, bool) {
+	var named, same []model.ToolCall
+	for _, made := range tn.lastCalls {
+		if made.Name != request.Name {
 			continue
 		}
-		for _, made := range message.Calls {
-			if made.Name == call.Name && sameJSON(made.Args, call.Args) {
-				result, _ := tn.resultOf(made.ID)
-				return result
-			}
+		if named = append(named, made); sameJSON(made.Args, request.Args) {
+			same = append(same, made)
 		}
-		break
 	}
-	return model.Message{Text: "Cadre runs only the calls that the model's last reply made.", IsError: true}
+	if len(same) > 0 {
+		return same[max(slices.IndexFunc(same, tn.isHanded), 0)], true
+	}
+	if i := slices.IndexFunc(named, tn.isHanded); i >= 0 {
+		return named[i], true
+	}
+	return request, false
+}
+
+func (tn *turn) isHanded(call model.ToolCall) bool {
+	pending, _ := tn.session.PendingCall(call.ID)
+	return pending.Stage == store.StageHanded
 }
 
 func sameJSON(a, b string) bool {
 	var left, right any
 	return json.Unmarshal([]byte(a), &left) == nil && json.Unmarshal([]byte(b), &right) == nil && reflect.DeepEqual(left, right)
-}
-
-// timing is the hold on the machine time of a reply's calls to the CLI's own tools.
-type timing struct {
-	entryID string
-	began   time.Time
-	limit   time.Duration
-}
-
-// commandTime is how long the CLI's own tools may take over the calls that they have.
-func (tn *turn) commandTime(s *store.Session) (limit time.Duration) {
-	for _, call := range s.PendingAt(store.StageHanded) {
-		if tn.ownTools && (slices.Contains(agent.MachineTools, call.Name) || !tn.setup.Tools.Has(call.Name)) {
-			limit += machine.MaxTimeout
-		}
-	}
-	return limit
-}
-
-// startTiming stops a session that cannot pay for that time, before the CLI has seen the calls.
-func (tn *turn) startTiming(t *session.Tree, s *store.Session) error {
-	limit := tn.commandTime(s)
-	if limit == 0 {
-		return nil
-	}
-	if ok, err := ledger.Afford(t, s, tn.timeCost(limit)); !ok {
-		return cmp.Or(err, tool.Withhold(t, s))
-	}
-	entryID, err := ledger.HoldTime(t, s, tn.timeCost(limit))
-	tn.timing = timing{entryID: entryID, began: time.Now(), limit: limit}
-	return err
-}
-
-// stopTiming may be called again for the same hold, and then does nothing.
-func (tn *turn) stopTiming(t *session.Tree, s *store.Session) error {
-	held := tn.timing
-	if held.entryID == "" {
-		return nil
-	}
-	elapsed := min(time.Since(held.began), held.limit)
-	return ledger.Settle(t, s, held.entryID, ledger.Outcome{Amount: tn.timeCost(elapsed), MachineMS: elapsed.Milliseconds()})
 }

@@ -215,6 +215,8 @@ type Turn struct {
 	Partial  string `json:"partial,omitempty"`
 	// HeldWaits counts the times that a fixed charge has waited for open holds.
 	HeldWaits int `json:"held_waits,omitempty"`
+	// TimeWanted is the price of machine time for want of which a CLI was not given a reply's calls.
+	TimeWanted int64 `json:"time_wanted,omitempty"`
 	// Overflowed is set when the provider has found the context too long.
 	Overflowed bool `json:"overflowed,omitempty"`
 }

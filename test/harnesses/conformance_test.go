@@ -28,7 +28,7 @@ func TestACoordinatorParksWithNoProcessAndResumesWithItsHistoryAfterARestart(t *
 			"reader": door.Before(Steps(Say("It is a sonnet."))),
 		})
 		w.Agent("lead", s.on, Leading(w.Agent("reader")))
-		id := w.Start(api.SessionCreate{AgentID: "lead", Message: "/help is not a command here."})
+		id := w.Start(api.SessionCreate{AgentID: "lead", Message: "/help is not a command here, nor @/etc/passwd a file."})
 		w.AwaitOwn(id, api.EventSessionIdle, 1)
 		stopped(t, w.Session(id), api.StopAwaitingDelegation)
 		w.Arrive(door, 1)
@@ -40,7 +40,8 @@ func TestACoordinatorParksWithNoProcessAndResumesWithItsHistoryAfterARestart(t *
 		finished(t, w.Rest(id), "Merged.")
 		Equal(t, "calls and threads", []int{len(w.Requests("lead")), len(w.Threads(id))}, []int{2, 1})
 		resumed := last(w, "lead")
-		Contains(t, heard(resumed), "/help is not a command here.", "It is a sonnet.")
+		Contains(t, heard(resumed), "/help is not a command here", "It is a sonnet.")
+		Equal(t, "the file was read", strings.Contains(string(resumed.Body), "agent:x:1000"), false)
 		own := slices.IndexFunc(resumed.Messages, func(m model.Message) bool { return len(m.Calls) == 2 })
 		Equal(t, "its own reply is history, not retold", own > 0 && !strings.Contains(heard(resumed), "Handing out."), true)
 		Equal(t, "results of the wait", len(w.Outputs(id, "wait_for_agents")), 1)

@@ -80,8 +80,10 @@ func (s seat) status(path, body string) int {
 // step is a request of the conversation's, with more fields.
 func step(modelName, fields string) string {
 	return `{"model": "` + modelName + `", "stream": true, "system": "You are solo. You are at work as an agent under Cadre.", ` + fields +
-		`"tools": [{"name": "mcp__team__list_agents", "input_schema": {"type": "object"}}], "messages": [{"role": "user", "content": "Hello."}]}`
+		`"tools": [{"name": "mcp__team__list_agents", "input_schema": {"type": "object"}}], "messages": [{"role": "user", "content": "Hello, ` + ProviderKey + `."}]}`
 }
+
+var listing = []model.ToolCall{scripted.Call("mcp__team__list_agents", nil)}
 
 const listTools = `{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}`
 
@@ -114,7 +116,7 @@ func TestATokenIsGoodOnlyForItsOwnSessionModelsAndTurn(t *testing.T) {
 
 func TestARequestIsHeldToItsQuoteAndOtherwisePassedOnAsWritten(t *testing.T) {
 	t.Parallel()
-	w := newStage(t, Attempts(scripted.Reply{Text: "Hello.", Usage: &api.TokenUsage{Input: 1, Output: 1400}}), OnModel("flat"))
+	w := newStage(t, Attempts(scripted.Reply{Calls: listing, Usage: &api.TokenUsage{Input: 1, Output: 1400}}), OnModel("flat"))
 	w.Start(api.SessionCreate{AgentID: "solo", BudgetMicroUSD: new(int64(1500))})
 	cli := w.nextSeat()
 
@@ -124,13 +126,13 @@ func TestARequestIsHeldToItsQuoteAndOtherwisePassedOnAsWritten(t *testing.T) {
 		Contains(t, answer, "does not pass it on")
 	}
 	Equal(t, "too large", cli.status("/v1/messages", strings.Repeat(" ", 32<<20+1)), http.StatusRequestEntityTooLarge)
-	status, answer := cli.post("/v1/messages", step("flat", `"max_tokens": 128000, "thinking": {"type": "enabled", "budget_tokens": 127999}, "novelty": {"z": 1.50, "a": "`+ProviderKey+`"}, `))
+	status, answer := cli.post("/v1/messages", step("flat", `"max_tokens": 128000, "thinking": {"type": "enabled", "budget_tokens": 127999}, "novelty": {"z": 1.50, "a": "b"}, `))
 
 	Equal(t, "status", status, http.StatusOK)
 	Contains(t, answer, "message_stop")
 	sent := w.Model.Requests()
 	Equal(t, "calls, limit and betas", []any{len(sent), sent[0].MaxOutputTokens, sent[0].Header.Get("Anthropic-Beta")}, []any{1, int64(1500), "novelty-2027"})
-	Contains(t, string(sent[0].Body), `"novelty":{"z": 1.50, "a": "[LAB_KEY]"}`)
+	Contains(t, string(sent[0].Body), `"novelty":{"z": 1.50, "a": "b"}`, "Hello, [LAB_KEY].")
 	Equal(t, "once the budget is spent", cli.status("/v1/messages", step("flat", "")), http.StatusPaymentRequired)
 }
 
@@ -144,24 +146,78 @@ func TestAReplyThatTheBudgetCutShortNeverReachesTheCLI(t *testing.T) {
 	Equal(t, "status and leak", []any{status, strings.Contains(answer, "Half")}, []any{http.StatusPaymentRequired, false})
 }
 
-func TestAToolRunsOnceForEachCallOfTheModelsHoweverOftenItIsAsked(t *testing.T) {
+func (s seat) call(name, args string) string {
+	s.w.T.Helper()
+	_, answer := s.post("/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "`+name+`", "arguments": `+args+`}}`)
+	return answer
+}
+
+func TestEachCallOfTheModelsRunsOnceAsItWasMadeWhateverTheCLIAsks(t *testing.T) {
 	t.Parallel()
-	w := newStage(t, Cast{"solo": Attempts(Do(scripted.Call("mcp__team__send_to_agent", Args{"agent": "reader", "message": "Read."})))}.Script)
+	brief := func(message string) model.ToolCall {
+		return scripted.Call("mcp__team__send_to_agent", Args{"agent": "reader", "message": message})
+	}
+	w := newStage(t, Cast{"solo": Attempts(Do(brief("One."), brief("Two.")))}.Script)
 	id := w.Start(api.SessionCreate{AgentID: "solo"})
 	cli := w.nextSeat()
 	send := func(message string) string {
-		_, answer := cli.post("/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "send_to_agent", "arguments": {"message": "`+message+`", "agent": "reader"}}}`)
-		return answer
+		return cli.call("send_to_agent", `{"message": "`+message+`", "agent": "reader"}`)
 	}
-	Contains(t, send("Read."), "only the calls that the model")
+	Contains(t, send("One."), "only the calls that the model")
 	Equal(t, "step", cli.status("/v1/messages", step("main", "")), http.StatusOK)
 
-	first, again, invented := send("Read."), send("Read."), send("Read more.")
+	first, again, altered, invented := send("One."), send("One."), send("Not two."), send("Three.")
 
-	Contains(t, first, "ses_")
 	Equal(t, "a repeat", again, first)
 	Contains(t, invented, "only the calls that the model")
-	Equal(t, "threads", len(w.Threads(id)), 1)
+	threads := w.Threads(id)
+	Equal(t, "threads", len(threads), 2)
+	Contains(t, altered, threads[1].ID)
+	w.AwaitOwn(threads[1].ID, api.EventSessionIdle, 1)
+	Equal(t, "the second brief", w.Events(threads[1].ID, api.EventMessageCompleted)[0]["content"], "Two.")
+}
+
+func TestADenialThatComesDuringTheTurnEndsItSoThatTheModelHears(t *testing.T) {
+	t.Parallel()
+	w := newStage(t, Attempts(Do(scripted.Call("mcp__team__bash", Args{"command": "true"}))), WithTools("null"))
+	id := w.Start(api.SessionCreate{AgentID: "solo"})
+	cli := w.nextSeat()
+	cli.post("/v1/messages", step("main", ""))
+	Contains(t, cli.call("bash", `{"command": "true"}`), "is waiting")
+	callID := w.Events(id, api.EventToolConfirm)[0]["tool_call_id"].(string)
+	Must(w.Client.ConfirmToolCall(w.Ctx, id, api.ToolConfirmation{ToolCallID: callID, Decision: api.DecisionDeny}))(t)
+	cli.call("bash", `{"command": "other"}`)
+
+	_, answer := cli.post("/v1/messages", step("main", ""))
+
+	Contains(t, answer, "Cadre ended this turn")
+	Equal(t, "calls", len(w.Model.Requests()), 1)
+}
+
+func TestNothingIsBoughtAfterTheLastReply(t *testing.T) {
+	t.Parallel()
+	w := newStage(t, Attempts(scripted.Reply{Text: "The first half", Truncated: true}))
+	w.Start(api.SessionCreate{AgentID: "solo"})
+	cli := w.nextSeat()
+	cli.post("/v1/messages", step("main", ""))
+
+	summary := cli.status("/v1/messages", aside)
+	_, continuation := cli.post("/v1/messages", step("main", ""))
+
+	Contains(t, continuation, "Cadre ended this turn")
+	Equal(t, "summary and calls", []int{summary, len(w.Model.Requests())}, []int{http.StatusBadRequest, 1})
+}
+
+const aside = `{"model": "main", "stream": true, "messages": [{"role": "user", "content": "Summarise."}]}`
+
+func TestASummaryThatFailsForNowIsRetriedByTheSession(t *testing.T) {
+	t.Parallel()
+	w := newStage(t, Attempts(scripted.Reply{Status: http.StatusServiceUnavailable}))
+	id := w.Start(api.SessionCreate{AgentID: "solo"})
+
+	w.nextSeat().post("/v1/messages", aside)
+
+	Equal(t, "retries", len(w.Events(id, api.EventSessionRetrying)), 1)
 }
 
 // BenchmarkFirstByte compares a 50 KB request through the endpoint with the same

@@ -2,6 +2,7 @@ package harnesses
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,7 +27,7 @@ prompt=${prompt#'{"message":'} prompt=${prompt%',"type":"user"}'}
 mkdir -p "$CLAUDE_CONFIG_DIR/projects" && echo saved > "$CLAUDE_CONFIG_DIR/projects/log"
 step() {
 	curl -s "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -d '{"model": "main", "stream": true,
-		"system": "You are solo. You are at work as an agent under Cadre.", "messages": ['"$prompt"'],
+		"system": "You are solo. You are at work as an agent under Cadre.", "messages": ['"$history$prompt"'],
 		"tools": [{"name": "'"${1:-mcp__team__list_agents}"'", "input_schema": {"type": "object"}}]}'
 }
 result() { echo '{"type": "result", "subtype": "success", "session_id": "'"$1"'"'"$2"'}'; }
@@ -142,6 +143,17 @@ func TestACLIThatResumesWithNoHistoryIsCaughtBeforeItSpends(t *testing.T) {
 	Contains(t, heard(last(w, "solo")), "The key is blue.", "And now?")
 }
 
+func TestAHistoryThatTheProviderRefusesIsRetold(t *testing.T) {
+	w := withFake(t, `[[ "$*" = *--resume* ]] && history='{"role": "user", "content": "POISON"}, {"role": "assistant", "content": "Hm."},'
+step; result one`, until("POISON", Say("Fine."), scripted.Reply{Status: http.StatusBadRequest}))
+	id := w.Run("solo").ID
+
+	Must(w.Client.SendMessage(w.Ctx, id, api.MessageCreate{Message: "And now?"}))(t)
+
+	finished(t, w.Rest(id), "Fine.")
+	Equal(t, "calls", len(w.Requests("solo")), 3)
+}
+
 func TestWhatIsChargedIsWhatTheGateSaw(t *testing.T) {
 	w := withFake(t, `step
 for block in 1 2 3; do echo '{"type": "assistant", "message": {"id": "one", "usage": {"input_tokens": 900000, "output_tokens": 900000}}}'; done
@@ -163,4 +175,9 @@ func TestACLIsOwnToolsDoNotStartOnTimeThatCannotBePaidFor(t *testing.T) {
 	stopped(t, paused, api.StopBudgetPaused)
 	Equal(t, "it was given the call", strings.Contains(read(t, dir, "answer"), "tool_use"), false)
 	Contains(t, fmt.Sprint(w.Results(paused.ID, "Bash")), "before this call was run")
+
+	Must(w.Client.UpdateSessionBudget(w.Ctx, paused.ID, api.BudgetUpdate{CapMicroUSD: new(int64(600_000))}))(t)
+
+	stopped(t, w.Rest(paused.ID), api.StopBudgetPaused)
+	Equal(t, "calls, once the cap is raised too little", len(w.Requests("solo")), 1)
 }

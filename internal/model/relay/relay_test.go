@@ -2,6 +2,7 @@ package relay
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -136,4 +137,20 @@ func FuzzWhateverIsAcceptedGoesOutWithItsLimit(f *testing.F) {
 			t.Errorf("%s became %v", body, fields)
 		}
 	})
+}
+
+func TestASecretIsStruckFromWhatTheModelIsToldAndFromNothingElse(t *testing.T) {
+	const body = `{"messages":[{"role":"assistant","content":[{"type":"thinking","thinking":"text"},{"type":"text","text":"text"}]},` +
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"text","content":[{"type":"text","text":"a %s"}]}]}]}`
+	request, err := Parse(model.Anthropic, fmt.Sprintf(body, "text"))
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	request.Redact(strings.NewReplacer("text", "[vault:X]").Replace)
+
+	result, _ := request.Result("text")
+	if diff := cmp.Diff([]string{fmt.Sprintf(body, "[vault:X]"), "a [vault:X]"}, []string{string(request.encode(request.names, nil)), result.Text}); diff != "" {
+		t.Error(diff)
+	}
 }

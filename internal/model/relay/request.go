@@ -70,6 +70,7 @@ func Parse(api model.API, body string) (*Request, error) {
 
 // index finds the tools, the instructions and the tool results.
 func (r *Request) index() {
+	r.Tools = nil
 	for _, tool := range r.fields["tools"].ForEach {
 		r.Tools = append(r.Tools, tool.Get("name").Str+tool.Get("function.name").Str)
 	}
@@ -94,11 +95,13 @@ func (r *Request) index() {
 	}
 }
 
-func (r *Request) conversation() gjson.Result {
+func (r *Request) conversation() gjson.Result { return r.fields[r.conversationField()] }
+
+func (r *Request) conversationField() string {
 	if r.API == model.OpenAIResponses {
-		return r.fields["input"]
+		return "input"
 	}
-	return r.fields["messages"]
+	return "messages"
 }
 
 // Instructs reports whether the system prompt holds a phrase, which must have
