@@ -27,6 +27,7 @@ type runRow struct {
 	Status           api.RunStatus  `json:"status"`
 	StopReason       api.StopReason `json:"stop_reason"`
 	Sessions         int            `json:"sessions"`
+	Batch            *api.RunBatch  `json:"batch,omitempty"`
 	BudgetMicroUSD   *int64         `json:"budget_micro_usd"`
 	ConsumedMicroUSD int64          `json:"consumed_micro_usd"`
 	CreatedAt        time.Time      `json:"created_at"`
@@ -43,23 +44,17 @@ func listRuns(db *store.Reader, r *http.Request) (api.Page[runRow], error) {
 		if err != nil {
 			return page, err
 		}
-		row := runRow{
-			ID: run.ID, Title: titleOf(run, view), Status: view.Status, StopReason: view.StopReason, Sessions: run.Sessions,
+		first, err := db.Session(run.SessionID)
+		if err != nil {
+			return page, err
+		}
+		page.Data = append(page.Data, runRow{
+			ID: run.ID, Title: text.Line(cmp.Or(run.Request, first.Title), maxTitleChars), AgentName: first.AgentName,
+			Status: view.Status, StopReason: view.StopReason, Sessions: len(view.Sessions), Batch: view.Batch,
 			BudgetMicroUSD: run.Budget, ConsumedMicroUSD: view.ConsumedMicroUSD, CreatedAt: run.CreatedAt,
-		}
-		if len(view.Sessions) > 0 {
-			row.AgentName = view.Sessions[0].AgentName
-		}
-		page.Data = append(page.Data, row)
+		})
 	}
 	return page, err
-}
-
-func titleOf(run store.Run, view api.Run) string {
-	if run.Request == "" && len(view.Sessions) > 0 {
-		return view.Sessions[0].Title
-	}
-	return text.Line(cmp.Or(run.Request, run.ID), maxTitleChars)
 }
 
 // mark is the moment at which a session started work, or stopped for a reason.

@@ -113,7 +113,7 @@ func TestSpendIsChartedFourWays(t *testing.T) {
 	p.see(".stats", "In 30 days$0.1124", "Today$0.1024")
 	Equal(t, "days with spend", evaluate[[]string](p, `[...document.querySelectorAll(".days li:has(i)")].map((e) => e.title)`), []string{"Mar 6: $0.01", "Mar 16: $0.1024"})
 	Equal(t, "by agent", chart("By agent"), []string{"lead", "$0.1024", "loner", "$0.01"})
-	Equal(t, "by member", chart("By member"), []string{"reader", "$0.1014", "loner", "$0.01", "lead", "$0.001"})
+	Equal(t, "by member", chart("By member"), []string{"reader", "$0.1014", "loner", "$0.01", "lead", "$0.0010"})
 	Equal(t, "by model", chart("By model"), []string{"spare", "$0.1014", "main", "$0.011"})
 	// The reader's last call held 50,000 tokens, of which the lead saw a short brief and result.
 	Equal(t, "kept out", chart("Kept out"), []string{"lead", "49.9K tokens"})

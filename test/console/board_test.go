@@ -76,6 +76,7 @@ func TestCardsAreAddedBlockedAssignedAndDiscussed(t *testing.T) {
 	p.click("dialog button", "Edit")
 	p.choose("dialog [name=assignee]", "writer")
 	p.click("dialog button", "Save")
+	p.gone("dialog", "Edit the card")
 	p.see("dialog", "writer's note on "+first.ID)
 	Contains(t, w.Requests("writer")[0].Messages[0].Text, "Mention the *new* flags.")
 

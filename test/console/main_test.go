@@ -37,7 +37,7 @@ func findChromium() string {
 	return ""
 }
 
-// startBrowser starts the one browser, in which each test gets a profile of its own.
+// startBrowser starts the one browser, that all tests share.
 var startBrowser = sync.OnceValues(func() (context.Context, error) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(findChromium()), chromedp.DisableGPU, chromedp.StartTimeout(2*time.Minute),

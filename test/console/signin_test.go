@@ -49,14 +49,16 @@ func TestALinkSignsInOnce(t *testing.T) {
 	t.Parallel()
 	w := New(t, Cast{}.Script, Options{})
 	link := strings.TrimPrefix(w.ConsoleLink("inbox"), "/console/")
-	first, second := newTab(t, w.URL), newTab(t, w.URL)
+	p := newTab(t, w.URL)
 
-	first.visit(link)
-	first.see("h1", "Inbox")
-	second.visit(link)
+	p.visit(link)
+	p.see("h1", "Inbox")
+	Equal(t, "the address", evaluate[string](p, "location.href"), w.URL+"/console/inbox")
+	p.click("[aria-label='Sign out']", "")
+	p.see("h1", "Sign in")
+	evaluate[string](p, "location.href = %s", "/console/"+link)
 
-	second.see("[role=alert]", "used already", "sign in with a key")
-	Equal(t, "the address", evaluate[string](first, "location.href"), w.URL+"/console/inbox")
+	p.see("[role=alert]", "used already", "sign in with a key")
 }
 
 func TestAKeyThatOnlyReadsIsOfferedNothingElseAndIsSignedOutWhenRevoked(t *testing.T) {

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	. "github.com/cadre/cadre/internal/apptest"
 )
@@ -25,32 +27,50 @@ import (
 // patience only turns a hang into a failure.
 const patience = time.Minute
 
-// tab is a page in a fresh profile. When the test ends, it fails the test if a
+// tab is a page in a profile that nothing else is using. When the test ends, it fails the test if a
 // script has thrown, the content security policy has had to step in, or a
 // request has gone to another origin.
 type tab struct {
 	t      testing.TB
 	ctx    context.Context
+	close  context.CancelFunc
 	origin string
 
 	mu     sync.Mutex
 	faults []string
 }
 
+// spareTabs are those of finished tests. A new profile costs more than most tests do.
+var spareTabs = make(chan *tab, 64)
+
 func newTab(t testing.TB, origin string) *tab {
 	t.Helper()
-	p := &tab{t: t, origin: origin}
-	var cancel context.CancelFunc
-	p.ctx, cancel = chromedp.NewContext(needBrowser(t), chromedp.WithNewBrowserContext(), chromedp.WithListener(p.watch))
-	t.Cleanup(func() {
-		cancel()
-		for _, fault := range p.takeFaults() {
-			t.Error(fault)
-		}
-	})
+	p := &tab{}
+	select {
+	case p = <-spareTabs:
+	default:
+		p.ctx, p.close = chromedp.NewContext(needBrowser(t), chromedp.WithNewBrowserContext(), chromedp.WithListener(p.watch))
+	}
+	p.mu.Lock()
+	p.t, p.origin = t, origin
+	p.mu.Unlock()
+	t.Cleanup(p.release)
 	p.resize(1280, 800)
 	p.prefer("light")
 	return p
+}
+
+func (p *tab) release() {
+	_, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("!localStorage.clear()"))
+	err = errors.Join(err, chromedp.Do(p.ctx, chromedp.Navigate("about:blank")))
+	for _, fault := range p.takeFaults() {
+		p.t.Error(fault)
+	}
+	if err != nil || p.t.Failed() {
+		p.close()
+		return
+	}
+	spareTabs <- p
 }
 
 // signedIn returns a tab that has come to a page by way of the sign-in form.
@@ -59,7 +79,7 @@ func signedIn(t testing.TB, origin, key, page string) *tab {
 	p := newTab(t, origin)
 	p.visit(page)
 	p.fill("[name=key]", key)
-	p.click("button", "Sign in")
+	p.press(kb.Enter)
 	p.see(".sidebar", "Runs")
 	return p
 }
@@ -76,11 +96,11 @@ func (p *tab) watch(event any) {
 	case *runtime.EventExceptionThrown:
 		p.faults = append(p.faults, "a script threw: "+e.ExceptionDetails.Exception.Description)
 	case *log.EventEntryAdded:
-		if e.Entry.Level == log.LevelError && e.Entry.Source != log.SourceNetwork { // a refusal is logged there
+		if e.Entry.Level == log.EntryLevelError && e.Entry.Source != log.EntrySourceNetwork { // a refusal is logged there
 			p.faults = append(p.faults, "the browser logged: "+e.Entry.Text)
 		}
 	case *network.EventRequestWillBeSent:
-		if !strings.HasPrefix(strings.TrimPrefix(e.Request.URL, "blob:"), p.origin+"/") && !strings.HasPrefix(e.Request.URL, "data:") {
+		if !strings.HasPrefix(strings.TrimPrefix(e.Request.URL, "blob:"), p.origin+"/") && strings.Contains(e.Request.URL, "://") {
 			p.faults = append(p.faults, "the page asked for "+e.Request.URL)
 		}
 	}

@@ -24,7 +24,7 @@ interface Seat { type: string; id?: string; version?: number; model?: string }
 
 interface RunRow {
   id: string; title: string; agent_name: string; status: Run["status"]; stop_reason: StopReason;
-  sessions: number; budget_micro_usd: number | null; consumed_micro_usd: number; created_at: string;
+  sessions: number; batch?: Schemas["RunBatch"]; budget_micro_usd: number | null; consumed_micro_usd: number; created_at: string;
 }
 interface Mark { at: string; stop_reason: StopReason }
 interface Timeline { title: string; now: string; marks: Record<string, Mark[]> }

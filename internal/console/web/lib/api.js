@@ -72,7 +72,7 @@ export async function send(path, init = {}) {
   const offline = !response || response.status > 500;
   if (offline !== account.offline) redraw();
   account.offline = offline;
-  if (!response || offline) throw new Failure("offline", "the server does not answer. Check that cadre serve is running.");
+  if (!response || offline) throw new Failure("offline", "the server does not answer. Check that `cadre serve` is running.");
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
   if (response.status === 401 && account.key) forget("You were signed out: the key was revoked, or the sign-in has expired. Sign in again.");

@@ -1,14 +1,15 @@
 // Values as people read and write them.
 
 const MICRO = 1_000_000;
+const CENT = MICRO / 100;
 
 /**
  * Shows micro-USD, with enough digits that no charge looks like nothing.
  * @param {number} micro
  */
 export function usd(micro) {
-  const digits = micro === 0 || micro >= MICRO ? 2 : micro >= 100 ? 4 : 6;
-  return (micro / MICRO).toLocaleString("en-US", { style: "currency", currency: "USD", minimumFractionDigits: 2, maximumFractionDigits: digits });
+  const digits = micro % CENT === 0 || micro >= MICRO ? 2 : micro >= 100 ? 4 : 6;
+  return (micro / MICRO).toLocaleString("en-US", { style: "currency", currency: "USD", minimumFractionDigits: digits, maximumFractionDigits: digits });
 }
 
 /**

@@ -69,6 +69,7 @@ export class Resource {
  * @param {(error: Error) => void} refused is told of a refusal that no retry would mend.
  */
 export async function follow(signal, path, receive, refused) {
+  if (document.hidden) await rest(0);
   while (!signal.aborted) {
     try {
       await readStream(signal, path(), receive);

@@ -25,9 +25,10 @@ export function agentPage(signal, id) {
     const [agent, agents, versions, spend] = await Promise.all([get(path, signal), getAll("/v1/agents", signal), getAll(`${path}/versions`, signal), get(`${path}/spend`, signal)]);
     return { agent, agents, versions, spend };
   });
+  // An address that has the agent's name would not outlive a change of that.
   const changed = async () => {
-    await view.refresh();
-    go(withQuery({ from: "", to: "" }));
+    if (id === view.value?.agent.id) await view.refresh();
+    go(href("agents", view.value?.agent.id ?? id));
   };
   return () => {
     const { agent, agents = [] } = view.value ?? {};

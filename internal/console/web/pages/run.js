@@ -1,10 +1,11 @@
-// One run: its spend, its tree on a timeline, and the session that is selected.
+// One run: its spend, its tree on a timeline or its batch's table, and the session that is selected.
 
 import { can, change, get, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { compact, dollars, parseUSD, sum, usd } from "../lib/format.js";
 import { follow, oneAtATime, Resource } from "../lib/live.js";
 import { href, query } from "../lib/router.js";
+import { batchFigures, batchTable } from "../parts/batch.js";
 import { ask, attempt, field, input } from "../parts/forms.js";
 import { inbox } from "../parts/inbox.js";
 import { markdown } from "../parts/markdown.js";
@@ -24,7 +25,6 @@ export function runPage(signal, id) {
   const run = {};
   let snapshots = 0;
   follow(signal, () => url`/v1/runs/${id}/stream`, (value) => {
-    if (value.stop_reason === "budget_paused") inbox.refresh();
     run.value = value;
     snapshots++;
   }, (error) => (run.error = error));
@@ -33,7 +33,8 @@ export function runPage(signal, id) {
   let marks;
   let markedAt = 0;
   const timeline = new Resource(signal, async () => {
-    if (marks && run.value?.quiet && markedAt === snapshots) return marks; // nothing has moved
+    const unmoved = run.value?.quiet && markedAt === snapshots;
+    if (marks && (unmoved || run.value?.batch)) return marks;
     const asked = snapshots;
     marks = /** @type {Timeline} */ (await get(url`/runs/${id}/timeline`, signal));
     markedAt = asked;
@@ -41,13 +42,15 @@ export function runPage(signal, id) {
   }, TIMELINE_MS);
 
   const pane = oneAtATime(signal, sessionPane);
+  const table = oneAtATime(signal, batchTable);
   return () => [
     run.value ? header(run.value, timeline.value?.title) : pageHeader({ title: "Run", within: "Runs" }),
     loaded(run, (value) => {
-      const selected = value.sessions.find((session) => session.id === (query("session") || id)) ?? value.sessions[0];
+      const selected = query("session") || (id !== value.id ? id : value.batch ? "" : value.session_id);
       return h("div.run", null,
-        h("section.overview", { "aria-label": "Overview" }, figures(value), needs(value), tree(value, timeline.value, selected?.id)),
-        selected && pane(selected.id)(value, selected));
+        h("section.overview", { "aria-label": "Overview" },
+          figures(value), needs(value), value.batch ? table(value.batch.id)(value) : tree(value, timeline.value, selected)),
+        selected && pane(selected)(value));
     }),
   ];
 }
@@ -59,7 +62,7 @@ export function runPage(signal, id) {
 function header(run, title) {
   /** @param {string} verb */
   const order = (verb) => change("POST", url`/v1/runs/${run.id}/${verb}`);
-  const unfinished = !run.quiet || run.stop_reason !== "end_turn";
+  const unfinished = !run.quiet || /^(awaiting_|budget_paused|interrupted)/.test(run.stop_reason ?? "");
   const cancel = () => ask({ title: "Cancel this run?", action: "Cancel the run", danger: true },
     () => h("p", null, "Every unfinished session ends for good, and nothing in the run can be continued. To stop it for now, pause it."), () => order("cancel"));
   return pageHeader({ title: title || run.sessions[0]?.title || "Run", within: "Runs", beside: badge(stateOf(run)) },
@@ -86,8 +89,7 @@ function figures(run) {
   const tokens = sum(run.sessions.map(({ token_usage: used }) => used.input + used.cache_read + used.cache_write + used.output));
   return h("dl.stats", null,
     stat("Spent", usd(spent), h("small", null, cap == null ? " with no cap" : ` of ${usd(cap)}`), cap != null && meter(spent, held, cap)),
-    stat("Model calls", compact(sum(run.sessions.map((session) => session.model_calls)))),
-    stat("Tokens", compact(tokens)),
+    run.batch ? batchFigures(run.batch.counts) : [stat("Model calls", compact(sum(run.sessions.map((session) => session.model_calls)))), stat("Tokens", compact(tokens))],
     stat("Started", when(run.created_at)));
 }
 

@@ -1,6 +1,6 @@
 import { can, get, url } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { usd } from "../lib/format.js";
+import { count, usd } from "../lib/format.js";
 import { oneAtATime, Resource } from "../lib/live.js";
 import { href, query, withQuery } from "../lib/router.js";
 import { startRun } from "../parts/start.js";
@@ -26,7 +26,7 @@ function list(page) {
       { name: "Task", class: "main", cell: (run) => h("a.row-link", { href: href("runs", run.id) }, run.title) },
       { name: "Status", cell: (run) => badge(stateOf(run)) },
       { name: "Agent", class: "wide name", cell: (run) => run.agent_name },
-      { name: "Sessions", class: "wide number", cell: (run) => run.sessions },
+      { name: "Sessions", class: "wide number", cell: (run) => (run.batch ? count(run.batch.counts.total, "item") : run.sessions) },
       { name: "Spent", class: "wide number", cell: (run) => [usd(run.consumed_micro_usd), run.budget_micro_usd != null && h("span.muted", null, ` of ${usd(run.budget_micro_usd)}`)] },
       { name: "Started", class: "wide number muted", cell: (run) => when(run.created_at) },
     ], (run) => run.id),

@@ -2,7 +2,7 @@
 // and what was typed stays.
 
 import { h, redraw } from "../lib/dom.js";
-import { icon } from "./ui.js";
+import { icon, sentence } from "./ui.js";
 
 /** @typedef {{text: (name: string) => string, data: FormData, element: HTMLFormElement}} Entry */
 
@@ -47,7 +47,7 @@ export function form(id, submit, inputs, buttons) {
   }
   const { busy, error } = states.get(id) ?? {};
   return h("form", { key: id, onsubmit, onkeydown, "aria-busy": busy && "true" },
-    inputs, error && h("p.notice.bad", { role: "alert" }, error), h("div.buttons", null, buttons));
+    inputs, h("div.ending", null, error && h("p.notice.bad", { role: "alert" }, sentence(error)), h("div.buttons", null, buttons)));
 }
 
 /**
@@ -144,5 +144,5 @@ export function resetForms() {
 /** What lies over the page. */
 export const overlays = () => [
   modal?.(),
-  toast && h("div.toast", { role: "alert" }, toast, h("button.quiet", { "aria-label": "Dismiss", onclick: () => (toast = "") }, icon("close"))),
+  toast && h("div.toast", { role: "alert" }, h("p", null, sentence(toast)), h("button.quiet", { "aria-label": "Dismiss", onclick: () => (toast = "") }, icon("close"))),
 ];

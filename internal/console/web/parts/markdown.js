@@ -1,8 +1,9 @@
 // Markdown, parsed by the server into a tree of harmless elements. Until a tree
 // has come, and if none does, the text shows as it was written.
 
-import { change } from "../lib/api.js";
+import { account, send } from "../lib/api.js";
 import { h, redraw } from "../lib/dom.js";
+import { rest } from "../lib/live.js";
 
 // The server's limits.
 const TEXTS_A_REQUEST = 50;
@@ -40,7 +41,11 @@ async function parseAll() {
   while (unparsed.length > 0) {
     const texts = unparsed.splice(-TEXTS_A_REQUEST); // the latest are the ones in view
     /** @type {(MarkdownNode | null)[]} */
-    const trees = await change("POST", "/markdown", { texts }).catch(() => []);
+    const trees = await send("/markdown", { method: "POST", body: JSON.stringify({ texts }) }).then((answer) => answer.json()).catch(() => []);
+    if (trees.length === 0 && account.offline) {
+      unparsed.push(...texts);
+      await rest(1000);
+    }
     trees.forEach((tree, i) => tree && shown.set(texts[i], h("div.prose", null, tree.children?.map(build))));
     redraw();
   }

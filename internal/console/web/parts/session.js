@@ -8,14 +8,14 @@ import { Log } from "../lib/log.js";
 import { href, query, withQuery } from "../lib/router.js";
 import { ask, attempt, form } from "./forms.js";
 import { transcript } from "./transcript.js";
-import { badge, empty, loaded, stateOf, table, tabs, when } from "./ui.js";
+import { badge, empty, icon, loaded, sentence, stateOf, table, tabs, when } from "./ui.js";
 
-const FILES_MS = 3000;
+const POLL_MS = 3000;
 
 /**
  * @param {AbortSignal} signal
  * @param {string} id
- * @returns {(run: Run, session: RunSession) => Child}
+ * @returns {(run: Run) => Child}
  */
 export function sessionPane(signal, id) {
   const opened = new Resource(signal, async () => {
@@ -24,9 +24,17 @@ export function sessionPane(signal, id) {
     return { details, drawTranscript: transcript(new Log(signal, details)) };
   });
   const tab = oneAtATime(signal, (life, name) => (name === "files" ? files(life, id) : null));
-  return (run, session) => {
-    const drawFiles = tab(query("tab"));
+  // A batch lists only its unfinished sessions. Any other is read by itself.
+  const unlisted = oneAtATime(signal, (life, needed) => (needed ? new Resource(life, () => get(url`/v1/sessions/${id}`, life), POLL_MS) : null));
+  /** @type {RunSession | undefined} */
+  let known;
+  return (run) => {
+    const listed = run.sessions.find((candidate) => candidate.id === id);
     const details = opened.value?.details;
+    const read = unlisted(listed ? "" : id)?.value;
+    const session = (known = listed ?? read ?? known);
+    if (!session) return h("section.session", null, loaded({ error: opened.error }, () => null));
+    const drawFiles = tab(query("tab"));
     return h("section.session", { key: id, "aria-label": "Session" },
       h("header", null,
         h("h2", null, session.label || session.agent_name),
@@ -35,7 +43,8 @@ export function sessionPane(signal, id) {
         (details?.computer_id || drawFiles) && tabs("Session", [
           { label: "Transcript", href: withQuery({ tab: "" }), current: !drawFiles },
           { label: "Files", href: withQuery({ tab: "files" }), current: Boolean(drawFiles) },
-        ])),
+        ]),
+        run.batch && h("a.close", { href: href("runs", run.id) + url`?after=${query("after")}`, "aria-label": "Close the session" }, icon("close"))),
       drawFiles ? drawFiles() : loaded(opened, ({ drawTranscript }) => drawTranscript(run, session)),
       h("footer", null, composer(run, session)));
   };
@@ -52,6 +61,7 @@ function composer(run, session) {
   const holdsCall = run.pending_actions.some((call) => call.session_id === session.id);
   if (!can("sessions:write")) return h("p.muted", null, "This key can only watch. To steer, sign in with one that has the scope sessions:write.");
   if (run.status === "cancelled" || session.status === "cancelled" || session.status === "failed") return h("p.muted", null, "This session has ended for good. To try again, start a new run.");
+  if (run.batch && !atWork && !waits && run.status !== "paused") return h("p.muted", null, sentence("This attempt is over. To repeat what failed, run the batch again with `--resume`."));
   if (session.parent_session_id && !atWork && !waits && run.status !== "paused") return h("p.muted", null, "It has given its result. To follow up, write to its owner.");
 
   const cancel = () => ask({ title: "Cancel this session?", action: "Cancel the session", danger: true },
@@ -78,7 +88,7 @@ function files(signal, id) {
   const path = url`/v1/sessions/${id}/files`;
   let after = "";
   /** @type {Resource<Page<WorkspaceFile>>} */
-  const page = new Resource(signal, () => get(path + url`?limit=100&after=${after}`, signal), FILES_MS);
+  const page = new Resource(signal, () => get(path + url`?limit=100&after=${after}`, signal), POLL_MS);
   /** @param {string} cursor */
   const turnTo = (cursor) => () => {
     after = cursor;

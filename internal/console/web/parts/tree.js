@@ -23,7 +23,7 @@ function arrange(sessions) {
 /**
  * @param {Run} run
  * @param {Timeline | undefined} timeline
- * @param {string | undefined} selectedID
+ * @param {string} selectedID
  */
 export function tree(run, timeline, selectedID) {
   const start = Date.parse(run.created_at);

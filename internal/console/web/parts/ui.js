@@ -33,6 +33,12 @@ export function pageHeader({ title, within, beside }, ...actions) {
 }
 
 /**
+ * Shows one of the server's messages, with the commands that it quotes as code.
+ * @param {string} message
+ */
+export const sentence = (message) => message.replace(/[^.?!]$/, "$&.").split("`").map((part, i) => (i % 2 ? h("code", null, part) : part));
+
+/**
  * @param {string} title
  * @param {Child} next says what to do.
  * @param {Child} [action]
@@ -49,10 +55,10 @@ export const empty = (title, next, action) => h("div.empty", null, h("h2", null,
 export function loaded({ value, error, refresh }, view) {
   const code = error instanceof Failure ? error.code : "";
   // The shell's banner tells of a lost connection.
-  if (value !== undefined) return [error && code !== "offline" && h("p.notice.bad", { role: "alert" }, `This may be out of date. ${error.message}`), view(value)];
+  if (value !== undefined) return [error && code !== "offline" && h("p.notice.bad", { role: "alert" }, "This may be out of date. ", sentence(error.message)), view(value)];
   if (!error) return h("p.loading", { role: "status" }, "Loading…");
-  if (code === "not_found") return empty("Not found", error.message, h("a.button", { href: href("runs") }, "Go to Runs"));
-  return empty("This could not be loaded", error.message, h("button", { onclick: refresh ?? (() => location.reload()) }, "Try again"));
+  if (code === "not_found") return empty("Not found", sentence(error.message), h("a.button", { href: href("runs") }, "Go to Runs"));
+  return empty("This could not be loaded", sentence(error.message), h("button", { onclick: refresh ?? (() => location.reload()) }, "Try again"));
 }
 
 /** @typedef {{label: string, tone: "busy" | "good" | "warn" | "bad" | "idle"}} State */

@@ -6,7 +6,7 @@ import { dollars, parseUSD, reveal } from "../lib/format.js";
 import { href } from "../lib/router.js";
 import { field, form, input } from "./forms.js";
 import { markdown } from "./markdown.js";
-import { badge, fields } from "./ui.js";
+import { badge, fields, sentence } from "./ui.js";
 
 /** @typedef {() => Promise<unknown>} Done is called once an answer is accepted. */
 
@@ -46,9 +46,11 @@ function approval(call, key, done) {
     await done();
   }, null, [
     input("reason", { placeholder: "Reason, if you deny it", "aria-label": "Reason, if you deny it" }),
-    h("button", null, "Deny"),
-    h("button", { name: "allow", value: "run", title: "Also allows this tool's later calls in the run" }, "Allow for the run"),
-    h("button.primary", { name: "allow", value: "once" }, "Allow once"),
+    // The second click of a double click could land on the next call, unread.
+    h("div.buttons", { onclick: (/** @type {MouseEvent} */ event) => event.detail > 1 && event.preventDefault() },
+      h("button", null, "Deny"),
+      h("button", { name: "allow", value: "run", title: "Also allows this tool's later calls in the run" }, "Allow for the run"),
+      h("button.primary", { name: "allow", value: "once" }, "Allow once")),
   ]));
 }
 
@@ -109,10 +111,11 @@ const CAPS = {
 export function budgetPause(pause, done) {
   const { name, label, scope, raise } = CAPS[pause.param] ?? CAPS.budget_micro_usd;
   const key = `${pause.param}/${pause.holder_id}/${pause.cap}`;
-  const twice = pause.param === "max_task_tokens" ? String(2 * pause.cap) : dollars(2 * pause.cap || null);
+  const offered = pause.param === "max_task_tokens" ? String(2 * pause.cap) : dollars(pause.cap + Math.max(pause.cap, parseUSD("1")));
+  const why = pause.message.replace(/ Raise it with `[^`]*`\.$/, ""); // the form does that
   const head = { key, kind: "Budget", title: `${pause.agent_name} has reached ${name}`, link: sessionLink(pause), scope };
-  return entry(head, markdown(pause.message), form(key, ({ text }) => raise(pause.holder_id, text("amount")).then(done), null, [
-    h("label.inline", null, label, input("amount", { value: twice, required: true, inputmode: "decimal", size: 8 })),
+  return entry(head, h("p", null, sentence(why)), form(key, ({ text }) => raise(pause.holder_id, text("amount")).then(done), null, [
+    h("label.inline", null, label, input("amount", { value: offered, required: true, inputmode: "decimal", size: 8 })),
     h("button.primary", null, "Raise and resume"),
   ]));
 }
