@@ -10,7 +10,6 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
-	"github.com/cadre/cadre/internal/cli/display"
 	"github.com/cadre/cadre/internal/console"
 	"github.com/cadre/cadre/internal/demo"
 )
@@ -29,8 +28,8 @@ func (p *program) showInConsole(ctx context.Context, c *client.Client, flags dem
 	}
 	page := "runs/" + session.RunID
 	p.notef("The console is at this link, which signs in once, within %.0f minutes. Ctrl-C ends the demo.", console.LinkLife.Minutes())
-	p.out.Line(display.Cyan, p.link.ConsoleURL(page))
-	if p.notes.CanRedraw() {
+	p.suggest(p.link.ConsoleURL(page))
+	if p.notes.CanRedraw() { // with a link of its own, so that the printed one stays good
 		defer openInBrowser(p.link.ConsoleURL(page))()
 	}
 	<-ctx.Done()

@@ -63,7 +63,7 @@ type Console struct {
 // New returns a console in front of the API.
 func New(options Options) *Console {
 	c := &Console{Options: options, seal: seal(cmp.Or(options.AdminKey, rand.Text())), open: http.NewServeMux(), private: http.NewServeMux()}
-	c.open.Handle(root+"/", pages())
+	c.open.HandleFunc(root+"/", servePage)
 	c.open.Handle("POST "+apiRoot+"/sign-in", c.API.Endpoint(c.signIn))
 	c.open.Handle("POST "+apiRoot+"/sign-out", c.API.Endpoint(signOut))
 	c.open.HandleFunc(apiRoot+"/", c.serveSignedIn)

@@ -17,7 +17,7 @@ func agentNow(w *World, name string) api.Agent {
 
 func TestATeamIsCreatedEditedComparedAndRolledBack(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{})
+	w := newWorld(t, Cast{}.Script, Options{})
 	reader := w.Agent("reader", func(spec *api.AgentSpec) { spec.System = "Read.\nBe brief.\nQuote." })
 	p := asAdmin(w, "agents")
 
@@ -55,7 +55,7 @@ func TestATeamIsCreatedEditedComparedAndRolledBack(t *testing.T) {
 
 func TestAnEditChangesOnlyWhatWasEdited(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{})
+	w := newWorld(t, Cast{}.Script, Options{})
 	reader := w.Agent("reader")
 	before := w.Agent("lead", Leading(reader), WithBoard, func(spec *api.AgentSpec) {
 		spec.Description, spec.System, spec.Thinking = "Two\nlines.", "\nSaved on\r\nWindows.", "low"
@@ -77,7 +77,7 @@ func TestAnEditChangesOnlyWhatWasEdited(t *testing.T) {
 
 func TestAnEditThatLostARaceIsRefusedAndKept(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{})
+	w := newWorld(t, Cast{}.Script, Options{})
 	w.Agent("reader")
 	p := asAdmin(w, "agents/reader")
 	p.click("button", "Edit")
@@ -97,7 +97,7 @@ func TestSpendIsChartedFourWays(t *testing.T) {
 		reply.Usage = &api.TokenUsage{Input: input, Output: 100}
 		return reply
 	}
-	w := New(t, Cast{
+	w := newWorld(t, Cast{
 		"lead":   Steps(using(Do(Send("reader", "Read."), Wait()), 200), using(Say("Merged."), 200)), // 500 micro-USD each
 		"reader": Steps(using(search("x"), 200), using(Say("Read."), 49_900)),                        // 1,000 and 100,400
 		"loner":  Steps(using(Say("Alone."), 9700)),                                                  // 10,000
@@ -114,7 +114,7 @@ func TestSpendIsChartedFourWays(t *testing.T) {
 	Equal(t, "days with spend", evaluate[[]string](p, `[...document.querySelectorAll(".days li:has(i)")].map((e) => e.title)`), []string{"Mar 6: $0.01", "Mar 16: $0.1024"})
 	Equal(t, "by agent", chart("By agent"), []string{"lead", "$0.1024", "loner", "$0.01"})
 	Equal(t, "by member", chart("By member"), []string{"reader", "$0.1014", "loner", "$0.01", "lead", "$0.0010"})
-	Equal(t, "by model", chart("By model"), []string{"spare", "$0.1014", "main", "$0.011"})
+	Equal(t, "by model", chart("By model"), []string{"spare", "$0.1014", "main", "$0.0110"})
 	// The reader's last call held 50,000 tokens, of which the lead saw a short brief and result.
 	Equal(t, "kept out", chart("Kept out"), []string{"lead", "49.9K tokens"})
 

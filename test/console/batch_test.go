@@ -17,7 +17,7 @@ func TestABatchShowsItsTablePagedAndExportsIt(t *testing.T) {
 	t.Parallel()
 	door := NewDoor()
 	answer := Steps(Do(scripted.Call("submit_output", Args{"verdict": markup})))
-	w := New(t, func(ctx context.Context, req scripted.Request) scripted.Reply {
+	w := newWorld(t, func(ctx context.Context, req scripted.Request) scripted.Reply {
 		switch brief := req.Messages[0].Text; {
 		case strings.Contains(brief, "vendor 02"):
 			return scripted.Reply{Status: 400, Error: "This one is refused."}

@@ -13,7 +13,7 @@ import (
 )
 
 func withBoard(t *testing.T, writer scripted.Script) *World {
-	w := New(t, Cast{"writer": writer}.Script, Options{})
+	w := newWorld(t, Cast{"writer": writer}.Script, Options{})
 	w.Agent("lead", Leading(w.Agent("writer")), WithBoard)
 	return w
 }

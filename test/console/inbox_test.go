@@ -27,7 +27,7 @@ func lastTold(w *World, agent string) string {
 
 func TestApprovalsAreAnsweredInPlace(t *testing.T) {
 	t.Parallel()
-	w := New(t, Steps(search("first"), search("second"), search("third"), search("fourth"), Say("Searched.")), Options{})
+	w := newWorld(t, Steps(search("first"), search("second"), search("third"), search("fourth"), Say("Searched.")), Options{})
 	w.Agent("seeker", asksFirst)
 	p := asAdmin(w, "inbox")
 	p.see(".empty", "Nothing needs you")
@@ -52,7 +52,7 @@ func TestApprovalsAreAnsweredInPlace(t *testing.T) {
 
 func TestQuestionsAreAnsweredInPlace(t *testing.T) {
 	t.Parallel()
-	w := New(t, Steps(
+	w := newWorld(t, Steps(
 		Do(scripted.Call("ask_operator", Args{"prompt": "Which **vendor**?"})),
 		Do(scripted.Call("ask_operator", Args{"prompt": "On what terms?", "fields": []Args{{"name": "reset"}, {"name": "term", "options": []string{"1y", "2y"}}}})),
 		Say("Ordered."),
@@ -89,7 +89,7 @@ func TestEveryCapIsRaisedInPlace(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := New(t, Cast{}.Script, Options{})
+			w := newWorld(t, Cast{}.Script, Options{})
 			w.Agent("writer", OnModel("flat"), func(spec *api.AgentSpec) {
 				if c.budget != nil {
 					c.budget(&spec.Budget)
@@ -106,7 +106,7 @@ func TestEveryCapIsRaisedInPlace(t *testing.T) {
 
 func TestAPeriodCapIsRaisedInPlaceOnceForAllItsSessions(t *testing.T) {
 	t.Parallel()
-	w := New(t, Steps(scripted.Reply{Text: "writer is done.", Usage: &api.TokenUsage{Output: 2000}}), Options{FakeClock: true})
+	w := newWorld(t, Steps(scripted.Reply{Text: "writer is done.", Usage: &api.TokenUsage{Output: 2000}}), Options{FakeClock: true})
 	w.Agent("writer", OnModel("flat"), func(spec *api.AgentSpec) {
 		spec.Budget.CapMicroUSD, spec.Budget.MaxTaskMicroUSD = new(int64(2500)), new(int64(2500))
 	})

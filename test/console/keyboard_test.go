@@ -32,7 +32,7 @@ func (p *tab) activate(selector, text string) {
 
 func TestARunAnApprovalAndACardMoveByKeyboardAlone(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{
+	w := newWorld(t, Cast{
 		"lead":   Steps(Do(Send("seeker", "Seek."), Wait()), Say("Merged.")),
 		"seeker": Steps(search("x"), Say("Found.")),
 	}.Script, Options{})

@@ -61,7 +61,7 @@ func (p *tab) inspect(name string) {
 
 func TestEmptyAndErrorStatesSayWhatToDoNext(t *testing.T) {
 	t.Parallel()
-	w := New(t, Steps(scripted.Reply{Status: 401, Error: "Incorrect API key."}), Options{})
+	w := newWorld(t, Steps(scripted.Reply{Status: 401, Error: "Incorrect API key."}), Options{})
 	line := newWire(w)
 	p := newTab(t, line.URL)
 	p.visit("")
@@ -77,13 +77,13 @@ func TestEmptyAndErrorStatesSayWhatToDoNext(t *testing.T) {
 		"runs": "Start a run", "board": "Go to Agents", "inbox": "Leave this page open", "agents": "Create an agent", "spend": "Start a run",
 		"runs/run_missing": "Go to Runs", "nowhere": "choose a page from the menu",
 	} {
-		p.visit(page)
+		p.open(page)
 		p.see(".empty", next)
 		p.inspect("empty-" + strings.ReplaceAll(page, "/", "-"))
 	}
 
 	w.Agent("writer")
-	p.visit("runs/" + w.Run("writer").RunID)
+	p.open("runs/" + w.Run("writer").RunID)
 	p.see(".needs", "Incorrect API key.", "LAB_KEY")
 	p.see(".transcript", "Incorrect API key.")
 	p.inspect("error-run")
@@ -99,7 +99,7 @@ func TestEmptyAndErrorStatesSayWhatToDoNext(t *testing.T) {
 func TestEveryPageInLightInDarkAndOnAPhone(t *testing.T) {
 	t.Parallel()
 	long := "Check the notice period of https://example.com/" + strings.Repeat("contracts", 20)
-	w := New(t, Cast{
+	w := newWorld(t, Cast{
 		"lead": Steps(scripted.Reply{
 			Text:  "## Plan\n\n1. Read the lease\n2. Check `fees.csv`\n\n| Contract | Fee |\n|---|---|\n| Lease | $12,000 |\n\n```\ngo test ./...\n```",
 			Calls: Do(Send("reader", "Read the lease."), Send("seeker", long), Send("writer", "Draft a notice."), Wait()).Calls,
@@ -139,7 +139,7 @@ func TestEveryPageInLightInDarkAndOnAPhone(t *testing.T) {
 		{"editor", "agents/lead", "Edit", "dialog"},
 		{"spend", "spend", "", ".ranking"},
 	} {
-		p.visit(c.page)
+		p.open(c.page)
 		if c.button != "" {
 			p.click("button", c.button)
 		}

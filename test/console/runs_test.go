@@ -18,7 +18,7 @@ import (
 func TestARunFromStartToResult(t *testing.T) {
 	t.Parallel()
 	door := NewDoor()
-	w := New(t, Cast{
+	w := newWorld(t, Cast{
 		"lead":   Steps(Do(Send("reader", "Read the lease."), Send("auditor", "Check the fees."), Wait()), Say("It renews in **May**."), Say("Sixty days.")),
 		"reader": door.Before(Steps(Say("The lease renews."))),
 	}.Script, Options{})
@@ -69,7 +69,7 @@ func TestARunFromStartToResult(t *testing.T) {
 func TestStreamSteerInterruptAndCancel(t *testing.T) {
 	t.Parallel()
 	door := NewDoor()
-	w := New(t, door.Before(func(context.Context, scripted.Request) scripted.Reply {
+	w := newWorld(t, door.Before(func(context.Context, scripted.Request) scripted.Reply {
 		return scripted.Reply{Text: "So far I have", Stall: true}
 	}), Options{})
 	w.Agent("writer")
@@ -106,7 +106,7 @@ func TestStreamSteerInterruptAndCancel(t *testing.T) {
 
 func TestCancellingOneThreadFailsItsResultAlone(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{
+	w := newWorld(t, Cast{
 		"lead":   Steps(Do(Send("reader", "Read."), Wait()), Say("I went on without it.")),
 		"reader": NewDoor().Before(Steps(Say("Never said."))),
 	}.Script, Options{})
@@ -125,7 +125,7 @@ func TestCancellingOneThreadFailsItsResultAlone(t *testing.T) {
 
 func TestRaisingARunsCapResumesIt(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{})
+	w := newWorld(t, Cast{}.Script, Options{})
 	w.Agent("writer", OnModel("flat"))
 	id := w.Start(api.SessionCreate{AgentID: "writer", RunBudgetMicroUSD: new(int64(100))})
 	p := asAdmin(w, "runs/"+id)
@@ -145,7 +145,7 @@ func TestAWorkspaceFileDownloads(t *testing.T) {
 	t.Parallel()
 	machinetest.NeedSandbox(t)
 	const report = "<script>alert(1)</script> naïve\n"
-	w := New(t, Steps(Do(scripted.Call("write", Args{"path": "out/report #1.html", "content": report})), Say("Written.")), Options{})
+	w := newWorld(t, Steps(Do(scripted.Call("write", Args{"path": "out/report #1.html", "content": report})), Say("Written.")), Options{})
 	w.Agent("writer", WithTools("null"))
 	p := asAdmin(w, "runs/"+w.Run("writer").RunID)
 
@@ -156,7 +156,7 @@ func TestAWorkspaceFileDownloads(t *testing.T) {
 
 func TestOlderRunsAreOnTheNextPage(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{})
+	w := newWorld(t, Cast{}.Script, Options{})
 	w.Agent("writer")
 	for i := range 26 {
 		w.Start(api.SessionCreate{AgentID: "writer", Message: "Task " + strings.Repeat("I", i+1)})

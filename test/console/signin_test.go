@@ -22,7 +22,7 @@ func newKey(w *World, scopes ...api.Scope) api.Key {
 
 func TestSigningInAndOut(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{})
+	w := newWorld(t, Cast{}.Script, Options{})
 	p := newTab(t, w.URL)
 	p.visit("inbox")
 
@@ -47,7 +47,7 @@ func TestSigningInAndOut(t *testing.T) {
 
 func TestALinkSignsInOnce(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{})
+	w := newWorld(t, Cast{}.Script, Options{})
 	link := strings.TrimPrefix(w.ConsoleLink("inbox"), "/console/")
 	p := newTab(t, w.URL)
 
@@ -63,7 +63,7 @@ func TestALinkSignsInOnce(t *testing.T) {
 
 func TestAKeyThatOnlyReadsIsOfferedNothingElseAndIsSignedOutWhenRevoked(t *testing.T) {
 	t.Parallel()
-	w := New(t, Steps(search("x")), Options{})
+	w := newWorld(t, Steps(search("x")), Options{})
 	w.Agent("seeker", asksFirst)
 	key := newKey(w, api.ScopeSessionsRead)
 	p := signedIn(t, w.URL, key.Secret, "runs/"+w.Run("seeker").RunID)
@@ -123,7 +123,7 @@ func visit(w *World, key string, headers ...string) visitor {
 
 func TestTheServerHoldsASignInToItsKeysScopes(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{})
+	w := newWorld(t, Cast{}.Script, Options{})
 	w.Agent("writer")
 	id := w.Run("writer").ID
 	sessions, agents := visit(w, newKey(w, api.ScopeSessionsRead).Secret), visit(w, newKey(w, api.ScopeAgentsRead).Secret)
@@ -146,7 +146,7 @@ func TestTheServerHoldsASignInToItsKeysScopes(t *testing.T) {
 
 func TestASignInIsGoodOnlyWholeFreshAndFromTheConsoleItself(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{FakeClock: true, Config: func(c *config.Config) { c.PublicURL = "https://Cadre.example" }})
+	w := newWorld(t, Cast{}.Script, Options{FakeClock: true, Config: func(c *config.Config) { c.PublicURL = "https://Cadre.example" }})
 	v, other, link := visit(w, AdminKey), visit(w, AdminKey, "Origin", "https://"+strings.TrimPrefix(w.URL, "http://")), w.ConsoleLink("")
 	const read, write, topUp = "GET /console/api/key", "POST /console/api/v1/balance", `{"unlimited": true}`
 	port := Must(url.Parse(w.URL))(t).Port()

@@ -81,7 +81,7 @@ func TestAReconnectLosesNoEvent(t *testing.T) {
 	t.Parallel()
 	const steps = 30
 	door := NewDoor()
-	w := New(t, door.Before(counting(steps, 1)), Options{})
+	w := newWorld(t, door.Before(counting(steps, 1)), Options{})
 	w.Agent("counter")
 	line := newWire(w)
 	p := signedIn(t, line.URL, AdminKey, "runs/"+w.Start(api.SessionCreate{AgentID: "counter"}))
@@ -115,7 +115,7 @@ func TestAReconnectLosesNoEvent(t *testing.T) {
 
 // longSession runs a real session, whose each step logs 40 events.
 func longSession(t testing.TB, steps int) (*World, api.Session) {
-	w := New(t, counting(steps, 18), Options{Config: func(c *config.Config) {
+	w := newWorld(t, counting(steps, 18), Options{Config: func(c *config.Config) {
 		roomy := c.Models["free"]
 		roomy.ContextWindow = 10_000_000
 		c.Models["free"], c.Limits.MaxSteps = roomy, steps+1

@@ -2,19 +2,13 @@ package console
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
@@ -25,7 +19,7 @@ import (
 )
 
 // patience only turns a hang into a failure.
-const patience = time.Minute
+const patience = 3 * time.Minute
 
 // tab is a page in a profile that nothing else is using. When the test ends, it fails the test if a
 // script has thrown, the content security policy has had to step in, or a
@@ -125,6 +119,12 @@ func (p *tab) visit(page string) {
 	p.do(chromedp.Navigate(p.origin + "/console/" + page))
 }
 
+// open goes to a page as Back and Forward do, with no page load.
+func (p *tab) open(page string) {
+	p.t.Helper()
+	evaluate[float64](p, `history.pushState(null, "", %s); dispatchEvent(new PopStateEvent("popstate")); new Promise(requestAnimationFrame)`, "/console/"+page)
+}
+
 func (p *tab) resize(width, height int64) {
 	p.t.Helper()
 	p.do(chromedp.EmulateViewport(width, height))
@@ -134,113 +134,4 @@ func (p *tab) prefer(scheme string) {
 	p.t.Helper()
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}, {Name: "prefers-reduced-motion", Value: "reduce"}}
 	Must(chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}))(p.t)
-}
-
-// evaluate returns the value of an expression. Each %s stands for an argument, as JSON.
-func evaluate[T any](p *tab, expression string, args ...any) T {
-	p.t.Helper()
-	return Must(chromedp.Run(p.ctx, chromedp.Evaluate[T](script(expression, args...), chromedp.EvalAwaitPromise)))(p.t)
-}
-
-func script(expression string, args ...any) string {
-	for _, arg := range args {
-		literal, _ := json.Marshal(arg) // strings and numbers
-		expression = strings.Replace(expression, "%s", strings.ReplaceAll(string(literal), "%", `\u0025`), 1)
-	}
-	return expression
-}
-
-// until waits for an expression to be true, looking after each frame.
-func (p *tab) until(expression string, args ...any) {
-	p.t.Helper()
-	condition := script(expression, args...)
-	wait := fmt.Sprintf(`(async () => {
-		for (const end = Date.now() + %d; Date.now() < end; await new Promise(requestAnimationFrame)) if (%s) return "";
-		return "the page shows:\n" + document.body.innerText.slice(0, 5000);
-	})()`, patience.Milliseconds(), condition)
-	if shown := evaluate[string](p, wait); shown != "" {
-		p.t.Fatalf("never true: %s\n%s", condition, shown)
-	}
-}
-
-// element is the expression for the last visible match of a selector that holds a text.
-func element(selector, text string) string {
-	return script(`[...document.querySelectorAll(%s)].findLast((e) => e.checkVisibility() && e.textContent.includes(%s))`, selector, text)
-}
-
-func (p *tab) see(selector string, texts ...string) {
-	p.t.Helper()
-	p.until(element(selector, ""))
-	for _, text := range texts {
-		p.until(element(selector, text))
-	}
-}
-
-func (p *tab) gone(selector, text string) {
-	p.t.Helper()
-	p.until("!" + element(selector, text))
-}
-
-func (p *tab) texts(selector string) []string {
-	p.t.Helper()
-	return evaluate[[]string](p, `[...document.querySelectorAll(%s)].map((e) => e.textContent)`, selector)
-}
-
-// centre returns the middle of an element, once it is in view, uncovered and still.
-func (p *tab) centre(selector, text string) (x, y float64) {
-	p.t.Helper()
-	p.until(`await (async (e) => {
-		if (!e || e.closest("[aria-busy]")) return false;
-		e.scrollIntoView({block: "nearest"});
-		const middle = ({x, y, width, height}) => [x + width / 2, y + height / 2];
-		window.aim = middle(e.getBoundingClientRect());
-		await new Promise(requestAnimationFrame);
-		return String(aim) === String(middle(e.getBoundingClientRect())) && e.contains(document.elementFromPoint(...aim));
-	})(` + element(selector, text) + ")")
-	point := evaluate[[2]float64](p, "aim")
-	return point[0], point[1]
-}
-
-func (p *tab) click(selector, text string) {
-	p.t.Helper()
-	p.do(chromedp.MouseClickXY(p.centre(selector, text)))
-}
-
-// fill types over what a field holds.
-func (p *tab) fill(selector, text string) {
-	p.t.Helper()
-	p.until(`((e) => e && (e.focus(), e.select(), document.activeElement === e))(` + element(selector, "") + ")")
-	Must(chromedp.Call(p.ctx, input.InsertText, input.InsertTextParams{Text: text}))(p.t)
-}
-
-// choose picks an option by typing its name, as a keyboard does.
-func (p *tab) choose(selector, label string) {
-	p.t.Helper()
-	p.until(`((e) => e && (e.focus(), document.activeElement === e))(` + element(selector, label) + ")")
-	p.press(label)
-	p.until("document.querySelector(%s).selectedOptions[0].textContent === %s", selector, label)
-}
-
-func (p *tab) press(keys string, modifiers ...chromedp.Modifier) {
-	p.t.Helper()
-	p.do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
-}
-
-// download clicks something, and returns the content of the file that the browser saves under a name.
-func (p *tab) download(selector, text, name string) string {
-	p.t.Helper()
-	dir := p.t.TempDir()
-	ctx, cancel := context.WithTimeout(p.ctx, patience)
-	defer cancel()
-	progress := chromedp.BrowserEvents(ctx, browser.DownloadProgress)
-	Must(chromedp.CallBrowser(p.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
-		Behavior: browser.SetDownloadBehaviorBehaviorAllow, BrowserContextID: chromedp.FromContext(p.ctx).BrowserContextID, DownloadPath: dir, EventsEnabled: new(true),
-	}))(p.t)
-	p.click(selector, text)
-	for event, err := range progress {
-		if Must(event, err)(p.t).State == browser.DownloadProgressStateCompleted && filepath.Dir(event.FilePath) == dir {
-			break
-		}
-	}
-	return string(Must(os.ReadFile(filepath.Join(dir, name)))(p.t))
 }

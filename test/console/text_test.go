@@ -28,7 +28,7 @@ func (p *tab) expectOnlyText(where string) {
 
 func TestTextFromModelsAndUsersStaysText(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{
+	w := newWorld(t, Cast{
 		"lead": Steps(
 			Do(Send(markup, hostile), scripted.Call(markup, Args{markup: markup}), Wait()),
 			scripted.Reply{Text: hostile, Calls: Do(scripted.Call("ask_operator", Args{"prompt": hostile, "fields": []Args{{"name": markup, "options": []string{markup}}}})).Calls},
@@ -55,7 +55,7 @@ func TestTextFromModelsAndUsersStaysText(t *testing.T) {
 		"runs": ".row-link", "inbox": ".waiting .prose:has(strong)", "board?card=" + card.ID: ".comments .prose:has(strong)",
 		"agents": ".row-link", "agents/lead": ".roster", "spend": ".ranking",
 	} {
-		p.visit(page)
+		p.open(page)
 		p.expectOnlyText(where)
 	}
 }
@@ -63,7 +63,7 @@ func TestTextFromModelsAndUsersStaysText(t *testing.T) {
 func TestAnApprovalHidesNothing(t *testing.T) {
 	t.Parallel()
 	padding := strings.Repeat("\n", 300)
-	w := New(t, Steps(search("safe\u202e\u200b\x1b[2K\r"+padding+"the end")), Options{})
+	w := newWorld(t, Steps(search("safe\u202e\u200b\x1b[2K\r"+padding+"the end")), Options{})
 	w.Agent("seeker", asksFirst)
 	w.Run("seeker")
 	p := asAdmin(w, "inbox")
@@ -77,7 +77,7 @@ func TestAnApprovalHidesNothing(t *testing.T) {
 // The policy is the second line: it would stop what got past the first.
 func TestThePolicyStopsMarkupAndOtherOrigins(t *testing.T) {
 	t.Parallel()
-	w, elsewhere := New(t, Cast{}.Script, Options{}), New(t, Cast{}.Script, Options{})
+	w, elsewhere := newWorld(t, Cast{}.Script, Options{}), newWorld(t, Cast{}.Script, Options{})
 	p := asAdmin(w, "")
 
 	stopped := evaluate[[]string](p, `new Promise((resolve) => {

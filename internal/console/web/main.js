@@ -14,7 +14,7 @@ import { signInPage } from "./pages/signin.js";
 import { spendPage } from "./pages/spend.js";
 import { attempt, overlays, resetForms } from "./parts/forms.js";
 import { inbox, sizeOf, watchInbox } from "./parts/inbox.js";
-import { empty, icon, loaded, pageHeader } from "./parts/ui.js";
+import { empty, icon, loaded, logo, pageHeader } from "./parts/ui.js";
 
 /** @type {{name: Parameters<typeof icon>[0], title: string, scope: Scope, all: PageStart, one?: PageStart}[]} */
 const SECTIONS = [
@@ -65,7 +65,7 @@ function sidebar() {
   const waiting = can("sessions:read") && inbox.value ? sizeOf(inbox.value) : 0;
   const scopes = account.key?.scopes?.join(", ");
   return h("aside.sidebar", null,
-    h("a.brand", { href: href("runs"), "aria-label": "Cadre" }, h("img", { src: "/console/assets/icon.svg", alt: "" }), h("span", null, "Cadre")),
+    h("a.brand", { href: href("runs"), "aria-label": "Cadre" }, logo(), h("span", null, "Cadre")),
     h("nav", { "aria-label": "Pages" }, SECTIONS.map(({ name, title }) =>
       h("a", { href: href(name), "aria-current": place().section === name && "page" },
         icon(name), title, name === "inbox" && waiting > 0 && h("span.count", { "aria-label": `${waiting} waiting` }, waiting)))),

@@ -16,6 +16,8 @@ const ICONS = {
   close: "M4 4l8 8M12 4l-8 8",
 };
 
+export const logo = () => h("img", { src: new URL("../icon.svg", import.meta.url).pathname, alt: "" });
+
 /** @param {keyof typeof ICONS} name */
 export const icon = (name) => h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
 
