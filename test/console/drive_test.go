@@ -117,6 +117,13 @@ func (p *tab) press(keys string, modifiers ...chromedp.Modifier) {
 	p.do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
 }
 
+// enter presses Enter as one event. press sends its character apart, which would
+// reach whatever the key has just given the focus to.
+func (p *tab) enter() {
+	p.t.Helper()
+	Must(chromedp.Call(p.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "Enter", Text: "\r", WindowsVirtualKeyCode: 13}))(p.t)
+}
+
 // download clicks something, and returns the content of the file that the browser saves under a name.
 func (p *tab) download(selector, text, name string) string {
 	p.t.Helper()

@@ -3,8 +3,6 @@ package console
 import (
 	"testing"
 
-	"github.com/chromedp/chromedp/kb"
-
 	"github.com/cadre/cadre/api"
 	. "github.com/cadre/cadre/internal/apptest"
 	"github.com/cadre/cadre/internal/model/scripted"
@@ -38,7 +36,7 @@ func TestApprovalsAreAnsweredInPlace(t *testing.T) {
 	p.click("button", "Allow once")
 	p.see(".waiting", "second")
 	p.fill("[name=reason]", "Not that one.")
-	p.press(kb.Enter)
+	p.enter()
 	p.see(".waiting", "third")
 	Contains(t, lastTold(w, "seeker"), "Not that one.")
 

@@ -27,7 +27,7 @@ func (p *tab) tabTo(selector, text string) {
 func (p *tab) activate(selector, text string) {
 	p.t.Helper()
 	p.tabTo(selector, text)
-	p.press(kb.Enter)
+	p.enter()
 }
 
 func TestARunAnApprovalAndACardMoveByKeyboardAlone(t *testing.T) {
@@ -63,7 +63,7 @@ func TestARunAnApprovalAndACardMoveByKeyboardAlone(t *testing.T) {
 		p.see(column(status)+" a:focus", "Draft the notes")
 		Equal(t, "the status", cardNow(w, card).Status, status)
 	}
-	p.press(kb.Enter)
+	p.enter()
 	p.see("dialog h2", "Draft the notes")
 	p.press(kb.Escape)
 	p.gone("dialog", "")

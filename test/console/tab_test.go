@@ -13,7 +13,6 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 
 	. "github.com/cadre/cadre/internal/apptest"
 )
@@ -73,7 +72,7 @@ func signedIn(t testing.TB, origin, key, page string) *tab {
 	p := newTab(t, origin)
 	p.visit(page)
 	p.fill("[name=key]", key)
-	p.press(kb.Enter)
+	p.enter()
 	p.see(".sidebar", "Runs")
 	return p
 }

@@ -43,6 +43,7 @@ func TestTextFromModelsAndUsersStaysText(t *testing.T) {
 	p := asAdmin(w, "runs/"+run.RunID)
 
 	p.see(".message.assistant strong", "Rendered.")
+	p.see(".thread .result strong", "Rendered.")
 	p.click(".call:has(.outcome.bad) summary", "")
 	for _, where := range []string{"h1", ".member", ".message.user", ".message.assistant", ".thread .result", ".unfolded dt", ".waiting .field"} {
 		p.expectOnlyText(where)

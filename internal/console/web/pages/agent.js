@@ -31,10 +31,10 @@ export function agentPage(signal, id) {
     go(href("agents", view.value?.agent.id ?? id));
   };
   return () => {
-    const { agent, agents = [] } = view.value ?? {};
+    const agent = view.value?.agent;
     return [
       pageHeader({ title: agent ? nameOf(agent) : "Agent", within: "Agents", beside: agent && h("span.tag", null, `v${agent.version}`) }, agent && [
-        can("agents:write") && h("button", { onclick: attempt(() => editAgent(agent, agents, changed)) }, "Edit"),
+        can("agents:write") && h("button", { onclick: attempt(() => editAgent(agent, changed)) }, "Edit"),
         can("sessions:write") && agent.model !== "inherit" && h("button.primary", { onclick: () => startRun(agent.id) }, "Start a run"),
       ]),
       h("div.page", null, loaded(view, (value) => h("div.column", null, summary(value), roster(value, changed), history(value, changed)))),

@@ -12,7 +12,7 @@ import { badge, empty, loaded, pageHeader, table } from "../parts/ui.js";
 export function agentsPage(signal) {
   /** @type {Resource<Agent[]>} */
   const all = new Resource(signal, async () => (await getAll("/v1/agents", signal)).sort((a, b) => a.name.localeCompare(b.name)));
-  const create = attempt(() => editAgent(null, all.value ?? [], async (agent) => go(href("agents", agent.id))));
+  const create = attempt(() => editAgent(null, async (agent) => go(href("agents", agent.id))));
   const createButton = () => can("agents:write") && h("button.primary", { onclick: create }, "Create an agent");
 
   /** @param {Agent[]} agents */

@@ -11,12 +11,11 @@ export const IN_THE_FORM = ["name", "project", "description", "model", "system",
 
 /**
  * @param {Agent | null} agent null to create one.
- * @param {Agent[]} agents
  * @param {(saved: Agent) => Promise<unknown>} saved
  */
-export async function editAgent(agent, agents, saved) {
-  /** @type {Model[]} */
-  const models = await getAll("/v1/models");
+export async function editAgent(agent, saved) {
+  /** @type {[Model[], Agent[]]} */
+  const [models, agents] = await Promise.all([getAll("/v1/models"), getAll("/v1/agents")]);
   const others = agent ? specOf(agent, IN_THE_FORM) : {};
   ask({ title: agent ? `Edit ${agent.name}` : "Create an agent", action: agent ? "Save a new version" : "Create", wide: true }, () => [
     h("div.side-by-side", null,
