@@ -191,7 +191,7 @@ func (s *Sender) attempt(webhookID string) error {
 	}
 	v := s.post(s.ctx, hook, d)
 	if v.failure != "" && s.ctx.Err() != nil {
-		return nil // a shutdown spends no attempt
+		return s.ctx.Err() // a shutdown spends no attempt
 	}
 	if v.failure != "" {
 		s.Logger.Warn("a webhook was not delivered", "webhook_id", webhookID, "delivery_id", d.ID, "attempt", d.Attempts+1, "cause", v.failure)
