@@ -145,7 +145,7 @@ type padded struct {
 func (p *padded) Read(buffer []byte) (n int, _ error) {
 	if p.failure != nil {
 		clear(buffer)
-		return len(buffer), nil
+		return len(buffer), nil //nolint:nilerr // addFile reports the failure
 	}
 	n, p.failure = p.file.Read(buffer)
 	return n, nil
