@@ -99,11 +99,13 @@ func wander(task string, step int) scripted.Reply {
 func drip(w http.ResponseWriter, r *http.Request, releases *atomic.Int64) {
 	_, _ = io.Copy(io.Discard, r.Body) // a client that has left fails the flush
 	w.Header().Set("Content-Type", "text/event-stream")
-	for before := releases.Load(); releases.Load() == before; time.Sleep(wordEvery) {
+	for before, said := releases.Load(), 0; releases.Load() == before; said++ {
 		fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":%q}}]}`+"\n\n", word)
 		if http.NewResponseController(w).Flush() != nil {
 			return
 		}
+		// A long reply slows down, or on a slow machine the first streams would starve the last of their start.
+		time.Sleep(wordEvery << min(said/(2*streamWords), 3))
 	}
 	fmt.Fprint(w, `data: {"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":2000,"completion_tokens":100}}`+"\n\ndata: [DONE]\n\n")
 }
