@@ -58,7 +58,7 @@ func (t *tree) open(name string, flags int, mode uint32) (int, error) {
 		fd, err := unix.Openat2(t.fd, path.Clean(name), &unix.OpenHow{
 			Flags: uint64(flags | unix.O_NOFOLLOW | unix.O_CLOEXEC), Mode: uint64(mode), Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
 		})
-		if err != unix.EINTR { //nolint:errorlint // a bare errno
+		if err != unix.EINTR {
 			return fd, err
 		}
 	}
