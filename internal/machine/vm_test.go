@@ -110,7 +110,7 @@ func TestVMSessionsAtWorkTogetherShareOnlyTheWorkspace(t *testing.T) {
 	<-done
 }
 
-// This is the heavy tests of mounted folders and the network, in one command of few programs.
+// This stands in for the heavy tests of mounted folders and the network, with one command of few programs.
 func TestVMKeepsToTheRulesOfFilesAndNetwork(t *testing.T) {
 	r := newRig(t, microvm.Name)
 	r.mount("git init; echo hush >vault.key; echo mine >real.yaml; ln -s real.yaml cadre.yaml")
@@ -118,10 +118,10 @@ func TestVMKeepsToTheRulesOfFilesAndNetwork(t *testing.T) {
 	r.spec.Allow, r.options.Hidden = []string{"allowed.test"}, append(r.options.Hidden, r.path("vault.key"))
 
 	got := r.run(`for name in .git/config .git/hooks/pre-commit .claude/settings.json cadre.yaml vault.key plain; do
-			{ : >>$name; } 2>&- && echo wrote $name
+			{ : >>$name; } 2>/dev/null && echo wrote $name
 		done
-		{ : <vault.key; } 2>&- && echo read the key; mv .git moved 2>&- && echo moved; ln -sf plain cadre.yaml
-		{ : </dev/tcp/` + strings.Replace(site.address, ":", "/", 1) + `; } 2>&- && echo connected directly
+		{ : <vault.key; } 2>/dev/null && echo read the key; mv .git moved 2>/dev/null && echo moved; ln -sf plain cadre.yaml
+		{ : </dev/tcp/` + strings.Replace(site.address, ":", "/", 1) + `; } 2>/dev/null && echo connected directly
 		for host in allowed.test denied.test; do
 			exec 3<>/dev/tcp/127.0.0.1/${http_proxy##*:}; printf 'GET http://%s/ HTTP/1.0\r\n\r\n' $host >&3; read -r _ status _ <&3; echo $status
 		done`)
@@ -137,7 +137,7 @@ func TestVMLimitsACommand(t *testing.T) {
 	r.options.MemoryBytes, r.options.Processes = 16<<20, 5
 	for script, want := range map[string]machine.Stop{
 		"for i in {1..6}; do sleep 600 & done; wait":      machine.TooManyProcesses,
-		"dd if=/dev/zero bs=32M count=1 2>&- | sleep 600": machine.TooMuchMemory,
+		"dd if=/dev/zero bs=32M count=1 2>/dev/null | sleep 600": machine.TooMuchMemory,
 	} {
 		if got := r.run(script); got.Stopped != want {
 			t.Errorf("%s: got %+v, want a stop by %q", script, got, want)
