@@ -85,9 +85,10 @@ type visitor struct {
 	token  string
 }
 
-// request takes headers as names and values. An empty value leaves one out.
-func (v visitor) request(method, path, body string, headers ...string) (answer *http.Response, text string) {
+// expect sends a request, whose headers come as names and values, and checks the answer's status.
+func (v visitor) expect(status int, request, body string, headers ...string) (http.Header, string) {
 	v.T.Helper()
+	method, path, _ := strings.Cut(request, " ")
 	req := Must(http.NewRequestWithContext(v.Ctx, method, v.URL+path, strings.NewReader(body)))(v.T)
 	if v.cookie != nil {
 		req.AddCookie(v.cookie)
@@ -102,13 +103,7 @@ func (v visitor) request(method, path, body string, headers ...string) (answer *
 		v.T.Fatal(err)
 	}
 	defer answer.Body.Close()
-	return answer, string(Must(io.ReadAll(answer.Body))(v.T))
-}
-
-func (v visitor) expect(status int, request, body string, headers ...string) (http.Header, string) {
-	v.T.Helper()
-	method, path, _ := strings.Cut(request, " ")
-	answer, text := v.request(method, path, body, headers...)
+	text := string(Must(io.ReadAll(answer.Body))(v.T))
 	if answer.StatusCode != status {
 		v.T.Errorf("%s with %q: want %d, got %d %s", request, headers, status, answer.StatusCode, text)
 	}
