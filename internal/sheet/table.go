@@ -145,7 +145,7 @@ func (t *table) nextRecord() ([]byte, int, error) {
 		}
 	}
 	var members []string
-	cells := append(r.cells, make([]string, len(t.names))...) // a short row ends in empty cells
+	cells := slices.Concat(r.cells, make([]string, len(t.names))) // a short row ends in empty cells
 	for i, name := range t.names {
 		if t.header.has(i) || r.has(i) {
 			members = append(members, quote(name)+":"+quote(cells[i]))

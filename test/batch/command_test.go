@@ -138,7 +138,7 @@ func TestTwoHundredDocumentsKilledHalfwayResumeToTwoHundredRows(t *testing.T) {
 		}
 	}
 	Equal(t, "killing", cmd.Process.Kill(), nil)
-	<-exited
+	Equal(t, "its end", fmt.Sprint(<-exited), "signal: killed")
 	resumed := d.run(0, flags+" --resume")
 
 	// Each call that was in flight is charged its hold of 2,000 micro-USD, and made again.
