@@ -53,7 +53,7 @@ func (f *callFlags) complete(ctx context.Context, p *program, c *client.Client, 
 	case 0:
 		return fmt.Errorf("%s has no %s: `%s` lists all that waits", sessionID, noun, p.commandLine("session", "inbox"))
 	case 1:
-		f.id, f.threadID = held[0].ToolCallID, held[0].ThreadID
+		f.id, f.threadID = held[0].ToolCallID, held[0].SessionID
 		return nil
 	default:
 		return usagef("CALL_ID is missing, and there are %s: `%s` lists them",

@@ -70,6 +70,9 @@ func TestMCPLeavesCapsAndPausesToThePerson(t *testing.T) {
 	e.refused("add_card", Args{"board": "boss", "title": "Go.", "assignee": "solo"}, "may spend $10.00")
 	card := e.call("add_card", Args{"board": "boss", "title": "Go."})["card"].(Args)["id"]
 	e.refused("update_card", Args{"card_id": card, "assignee": "solo"}, "may spend $10.00")
+	later := Must(w.Client.CreateCard(w.Ctx, "boss", api.CardCreate{Title: "Then.", Assignee: "solo", BlockedBy: []string{card.(string)}}))(t)
+	e.refused("update_card", Args{"card_id": card, "status": "done", "note": "Skipped."}, "cards that wait for it")
+	e.refused("update_card", Args{"card_id": later.ID, "note": "Again."}, "may spend $10.00")
 
 	paused := e.start(Args{"agent": "solo", "task": "Go."})
 	Equal(t, "default cap", *runOf(w, paused).BudgetMicroUSD, 500_000)

@@ -36,7 +36,7 @@ func (t *Terminal) Answer(ctx context.Context, action api.PendingAction) (api.An
 		return api.Answers{}, err
 	}
 	encoded, err := json.Marshal(answer)
-	return api.Answers{ToolCallID: action.ToolCallID, Answers: encoded}, err
+	return api.Answers{ToolCallID: action.ToolCallID, ThreadID: action.SessionID, Answers: encoded}, err
 }
 
 // Agree asks a question whose default answer is no.

@@ -24,7 +24,7 @@ func Choices(action api.PendingAction) string {
 
 // Verdict reads a reply to AllowPrompt, and reports whether it is one.
 func Verdict(action api.PendingAction, reply string) (api.ToolConfirmation, bool) {
-	verdict := api.ToolConfirmation{ToolCallID: action.ToolCallID, Decision: api.DecisionAllow}
+	verdict := api.ToolConfirmation{ToolCallID: action.ToolCallID, ThreadID: action.SessionID, Decision: api.DecisionAllow}
 	switch strings.ToLower(reply) {
 	case "y", "yes":
 		verdict.Scope = api.ApproveOnce

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
 )
 
 var addCardTool = tool{
@@ -89,7 +91,7 @@ func (s *server) updateCard(ctx context.Context, c call, in updateCardInput) (wr
 		return writtenCard{}, err
 	}
 	if edits {
-		if err := cmp.Or(s.checkCardsRun(ctx, c, card), s.checkAssignee(ctx, c, startedBy(card, in))); err != nil {
+		if err := cmp.Or(s.checkCardsRun(ctx, c, card), s.checkStarts(ctx, c, card, in)); err != nil {
 			return writtenCard{}, err
 		}
 	}
@@ -109,14 +111,29 @@ func (s *server) updateCard(ctx context.Context, c call, in updateCardInput) (wr
 	return written(card, false), err
 }
 
-// startedBy names the agent that an update may set to work on card, if any.
-func startedBy(card api.Card, in updateCardInput) string {
-	switch {
-	case in.Assignee != nil:
-		return *in.Assignee
-	case in.Status != nil && *in.Status == api.CardTodo && card.Assignee != nil:
-		return *card.Assignee
+// checkStarts judges each agent that an update may set to work: the card's own
+// while it stays open, and once it is done those of the cards that wait for it.
+func (s *server) checkStarts(ctx context.Context, c call, card api.Card, in updateCardInput) error {
+	assignee := func(card api.Card) string { return *cmp.Or(card.Assignee, new("")) }
+	switch *cmp.Or(in.Status, &card.Status) {
+	case api.CardDone:
+	case api.CardBlocked:
+		if len(card.BlockedBy) == 0 && in.Assignee == nil {
+			return nil
+		}
+		fallthrough
 	default:
-		return ""
+		return s.checkAssignee(ctx, c, *cmp.Or(in.Assignee, new(assignee(card))))
 	}
+	for _, status := range []api.CardStatus{api.CardTodo, api.CardBlocked} {
+		for next, err := range c.Cards(card.BoardID, client.CardFilter{Status: status}).All(ctx) {
+			if err == nil && slices.Contains(next.BlockedBy, card.ID) {
+				err = cmp.Or(s.checkCardsRun(ctx, c, next), s.checkAssignee(ctx, c, assignee(next)))
+			}
+			if err != nil {
+				return fmt.Errorf("finishing it would start the cards that wait for it: %w", err)
+			}
+		}
+	}
+	return nil
 }

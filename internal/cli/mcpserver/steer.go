@@ -69,7 +69,7 @@ func answer(ctx context.Context, c call, run api.Run, in sendMessageInput) error
 	words, err := json.Marshal(in.Message)
 	if err == nil {
 		question := run.PendingActions[i]
-		_, err = c.AnswerQuestion(ctx, question.SessionID, api.Answers{ToolCallID: question.ToolCallID, Answers: words})
+		_, err = c.AnswerQuestion(ctx, question.SessionID, api.Answers{ToolCallID: question.ToolCallID, ThreadID: question.SessionID, Answers: words})
 	}
 	return err
 }

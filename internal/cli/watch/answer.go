@@ -125,7 +125,7 @@ func (m *model) questionForm(n need) *form {
 		return func(ctx context.Context) outcome {
 			encoded, err := json.Marshal(answer)
 			if err == nil {
-				_, err = m.Client.AnswerQuestion(ctx, action.SessionID, api.Answers{ToolCallID: action.ToolCallID, Answers: encoded})
+				_, err = m.Client.AnswerQuestion(ctx, action.SessionID, api.Answers{ToolCallID: action.ToolCallID, ThreadID: action.SessionID, Answers: encoded})
 			}
 			return outcome{done: "Answered.", err: err}
 		}
