@@ -82,6 +82,8 @@ export function boardPage(signal, id) {
    */
   function lane([status, name], board, cards) {
     const own = cards.filter((card) => card.status === status);
+    // The board's own counts were read a moment before its cards.
+    const total = board.cards[status] > shown[status] ? board.cards[status] : own.length;
     const props = {
       "aria-label": name, "data-status": status, class: over === status && "over",
       ondragover: (/** @type {DragEvent} */ event) => {
@@ -99,9 +101,9 @@ export function boardPage(signal, id) {
       view.refresh();
     };
     return h("section.lane", props,
-      h("h2", null, h("span.dot", { class: { todo: "idle", doing: "busy", blocked: "warn", done: "good" }[status] }), name, h("span.muted", null, board.cards[status])),
+      h("h2", null, h("span.dot", { class: { todo: "idle", doing: "busy", blocked: "warn", done: "good" }[status] }), name, h("span.muted", null, total)),
       h("ul", null, own.map((card) => tile(card, cards))),
-      board.cards[status] > shown[status] && h("button.quiet", { onclick: showMore }, "Show more"));
+      total > shown[status] && h("button.quiet", { onclick: showMore }, "Show more"));
   }
 
   /** @param {View} value */
