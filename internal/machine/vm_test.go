@@ -136,7 +136,7 @@ func TestVMLimitsACommand(t *testing.T) {
 	r := newRig(t, microvm.Name)
 	r.options.MemoryBytes, r.options.Processes = 16<<20, 5
 	for script, want := range map[string]machine.Stop{
-		"for i in {1..6}; do sleep 600 & done; wait":      machine.TooManyProcesses,
+		"for i in {1..6}; do sleep 600 & done; wait":             machine.TooManyProcesses,
 		"dd if=/dev/zero bs=32M count=1 2>/dev/null | sleep 600": machine.TooMuchMemory,
 	} {
 		if got := r.run(script); got.Stopped != want {
