@@ -22,5 +22,12 @@ func Needed(r *store.Reader, dataDir, home string) (bool, error) {
 	if m, err := r.Machine(s.MachineID); err != nil || !m.ReleasedAt.IsZero() {
 		return false, err
 	}
+	root, err := r.Session(s.RootID)
+	if err != nil {
+		return false, err
+	}
+	if root.Ended() && root.BoardID == "" { // as a batch's item has, long before its run
+		return false, nil
+	}
 	return r.Busy(s.RunID)
 }

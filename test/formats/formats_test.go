@@ -14,10 +14,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
 	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/clock"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/model/scripted"
 	"github.com/cadre/cadre/internal/store"
@@ -43,6 +45,7 @@ var (
 		"crew": Crew(func(id string) []scripted.Reply {
 			return []scripted.Reply{Do(Move(id, api.CardDoing, "")), question, Do(Move(id, api.CardDone, "Finished.")), done}
 		}),
+		"clerk":  Steps(Do(scripted.Call("submit_output", Args{"ok": true}))),
 		"lead":   Steps(Do(scripted.Call("agent_delegate", Args{"definition": "helper", "task": "Fetch."})), Say("Waiting."), done),
 		"helper": Steps(Do(scripted.Call("web_fetch", Args{"url": "ftp://none"})), done),
 	}
@@ -67,6 +70,15 @@ func TestTheCurrentFormatHasAFixture(t *testing.T) {
 // write leaves work waiting in every way that it can.
 func write(t *testing.T, path string) {
 	w := New(t, cast.Script, Options{})
+	// Saved in a far year, the schedule is not due when the fixture is opened.
+	w.Clock = clock.NewFake(time.Date(2200, time.June, 1, 0, 0, 0, 0, time.UTC))
+	w.Restart()
+	w.Agent("yearly", func(spec *api.AgentSpec) {
+		spec.Schedules = []api.Schedule{{Cron: "@yearly", Timezone: "Europe/Berlin", Message: "Look back."}}
+	})
+	w.Clock = nil
+	w.Restart()
+	Must(w.Client.CreateWebhook(w.Ctx, api.WebhookCreate{URL: "https://hooks.example.invalid/", Events: []api.WebhookEventType{api.WebhookScheduleMissed}}))(t)
 	Must(w.Client.UploadSkill(w.Ctx, api.SkillUpload{Content: "---\nname: reading\ndescription: How to read.\n---\nSlowly."}))(t)
 	Must(w.Client.SetCredential(w.Ctx, api.CredentialSet{Name: "token", Value: "not-a-real-secret"}))(t)
 	Must(w.Client.CreateKey(w.Ctx, api.KeyCreate{Name: "viewer", Scopes: []api.Scope{api.ScopeSessionsRead}}))(t)
@@ -84,9 +96,14 @@ func write(t *testing.T, path string) {
 	first := Must(w.Client.CreateCard(w.Ctx, "owner", api.CardCreate{Title: "First", Assignee: "crew"}))(t)
 	Must(w.Client.CreateCard(w.Ctx, "owner", api.CardCreate{Title: "Second", Assignee: "crew", BlockedBy: []string{first.ID}}))(t)
 	Must(w.Client.CreateComment(w.Ctx, "owner", first.ID, api.CommentCreate{Body: "A remark."}))(t)
+	w.Agent("clerk")
+	batch := Must(w.Client.CreateBatch(w.Ctx, api.BatchCreate{AgentID: "clerk", Message: "File it.", Concurrency: 1, OutputSchema: []byte(`{"type":"object","properties":{"ok":{"type":"boolean"}}}`)}))(t)
+	Must(w.Client.AddBatchItems(w.Ctx, batch.ID, []api.BatchItem{{FileID: notes.ID}, {FileID: Must(w.Client.UploadFile(w.Ctx, "page.html", []byte("<p>A page.</p>")))(t).ID}}))(t)
+	Must(w.Client.StartBatch(w.Ctx, batch.ID, api.BatchStart{RunBudgetMicroUSD: new(int64(1))}))(t)
 	w.Settle()
 
 	routes := []string{
+		"batches", "batches/" + batch.ID + "/rows", "schedules", "webhooks",
 		"agents", "agents/reader/versions", "sessions", "ledger", "balance", "keys", "skills", "vaults", "inbox",
 		"boards/owner", "boards/owner/cards", "boards/owner/cards/" + first.ID + "/comments", "boards/owner/cards/" + first.ID + "/history",
 	}
@@ -156,6 +173,9 @@ func TestEveryReleasedFormatReadsBackAndResumes(t *testing.T) {
 				Equal(t, s.AgentName+"'s end", s.StopReason, api.StopEndTurn)
 			}
 			Equal(t, "the board", Must(w.Client.Board(w.Ctx, "owner"))(t).Cards, api.CardCounts{Done: 2})
+			for _, batch := range All(t, w.Client.Batches().All(w.Ctx)) {
+				Equal(t, "rows done", batch.Counts.Done, 2)
+			}
 			read := string(w.Requests("reader")[1].Body)
 			Equal(t, "the document and the skill", []bool{strings.Contains(read, "THE-NOTES"), strings.Contains(read, "Slowly.")}, []bool{true, true})
 		})
@@ -164,6 +184,10 @@ func TestEveryReleasedFormatReadsBackAndResumes(t *testing.T) {
 
 // resume raises each cap that has paused a team, and says yes to all that is asked.
 func resume(t *testing.T, w *World) {
+	for _, batch := range All(t, w.Client.Batches().All(w.Ctx)) {
+		Must(w.Client.UpdateRunBudget(w.Ctx, batch.RunID, api.BudgetUpdate{CapMicroUSD: new(int64(1_000_000))}))(t)
+		w.Settle()
+	}
 	for _, s := range All(t, w.Client.Sessions(client.SessionFilter{StopReason: api.StopBudgetPaused}).All(w.Ctx)) {
 		Must(w.Client.UpdateSessionBudget(w.Ctx, s.RootSessionID, api.BudgetUpdate{CapMicroUSD: new(int64(1_000_000))}))(t)
 	}
