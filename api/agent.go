@@ -23,6 +23,7 @@ type AgentSpec struct {
 	Agents                   Definitions     `json:"agents,omitzero" required:"false" doc:"Makes it a lead. Refused together with multiagent."`
 	Isolation                string          `json:"isolation,omitempty" doc:"worktree: when supervised, it works on a git branch of its own."`
 	Tools                    *Tools          `json:"tools,omitempty"`
+	CustomTools              []CustomTool    `json:"custom_tools,omitempty" doc:"Tools that a client carries out."`
 	MCPServers               []MCPServer     `json:"mcp_servers,omitempty"`
 	Skills                   []string        `json:"skills,omitempty" doc:"Each is slug, for the current version when a session starts, or slug@N."`
 	Network                  Network         `json:"network,omitzero" required:"false"`
@@ -73,6 +74,7 @@ type AgentUpdate struct {
 	Agents                   *Definitions    `json:"agents,omitempty"`
 	Isolation                *string         `json:"isolation,omitempty"`
 	Tools                    *Tools          `json:"tools,omitempty"`
+	CustomTools              []CustomTool    `json:"custom_tools,omitzero" required:"false"`
 	MCPServers               []MCPServer     `json:"mcp_servers,omitzero" required:"false"`
 	Skills                   []string        `json:"skills,omitzero" required:"false"`
 	Network                  *Network        `json:"network,omitempty"`

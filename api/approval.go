@@ -4,13 +4,14 @@ import "encoding/json"
 
 // The kinds of a PendingAction.
 const (
-	PendingTool     = "tool"
-	PendingQuestion = "question"
+	PendingTool       = "tool"
+	PendingQuestion   = "question"
+	PendingCustomTool = "custom_tool"
 )
 
-// PendingAction is a tool call that waits for a person.
+// PendingAction is a tool call that waits for a person, or for a client's ToolResult.
 type PendingAction struct {
-	Kind       string          `json:"kind" doc:"tool, for an approval, or question."`
+	Kind       string          `json:"kind" doc:"tool, for an approval; question; or custom_tool, for a call that waits for its result."`
 	ToolCallID string          `json:"tool_call_id"`
 	Name       string          `json:"name"`
 	Args       json.RawMessage `json:"args" doc:"A question's are {prompt, fields?}."`

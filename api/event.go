@@ -23,6 +23,8 @@ const (
 	EventToolConfirm         EventType = "tool.confirm"
 	EventToolConfirmResolved EventType = "tool.confirm.resolved"
 	EventToolConfirmAnswered EventType = "tool.confirm.answered"
+	EventToolRequested       EventType = "tool.requested"
+	EventToolResult          EventType = "tool.result"
 	EventModelRequestStart   EventType = "span.model_request.start"
 	EventModelRequestEnd     EventType = "span.model_request.end"
 	EventBudgetExceeded      EventType = "budget.exceeded"

@@ -21,6 +21,13 @@ components:
         current_version:
           format: int64
           type: integer
+        custom_tools:
+          description: Tools that a client carries out.
+          items:
+            $ref: "#/components/schemas/CustomTool"
+          type:
+          - array
+          - "null"
         description:
           type: string
         fallback_models:
@@ -147,6 +154,13 @@ components:
           description: Makes it a lead. Refused together with multiagent.
         budget:
           $ref: "#/components/schemas/Budget"
+        custom_tools:
+          description: Tools that a client carries out.
+          items:
+            $ref: "#/components/schemas/CustomTool"
+          type:
+          - array
+          - "null"
         description:
           type: string
         fallback_models:
@@ -255,6 +269,12 @@ components:
             type: array
         budget:
           $ref: "#/components/schemas/Budget"
+        custom_tools:
+          items:
+            $ref: "#/components/schemas/CustomTool"
+          type:
+          - array
+          - "null"
         description:
           type: string
         expected_version:
@@ -357,6 +377,13 @@ components:
         created_at:
           format: date-time
           type: string
+        custom_tools:
+          description: Tools that a client carries out.
+          items:
+            $ref: "#/components/schemas/CustomTool"
+          type:
+          - array
+          - "null"
         description:
           type: string
         fallback_models:
@@ -1170,6 +1197,22 @@ components:
       - name
       - value
       type: object
+    CustomTool:
+      additionalProperties: false
+      properties:
+        description:
+          description: Tells the model what the tool does, and when to call it.
+          type: string
+        input_schema:
+          description: A JSON Schema of type object. Only a call that fits it reaches the client.
+        name:
+          description: Up to 64 letters, digits, _ and -, starting with a letter or _.
+          type: string
+      required:
+      - name
+      - description
+      - input_schema
+      type: object
     Deleted:
       additionalProperties: false
       properties:
@@ -1267,6 +1310,8 @@ components:
           - tool.confirm
           - tool.confirm.resolved
           - tool.confirm.answered
+          - tool.requested
+          - tool.result
           - span.model_request.start
           - span.model_request.end
           - budget.exceeded
@@ -2159,7 +2204,7 @@ components:
         args:
           description: A question's are {prompt, fields?}.
         kind:
-          description: tool, for an approval, or question.
+          description: tool, for an approval; question; or custom_tool, for a call that waits for its result.
           type: string
         name:
           type: string
@@ -2333,7 +2378,7 @@ components:
         object:
           type: string
         pending_actions:
-          description: The calls of its sessions that wait for a person.
+          description: The calls of its sessions that wait for a person, or for a custom tool's result.
           items:
             $ref: "#/components/schemas/PendingAction"
           type:
@@ -2372,6 +2417,7 @@ components:
             - context_exhausted
             - awaiting_delegation
             - awaiting_answer
+            - awaiting_tool_result
             type: string
           - type: "null"
           description: "Once quiet: end_turn, or why a top-level session fell short of that."
@@ -2457,6 +2503,7 @@ components:
             - context_exhausted
             - awaiting_delegation
             - awaiting_answer
+            - awaiting_tool_result
             type: string
           - type: "null"
         title:
@@ -2673,6 +2720,7 @@ components:
             - context_exhausted
             - awaiting_delegation
             - awaiting_answer
+            - awaiting_tool_result
             type: string
           - type: "null"
         structured_output: {}
@@ -2974,6 +3022,21 @@ components:
           - ask
           - deny
           type: string
+      type: object
+    ToolResult:
+      additionalProperties: false
+      properties:
+        is_error:
+          description: Tells the model that the call failed.
+          type: boolean
+        output:
+          description: Text, or any other JSON value, of up to 1 MiB.
+        tool_call_id:
+          description: No two calls to custom tools share one.
+          type: string
+      required:
+      - tool_call_id
+      - output
       type: object
     ToolServer:
       additionalProperties: false
@@ -4415,7 +4478,7 @@ paths:
       security:
       - key:
         - sessions:read
-      summary: List the calls that wait for a person, oldest session first
+      summary: List the calls that wait for a person or a custom tool's result, oldest session first
   /v1/keys:
     get:
       operationId: listKeys
@@ -5518,6 +5581,43 @@ paths:
       - key:
         - sessions:write
       summary: Allow or deny a held call of a session or its threads
+  /v1/sessions/{id}/tool_results:
+    post:
+      operationId: submitToolResult
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+      - description: A repeat within 24 hours gets the first answer, and changes nothing.
+        in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ToolResult"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Session"
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - sessions:write
+      summary: Give a custom tool's result to a session or its threads
   /v1/skills:
     get:
       operationId: listSkills

@@ -33,6 +33,7 @@ const (
 	StopContextExhausted   StopReason = "context_exhausted"
 	StopAwaitingDelegation StopReason = "awaiting_delegation"
 	StopAwaitingAnswer     StopReason = "awaiting_answer"
+	StopAwaitingToolResult StopReason = "awaiting_tool_result"
 )
 
 // MarshalJSON writes the empty reason as null.

@@ -63,6 +63,8 @@ func checkModel(spec api.AgentSpec, m model.Model, param string) error {
 	case m.Tools:
 	case spec.OutputSchema != nil:
 		return fault.Invalid(param, "%s is text only, so it cannot give typed output; choose a model with tools, or remove output_schema", m.ID)
+	case len(spec.CustomTools) > 0:
+		return fault.Invalid(param, "%s is text only, so it cannot call custom_tools; choose a model with tools, or remove them", m.ID)
 	case IsCoordinator(spec) || !spec.Agents.IsZero():
 		return fault.Invalid(param, "%s is text only, so it cannot coordinate; choose a model with tools, or take its team away", m.ID)
 	}

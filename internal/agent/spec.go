@@ -37,11 +37,12 @@ var thinkingLevels = []string{"off", "minimal", "low", "medium", "high", "xhigh"
 // and returns it in the form that is stored.
 func Normalize(spec api.AgentSpec) (api.AgentSpec, error) {
 	spec.Window = cmp.Or(spec.Window, api.WindowImmediate)
-	var harnessErr, budgetErr, toolsErr, schemaErr, schedulesErr error
+	var harnessErr, budgetErr, toolsErr, customErr, schemaErr, schedulesErr error
 	spec.Schedules, schedulesErr = normalizeSchedules(spec)
 	spec.Harness, harnessErr = normalizeHarness(spec.Harness)
 	spec.Budget, budgetErr = normalizeBudget(spec.Budget)
 	spec.Tools, toolsErr = NormalizeTools(spec.Tools)
+	spec.CustomTools, customErr = normalizeCustomTools(spec)
 	spec.OutputSchema, schemaErr = NormalizeSchema(spec.OutputSchema)
 	return spec, cmp.Or(
 		checkName("name", spec.Name),
@@ -55,6 +56,7 @@ func Normalize(spec api.AgentSpec) (api.AgentSpec, error) {
 		checkHandoffs(spec),
 		checkSupervision(spec),
 		toolsErr,
+		customErr,
 		schemaErr,
 		schedulesErr,
 		CheckMetadata(spec.Metadata),

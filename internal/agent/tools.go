@@ -3,7 +3,6 @@ package agent
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/fault"
@@ -88,6 +87,10 @@ func CheckToolsServed(spec api.AgentSpec) error {
 	if spec.Tools == nil {
 		return nil
 	}
+	known := slices.Clone(builtInTools)
+	for _, tool := range spec.CustomTools {
+		known = append(known, tool.Name)
+	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Tools.Configs)) {
 		config, param := spec.Tools.Configs[name], "tools.configs."+name
 		off := config.Permission == api.PermissionDeny || config.Enabled != nil && !*config.Enabled
@@ -97,9 +100,9 @@ func CheckToolsServed(spec api.AgentSpec) error {
 			return fault.Invalid(param, "%s needs a machine, which the isolate harness never has; use the cadre harness, or remove it", name)
 		case name == ToolGitPush && !off && (spec.Workspace.Git == "" || spec.Harness == HarnessIsolate):
 			return fault.Invalid(param, "git_push needs a machine and a repository; set workspace.git on an agent that has a machine, or remove it")
-		case slices.Contains(builtInTools, name):
-		case !slices.ContainsFunc(spec.MCPServers, func(server api.MCPServer) bool { return strings.HasPrefix(name, server.Name+"__") }):
-			return fault.Invalid(param, "%q is no built-in tool, nor SERVER__TOOL of one of its mcp_servers; %s", name, spelling.Hint(name, builtInTools))
+		case !slices.Contains(known, name) && !namesMCPTool(spec.MCPServers, name):
+			return fault.Invalid(param, "%q is no built-in tool, nor one of its custom_tools, nor SERVER__TOOL of one of its mcp_servers; %s",
+				name, spelling.Hint(name, known))
 		}
 	}
 	return nil

@@ -41,7 +41,7 @@ func (b *locked) closeDigest() error {
 	switch {
 	case err != nil:
 		return err
-	case digest.AtWork() || digest.StopReason == api.StopAwaitingDelegation:
+	case digest.AtWork() || digest.StopReason == api.StopAwaitingDelegation || digest.StopReason == api.StopAwaitingToolResult:
 		b.Attention = ""
 		return nil
 	case !digest.Ended():

@@ -17,7 +17,6 @@ import (
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
-	"github.com/cadre/cadre/internal/tool"
 )
 
 // The stop codes of a session on a CLI.
@@ -166,7 +165,7 @@ func (tn *turn) save(t *session.Tree, s *store.Session, outcome agentcli.Outcome
 // conclude deals with a CLI that has left while the session had more for it to do.
 func (tn *turn) conclude(outcome agentcli.Outcome, runErr, stopped error) session.Change {
 	return func(t *session.Tree, s *store.Session) error {
-		if err := tool.Recover(t, s); err != nil || tn.over || s.Turn.Done {
+		if err := tn.setup.Tools.Recover(t, s); err != nil || tn.over || s.Turn.Done {
 			return err
 		}
 		cause := cmp.Or(outcome.Complaint, fmt.Sprintf("it exited with status %d", outcome.ExitCode))

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -180,11 +179,13 @@ func (tn *turn) handOver(attempt *gate.Attempt) session.Change {
 	reply := attempt.Reply
 	sent := reply.Message.Calls
 	reply.Message.Calls = slices.Clone(sent)
+	for i, call := range sent {
+		reply.Message.Calls[i].Name = tn.nameOf(call)
+	}
 	tn.mintIDs(reply.Message.Calls)
 	tn.lastCalls = reply.Message.Calls
-	for i := range sent {
-		call := &reply.Message.Calls[i]
-		tn.wireIDs[call.ID], call.Name = sent[i].ID, cmp.Or(tn.served[call.Name].Name, call.Name)
+	for i, call := range reply.Message.Calls {
+		tn.wireIDs[call.ID] = sent[i].ID
 	}
 	return func(t *session.Tree, s *store.Session) error {
 		if err := addStep(t, s, reply); err != nil {
@@ -195,6 +196,18 @@ func (tn *turn) handOver(attempt *gate.Attempt) session.Change {
 		}
 		return tn.startTiming(t, s)
 	}
+}
+
+// nameOf returns the name under which a model's call is saved. A tool of the
+// CLI's own must not pass for a custom tool of the same name.
+func (tn *turn) nameOf(call model.ToolCall) string {
+	if served, ok := tn.served[call.Name]; ok {
+		return served.Name
+	}
+	if tn.setup.Tools.IsCustom(call.Name) {
+		return tn.setup.Harness + "." + call.Name
+	}
+	return call.Name
 }
 
 // takeResults answers the calls that the CLI carried out itself, with what its

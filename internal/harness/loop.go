@@ -87,7 +87,7 @@ func (w *worker) take(t *session.Tree, s *store.Session) (err error) {
 	if err := t.Tx.Setup(s.SetupID, &w.setup); err != nil {
 		return err
 	}
-	return w.commit(tool.Recover)(t, s)
+	return w.commit(w.setup.Tools.Recover)(t, s)
 }
 
 // commit wraps a step's own change with what ends every transaction of a

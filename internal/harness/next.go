@@ -32,6 +32,9 @@ func (w *worker) next(t *session.Tree, s *store.Session) error {
 	if waits, err := t.AwaitPerson(s); waits {
 		return err
 	}
+	if waits, err := t.AwaitClient(s); waits {
+		return err
+	}
 	if waits, err := t.AwaitOwner(s); waits {
 		return err
 	}

@@ -158,7 +158,9 @@ func addStep(t *session.Tree, s *store.Session, reply model.Reply) error {
 	return t.AddReply(s, reply.Message)
 }
 
-// mintIDs replaces the call ids that a provider left empty or used before.
+// mintIDs replaces the call ids that a provider left empty or used before. A
+// call to a custom tool always gets a new one, by which its client can tell it
+// from that of any other session, or of a turn that has been summarised.
 func (w *worker) mintIDs(calls []model.ToolCall) {
 	if len(calls) == 0 {
 		return
@@ -168,7 +170,7 @@ func (w *worker) mintIDs(calls []model.ToolCall) {
 		taken[message.CallID] = true
 	}
 	for i := range calls {
-		if taken[calls[i].ID] {
+		if taken[calls[i].ID] || w.setup.Tools.IsCustom(calls[i].Name) {
 			calls[i].ID = id.Call.New()
 		}
 		taken[calls[i].ID] = true

@@ -14,7 +14,8 @@ func (s *Server) approvalRoutes() {
 		(*session.Tree).Confirm)
 	editAs(s, route{pattern: "POST /v1/sessions/{id}/answers", id: "answerQuestion", summary: "Answer a question of a session or its threads"},
 		(*session.Tree).Reply)
-	list(s, route{pattern: "GET /v1/inbox", id: "listInbox", summary: "List the calls that wait for a person, oldest session first", scope: api.ScopeSessionsRead},
+	s.add(toolResultRoute, s.submitToolResult)
+	list(s, route{pattern: "GET /v1/inbox", id: "listInbox", summary: "List the calls that wait for a person or a custom tool's result, oldest session first", scope: api.ScopeSessionsRead},
 		func(_ *request, action api.PendingAction) string { return inboxCursor(action) }, listInbox)
 }
 

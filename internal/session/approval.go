@@ -23,7 +23,9 @@ func (t *Tree) Ask(s *store.Session, call model.ToolCall, stage store.Stage) err
 	return t.Emit(s, api.EventToolConfirm, Data{"tool_call_id": call.ID, "name": call.Name, "args": argsOf(call), "kind": pendingKinds[stage]})
 }
 
-var pendingKinds = map[store.Stage]string{store.StageAsking: api.PendingTool, store.StageQuestion: api.PendingQuestion}
+var pendingKinds = map[store.Stage]string{
+	store.StageAsking: api.PendingTool, store.StageQuestion: api.PendingQuestion, store.StageClient: api.PendingCustomTool,
+}
 
 // AwaitPerson suspends a session that has calls held for a person, and reports whether it did.
 func (t *Tree) AwaitPerson(s *store.Session) (bool, error) {
@@ -143,7 +145,7 @@ func (t *Tree) Reply(s *store.Session, req api.Answers, by string) error {
 	return t.goOn(caller)
 }
 
-// goOn restarts a session that a person has answered. One that is at work sees
+// goOn restarts a session that a person or a client has answered. One that is at work sees
 // the answer in its next transaction.
 func (t *Tree) goOn(s *store.Session) error {
 	if s.AtWork() {
@@ -180,7 +182,7 @@ func (t *Tree) findHeld(s *store.Session, stage store.Stage, callID, threadID st
 	return caller, call, err
 }
 
-// OwnActions returns the calls of one session that wait for a person.
+// OwnActions returns the calls of one session that wait for a person or a client.
 func OwnActions(s *store.Session) []api.PendingAction {
 	actions := []api.PendingAction{}
 	for _, pending := range s.Pending {

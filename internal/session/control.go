@@ -34,7 +34,7 @@ func (t *Tree) Send(s *store.Session, req api.MessageCreate) error {
 	case s.AtWork():
 		return nil // its worker reads the inbox before each call, and before it stops
 	case !req.Queue:
-		err = t.abandonCalls(s, refusal.Withdrawn, heldForAPerson)
+		err = t.abandonCalls(s, refusal.Withdrawn, awaitsAnswer)
 	}
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (t *Tree) Cancel(s *store.Session) error {
 // A wait outlives an interrupt, since its threads go on.
 func notAWait(stage store.Stage) bool { return stage != store.StageWaiting }
 
-func heldForAPerson(stage store.Stage) bool { return pendingKinds[stage] != "" }
+func awaitsAnswer(stage store.Stage) bool { return pendingKinds[stage] != "" }
 
 // abandonCalls answers the calls that will now never finish.
 func (t *Tree) abandonCalls(s *store.Session, code refusal.Code, which func(store.Stage) bool) error {
@@ -106,9 +106,15 @@ func (t *Tree) abandonCalls(s *store.Session, code refusal.Code, which func(stor
 			continue
 		}
 		refused := refusal.New(code, "The session was %s before this call finished.", code)
-		if code == refusal.Withdrawn {
+		switch {
+		case pending.Stage == store.StageClient:
+			if code == refusal.Withdrawn {
+				refused.Message = "The message that follows came before this call's result."
+			}
+			refused.Message += " The program that runs the tool may have carried it out."
+		case code == refusal.Withdrawn:
 			refused.Message = "This call was not run: the person sent the message that follows instead of answering it."
-		} else if pending.Stage == store.StageStarted || pending.Stage == store.StageHanded {
+		case pending.Stage == store.StageStarted || pending.Stage == store.StageHanded:
 			refused.Message += " It was stopped, and may have done part of its work."
 		}
 		if err := t.Answer(s, pending.ToolCall, Refused(refused)); err != nil {

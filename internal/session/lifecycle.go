@@ -155,7 +155,7 @@ func (t *Tree) halt(s *store.Session, status api.SessionStatus, stop Stop) error
 	if stop.Message != "" {
 		data["error"] = stop.Message
 	}
-	if stop.Reason == api.StopAwaitingApproval || stop.Reason == api.StopAwaitingAnswer {
+	if stop.Reason == api.StopAwaitingApproval || stop.Reason == api.StopAwaitingAnswer || stop.Reason == api.StopAwaitingToolResult {
 		var err error
 		if data["pending_actions"], err = pendingActions(t.Tx.Reader, t.Peek, s); err != nil {
 			return err

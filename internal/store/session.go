@@ -147,6 +147,8 @@ const (
 	StageAsking Stage = "asking"
 	// StageQuestion waits for a person's answer.
 	StageQuestion Stage = "question"
+	// StageClient waits for the result of a custom tool.
+	StageClient Stage = "client"
 	// StageOwner waits for an owner's answer.
 	StageOwner Stage = "owner"
 	// StageCleared may run, and waits for its turn and its price.

@@ -75,13 +75,14 @@ func (r *Reader) RunSessions(runID string) ([]Session, error) {
 }
 
 // SessionsThatMayAsk returns the oldest sessions, from an id on, that hold a call
-// for a person, but for those of a paused run.
+// for a person or a client, but for those of a paused run.
 func (r *Reader) SessionsThatMayAsk(firstID string, limit int) ([]Session, error) {
-	const asks = ` AND (state LIKE '%"stage":"asking"%' OR state LIKE '%"stage":"question"%')`
+	const asks = ` AND (state LIKE '%"stage":"asking"%' OR state LIKE '%"stage":"question"%' OR state LIKE '%"stage":"client"%')`
 	return all(r.conn, (*Session).fields, `WITH
 		stopped AS (SELECT id FROM sessions WHERE stop_reason IN ('awaiting_approval', 'awaiting_answer') AND id >= ?`+asks+` ORDER BY id LIMIT ?),
 		others AS MATERIALIZED (SELECT id FROM sessions WHERE stop_reason = ''`+asks+`
-			UNION ALL SELECT id FROM sessions WHERE stop_reason = 'budget_paused'`+asks+`) `+
+			UNION ALL SELECT id FROM sessions WHERE stop_reason = 'budget_paused'`+asks+`
+			UNION ALL SELECT id FROM sessions WHERE ended_at IS NULL AND stop_reason = 'awaiting_tool_result'`+asks+`) `+
 		selectSessions+" WHERE id IN (SELECT id FROM stopped UNION ALL SELECT id FROM others WHERE id >= ?) ORDER BY id LIMIT ?",
 		firstID, limit, firstID, limit)
 }

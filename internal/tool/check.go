@@ -24,7 +24,7 @@ type Call struct {
 func (set Set) Check(reply model.Reply) []Call {
 	calls := make([]Call, len(reply.Message.Calls))
 	for i, call := range reply.Message.Calls {
-		if _, remote := set.Remote[call.Name]; !remote && call.Name != agent.ToolSubmitOutput { // whose schemas are not ours
+		if _, remote := set.Remote[call.Name]; !remote && !set.IsCustom(call.Name) && call.Name != agent.ToolSubmitOutput { // whose schemas are not ours
 			call.Args = plainArgs(call.Args, "assignee")
 		}
 		calls[i] = Call{ToolCall: call, Fault: set.fault(call, reply.Truncated)}

@@ -77,13 +77,13 @@ func Repeatable(name string) bool {
 }
 
 // Recover deals with the calls that a session's last worker had started, or handed to a CLI.
-func Recover(t *session.Tree, s *store.Session) error {
+func (set Set) Recover(t *session.Tree, s *store.Session) error {
 	for _, call := range slices.Clone(s.Pending) {
 		var err error
 		switch {
 		case call.Stage == store.StageStarted && Repeatable(call.Name):
 			s.SetStage(call.ID, store.StageReady)
-		case call.Stage == store.StageHanded && OnStore(call.Name):
+		case call.Stage == store.StageHanded && (OnStore(call.Name) || set.IsCustom(call.Name)):
 			err = t.Answer(s, call.ToolCall, notRun)
 		case call.Stage == store.StageStarted || call.Stage == store.StageHanded:
 			err = t.Answer(s, call.ToolCall, session.Refused(refusal.New(refusal.OutcomeUnknown,

@@ -33,6 +33,8 @@ type Set struct {
 	// Repository is the URL of the agent's own workspace, and AskPush has a push to it wait for approval.
 	Repository string `json:"repository,omitempty"`
 	AskPush    bool   `json:"ask_push,omitempty"`
+	// Custom names the tools that a client carries out.
+	Custom []string `json:"custom,omitempty"`
 	// Remote has each MCP tool, by the name that the model calls.
 	Remote map[string]Remote `json:"remote,omitempty"`
 }
@@ -89,6 +91,12 @@ func NewSet(s *store.Session, spec api.AgentSpec, found Found) (set Set, err err
 	set.offerPush(spec, found.Repository)
 	if !s.Supervised() && permit.Of(spec.Tools, agent.ToolAskOperator, api.PermissionAllow) != api.PermissionDeny {
 		add(askDefinition, api.PermissionAllow) // a question needs no approval
+	}
+	for _, custom := range spec.CustomTools {
+		if permission := customPermission(spec.Tools, custom.Name); permission != api.PermissionDeny {
+			add(model.Tool{Name: custom.Name, Description: custom.Description, Parameters: custom.InputSchema}, permission)
+			set.Custom = append(set.Custom, custom.Name)
+		}
 	}
 	for server, tools := range found.MCP {
 		for _, remote := range tools {

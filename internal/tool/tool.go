@@ -3,7 +3,7 @@
 // A call moves through stages, each of them stored: it is checked, held for a
 // person if it must be, and cleared. Then a tool that works on the store runs in
 // its caller's transaction, so exactly once. One that acts outside is marked as
-// started before it runs, so at most once.
+// started before it runs, so at most once. A custom tool's call waits for a client.
 package tool
 
 import (
@@ -92,6 +92,8 @@ func (r Runner) Admit(t *session.Tree, s *store.Session, set Set, call Call) err
 	s.SetArgs(call.ID, call.Args) // what was checked is what a person sees, a rule judges and a tool runs
 	switch {
 	case call.Fault == nil:
+	case set.IsCustom(call.Name):
+		return t.Answer(s, call.ToolCall, session.Refused(call.Fault))
 	case call.Name == agent.ToolSendToAgent && call.Fault.Code != refusal.UnknownTool:
 		return invocation{Call: call, runner: r, tree: t, session: s, set: set}.run() // its own refusals come first
 	default:
@@ -110,13 +112,14 @@ func (r Runner) Admit(t *session.Tree, s *store.Session, set Set, call Call) err
 	return nil
 }
 
-// RunCleared pays for and runs the cleared calls, in order. One that works on
-// the store waits for the machine calls before it, whose work it may announce.
+// RunCleared pays for and runs the cleared calls, in order. One that works on the store,
+// or goes to a client, waits for the machine calls before it, whose work it may announce.
 // It reports false if it has stopped the session for want of budget.
 func (r Runner) RunCleared(t *session.Tree, s *store.Session, set Set) (bool, error) {
 	machineBusy := false
 	for _, pending := range slices.Clone(s.Pending) {
-		if pending.Stage == store.StageCleared && (!OnStore(pending.Name) || !machineBusy) {
+		waits := machineBusy && (OnStore(pending.Name) || set.IsCustom(pending.Name))
+		if pending.Stage == store.StageCleared && !waits {
 			price := r.priceOf(pending.ToolCall)
 			if ok, err := ledger.Afford(t, s, price); !ok {
 				return false, err
@@ -146,6 +149,9 @@ func refuse(t *session.Tree, s *store.Session, call model.ToolCall, refused *ref
 }
 
 func (in invocation) run() error {
+	if in.set.IsCustom(in.Name) {
+		return in.tree.Request(in.session, in.ToolCall)
+	}
 	handle, ok := handlers[in.Name]
 	if !ok {
 		handle = defers(store.StageReady)
