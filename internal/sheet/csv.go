@@ -1,12 +1,13 @@
 package sheet
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strings"
 )
 
 const (
@@ -15,32 +16,49 @@ const (
 	noDelimiter = '\x1f'
 )
 
-// declaration is how Excel is told a file's delimiter.
-var declaration = regexp.MustCompile(`(?i)^"?sep=([,;\t|])"?[,;\t| ]*\n`)
+var (
+	// declaration is how Excel is told a file's delimiter.
+	declaration = regexp.MustCompile(`(?i)^"?sep=([,;\t|])"?[,;\t| ]*\n`)
+	year        = regexp.MustCompile(`\b(19|20)\d\d\b`)
+)
 
 func (l *List) openCSV(headerLine int) error {
 	text, err := l.text()
 	if err != nil {
 		return err
 	}
-	sample, _ := text.Peek(sampleBytes) // a failure shows again below
-	delimiter, declared := delimiterOf(sample), declaration.FindSubmatch(sample)
-	if declared != nil {
-		delimiter = rune(declared[1][0])
+	// A failure to read shows again in the rows.
+	sample, _ := text.Peek(sampleBytes)
+	var delimiter rune
+	skipped := max(headerLine-1, 0)
+	if declared := declaration.FindSubmatch(sample); declared != nil {
+		delimiter, skipped = rune(declared[1][0]), max(skipped, 1)
 	}
-	reader, skipFirst := newCSVReader(text, delimiter), declared != nil
-	return l.openTable(headerLine, func() (row, error) {
+	for range skipped {
+		if _, err := text.ReadString('\n'); err != nil {
+			break
+		}
+	}
+	sample, _ = text.Peek(sampleBytes)
+	head, guessed := string(sample), delimiter == 0
+	if guessed {
+		delimiter = delimiterOf(head, headerLine > 0)
+	}
+	reader := newCSVReader(text, delimiter)
+	err = l.openTable(headerLine, func() (row, error) {
 		cells, err := reader.Read()
 		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			return row{}, fmt.Errorf(`line %d has a stray or unclosed quotation mark: put quotes around a cell that holds one, and write it twice ("")`, malformed.StartLine)
-		}
-		if err != nil || skipFirst {
-			skipFirst = false
+			return row{}, fmt.Errorf(`line %d has a stray or unclosed quotation mark: put quotes around a cell that holds one, and write it twice ("")`, skipped+malformed.StartLine)
+		} else if err != nil {
 			return row{}, err
 		}
 		line, _ := reader.FieldPos(0)
-		return row{cells, line}, nil
+		return row{cells, skipped + line}, nil
 	})
+	if err == nil && guessed && headerLine == 0 && mayBeOneColumn(head, delimiter, l.HeaderLine) {
+		return ErrNoHeader
+	}
+	return err
 }
 
 func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
@@ -49,15 +67,27 @@ func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
 	return reader
 }
 
-// delimiterOf returns the delimiter that gives the most rows the same width.
-// On a tie the comma loses, since amounts and names hold it too.
-func delimiterOf(sample []byte) rune {
+// firstRows returns the well-formed rows at the start of a text.
+func firstRows(text string, delimiter rune) (rows []row) {
+	reader := newCSVReader(strings.NewReader(text), delimiter)
+	for range sampleRows {
+		if cells, err := reader.Read(); err == nil {
+			rows = append(rows, row{cells: cells})
+		}
+	}
+	return rows
+}
+
+// delimiterOf returns the delimiter that gives the most rows the same width, which
+// is that of the first row if that is known to be the header. On a tie the comma
+// loses, since amounts and names hold it too.
+func delimiterOf(head string, startsAtHeader bool) rune {
 	best, bestRows := rune(noDelimiter), 0
 	for _, delimiter := range "\t;,|" {
-		reader, widths := newCSVReader(bytes.NewReader(sample), delimiter), []int{}
-		for range sampleRows {
-			if cells, err := reader.Read(); err == nil {
-				widths = append(widths, len(cells))
+		var widths []int
+		for _, r := range firstRows(head, delimiter) {
+			if !startsAtHeader || len(widths) == 0 || len(r.cells) == widths[0] {
+				widths = append(widths, len(r.cells))
 			}
 		}
 		if width, rows := commonest(widths); width > 1 && rows > bestRows {
@@ -65,6 +95,25 @@ func delimiterOf(sample []byte) rune {
 		}
 	}
 	return best
+}
+
+// mayBeOneColumn reports whether what was taken for a title could as well name a
+// single column whose cells hold the delimiter, as "name" above "Smith, John" does.
+func mayBeOneColumn(head string, delimiter rune, headerLine int) bool {
+	lines, mark := strings.SplitAfterN(head, "\n", headerLine), string(delimiter)
+	above, rest := lines[:len(lines)-1], lines[len(lines)-1]
+	first := slices.IndexFunc(above, func(line string) bool { return trim(line) != "" && !isFence(trim(line)) })
+	if first < 0 || delimiter == '\t' || strings.Contains(above[first], mark) {
+		return false
+	}
+	if header, _, _ := strings.Cut(rest, "\n"); strings.Contains(header, mark+" ") { // as in prose
+		return true
+	}
+	title := trim(above[first])
+	setApart := slices.ContainsFunc(above[first:], func(line string) bool { return trim(line) == "" })
+	wordedAsTitle := len(strings.Fields(title)) > 2 || year.MatchString(title)
+	quotesCells := strings.Contains(rest, `"`+mark) || strings.Contains(rest, mark+`"`)
+	return !setApart && !wordedAsTitle && !quotesCells && !headsNumbers(firstRows(rest, delimiter))
 }
 
 // commonest returns the most frequent value, with its count. A tie goes to the

@@ -104,6 +104,71 @@ func TestAnOddListIsReadOrRefusedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestAHeaderInDoubtIsAskedForAndThenRead(t *testing.T) {
+	const acme = `{"name":"Acme","fee":"1"}` + "\n"
+	column := func(cells ...string) string { return `{"name":"` + strings.Join(cells, "\"}\n{\"name\":\"") + "\"}\n" }
+	for _, c := range []struct {
+		content    string
+		headerLine int
+		want       string
+	}{
+		{"name\nSmith, John\nDoe, Jane\nRoe, Jim", 1, column("Smith, John", "Doe, Jane", "Roe, Jim")},
+		{"name\n\nSmith, John\nDoe, Jane\n", 1, column("Smith, John", "Doe, Jane")},
+		{"name\nCher\nSmith,John\nDoe,Jane\nRoe,Jim", 1, column("Cher", "Smith,John", "Doe,Jane", "Roe,Jim")},
+		{"name\na;b\nc;d\n", 1, column("a;b", "c;d")},
+		{"name\n1,5\n2,5\n", 1, column("1,5", "2,5")},
+		{"Staff\nname\nSmith, John\nDoe, Jane\n", 2, column("Smith, John", "Doe, Jane")},
+		{";Suppliers\nname;fee\nAcme;1", 2, acme},
+		{";fee\nAcme;none\nBolt;2", 1, `{"column_1":"Acme","fee":"none"}` + "\n" + `{"column_1":"Bolt","fee":"2"}` + "\n"},
+		{";Suppliers\nname;city\nAcme;Bonn", 2, `{"name":"Acme","city":"Bonn"}` + "\n"},
+		{"Exported:;today\n\nname;city\nAcme;Bonn", 3, `{"name":"Acme","city":"Bonn"}` + "\n"},
+		{"Exported;today\nBy;me\n\nname;fee\nAcme;1", 4, acme},
+		{"Suppliers;2026\nname;fee\nAcme;1", 2, acme},
+	} {
+		if got := records(t, "a.csv", c.content, 0); got != sheet.ErrNoHeader.Error() {
+			t.Errorf("%q was guessed at:\n%s", c.content, got)
+		}
+		if got := records(t, "a.csv", c.content, c.headerLine); got != c.want {
+			t.Errorf("%q from line %d:\n%s", c.content, c.headerLine, got)
+		}
+	}
+}
+
+func TestAClearHeaderIsFoundInANarrowTable(t *testing.T) {
+	const fee, city = `{"name":"Acme","fee":"1"}` + "\n", `{"name":"Acme","city":"Bonn"}` + "\n"
+	for content, want := range map[string]string{
+		"Exported:;today\n\nname;fee\nAcme;1":       fee,
+		"Exported:;today\nBy:;me\nname;fee\nAcme;1": fee,
+		"Suppliers\nname,fee\nAcme,1":               fee,
+		"name;fee\n\nAcme;1\nAcme;1":                fee + fee,
+		"name;fee\nAcme;1\n\nname;fee\nAcme;1":      fee + fee,
+		"name,city\n\nAcme,Bonn\nAcme,Bonn":         city + city,
+		"Suppliers\n\nname,city\nAcme,Bonn":         city,
+		"Suppliers,\nname,city\nAcme,Bonn":          city,
+		"Suppliers 2026\nname,city\nAcme,Bonn":      city,
+		"List of suppliers\nname;city\nAcme;Bonn":   city,
+		"Suppliers\nname\tcity\nAcme\tBonn":         city,
+		"Suppliers\nname,city\n\"Acme\",Bonn":       city,
+		",name\n0,Acme":                             `{"column_1":"0","name":"Acme"}` + "\n",
+	} {
+		if got := records(t, "a.csv", content, 0); got != want {
+			t.Errorf("%q:\n%s", content, got)
+		}
+	}
+}
+
+func TestNoCellIsAFormulaWhereLinesAreSplitAtSemicolons(t *testing.T) {
+	for cell, want := range map[string]string{
+		"ok;+1+1;": "ok;'+1+1;", "ok;-2+3;": "ok;'-2+3;", "ok;@SUM(A1);": "ok;'@SUM(A1);", "ok; =1": "ok; '=1",
+		"ok;\u00a0\"＝1": "ok;\u00a0\"'＝1", "ok\t+1\n-1;=1": "ok\t'+1\n'-1;'=1", "ok; a-b": "ok; a-b",
+	} {
+		got, err := csv.NewReader(bytes.NewReader(table(t, api.ExportCSV, []string{"a"}, []string{cell}))).ReadAll()
+		if err != nil || got[1][0] != want {
+			t.Errorf("%q: %q, %v", cell, got, err)
+		}
+	}
+}
+
 var formulas = []string{"=1+1", "+A1", "-2+3", "@SUM(A1)", " \t=1", "a;=1", "-12.5", "007", "a=b"}
 
 func TestNoCellOfACSVFileIsAFormula(t *testing.T) {

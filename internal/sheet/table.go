@@ -10,11 +10,7 @@ import (
 	"unicode"
 )
 
-const (
-	sampleRows = 100
-	// maxTitleRows is how many rows may stand above a header that is not named.
-	maxTitleRows = 10
-)
+const sampleRows = 100
 
 // ErrNoHeader means that the caller must say which line is the header.
 var ErrNoHeader = errors.New("it is not clear which line names the columns")
@@ -68,35 +64,6 @@ func (l *List) openTable(headerLine int, read func() (row, error)) error {
 	return nil
 }
 
-// headerOf returns the index of the first row that spans the table, or -1.
-func headerOf(sample []row) int {
-	var columns []int // a stray note beside the table makes no column
-	for column := range len(slices.MaxFunc(sample, func(a, b row) int { return len(a.cells) - len(b.cells) }).cells) {
-		first := slices.IndexFunc(sample, func(r row) bool { return r.has(column) })
-		if first == 0 || first > 0 && slices.ContainsFunc(sample[first+1:], func(r row) bool { return r.has(column) }) {
-			columns = append(columns, column)
-		}
-	}
-	if len(columns) == 1 {
-		// With one column, a title and a header look alike. Only a gap below hints at a title.
-		if len(sample) > 2 && sample[1].line-sample[0].line > sample[2].line-sample[1].line {
-			return -1
-		}
-		return 0
-	}
-	for i, r := range sample[:min(len(sample), maxTitleRows+1)] {
-		blank := slices.DeleteFunc(slices.Clone(columns), r.has)
-		filled := len(columns) - len(blank)
-		switch {
-		case len(blank)*3 < len(columns), slices.Equal(blank, columns[:1]): // an index column has no name
-			return i
-		case filled > 1 && filled >= len(blank) && i+1 < len(sample) && sample[i+1].line == r.line+1:
-			return -1 // a wide title, or a header that lacks names
-		}
-	}
-	return -1
-}
-
 func uniqueNames(header []string) []string {
 	names, taken := make([]string, len(header)), map[string]bool{}
 	for i, written := range header {
@@ -123,10 +90,14 @@ func (t *table) nextRow() (r row, err error) {
 			r.cells = nil
 		}
 		for i, cell := range r.cells {
-			r.cells[i] = strings.TrimFunc(cell, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("\uFEFF\u200B\x00\x1a", c) })
+			r.cells[i] = trim(cell)
 		}
 	}
 	return r, err
+}
+
+func trim(cell string) string {
+	return strings.TrimFunc(cell, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("\uFEFF\u200B\x00\x1a", c) })
 }
 
 // nextRecord passes over a header that is repeated, as in files that were joined.

@@ -82,18 +82,21 @@ func writeCSV(out io.Writer, header []string, rows Rows) error {
 	return errors.Join(err, writer.Error())
 }
 
+// formulaStarts ends in the hyphen, so that it is also a class of a regular expression.
+const formulaStarts = "=+@＝＋－＠-"
+
 var (
 	negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?([eE][-+]?\d+)?$`)
 	// laterFormula is one that starts a cell for a program that splits at semicolons or tabs.
-	laterFormula = regexp.MustCompile(`([;\t\r\n]"*)=`)
+	laterFormula = regexp.MustCompile(`([;\t\r\n]["\pZ\pC]*)([` + formulaStarts + `])`)
 )
 
 // defuse puts an apostrophe before what a spreadsheet would take for a formula,
 // and drops NUL, at which many readers of CSV stop.
 func defuse(cell string) string {
-	cell = laterFormula.ReplaceAllString(strings.ReplaceAll(cell, "\x00", ""), "$1'=")
+	cell = laterFormula.ReplaceAllString(strings.ReplaceAll(cell, "\x00", ""), "$1'$2")
 	start := strings.TrimLeftFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
-	if strings.IndexAny(start, "=+-@＝＋－＠") == 0 && !negativeNumber.MatchString(cell) {
+	if strings.IndexAny(start, formulaStarts) == 0 && !negativeNumber.MatchString(cell) {
 		return "'" + cell
 	}
 	return cell

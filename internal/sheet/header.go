@@ -1,0 +1,101 @@
+package sheet
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// maxTitleRows is how many rows may stand above a header that is not named.
+const maxTitleRows = 10
+
+// headerOf returns the index of the row that names the columns, or -1 if that is in doubt.
+func headerOf(sample []row) int {
+	var columns []int // a stray note beside the table makes no column
+	for column := range len(slices.MaxFunc(sample, func(a, b row) int { return len(a.cells) - len(b.cells) }).cells) {
+		first := slices.IndexFunc(sample, func(r row) bool { return r.has(column) })
+		if first == 0 || first > 0 && slices.ContainsFunc(sample[first+1:], func(r row) bool { return r.has(column) }) {
+			columns = append(columns, column)
+		}
+	}
+	if len(columns) == 1 {
+		// With one column, a title and a header look alike. Only a gap below hints at a title.
+		if followsGap(sample, 1) {
+			return -1
+		}
+		return 0
+	}
+	for i, r := range sample[:min(len(sample), maxTitleRows+1)] {
+		blank := slices.DeleteFunc(slices.Clone(columns), r.has)
+		filled := len(columns) - len(blank)
+		switch {
+		case len(blank)*3 < len(columns), slices.Equal(blank, columns[:1]): // an index column has no name
+			return pastCaptions(sample, i, columns)
+		case filled > 1 && filled >= len(blank) && i+1 < len(sample) && sample[i+1].line == r.line+1:
+			return -1 // a wide title, or a header that lacks names
+		}
+	}
+	return -1
+}
+
+// pastCaptions is headerOf, given the first row that spans the table. In a narrow
+// table a caption does that too.
+func pastCaptions(sample []row, first int, columns []int) int {
+	top := sample[first]
+	isFull := func(r row) bool {
+		return !slices.ContainsFunc(columns, func(column int) bool { return !r.has(column) })
+	}
+	isOdd := !isFull(top) || slices.ContainsFunc(top.cells, isNumber)
+	for i := first + 1; i < min(len(sample), maxTitleRows+1); i++ {
+		rival := sample[i]
+		if !isFull(rival) || slices.ContainsFunc(rival.cells, isNumber) || slices.Equal(rival.cells, top.cells) || !headsNumbers(sample[i:]) {
+			continue
+		}
+		if !slices.ContainsFunc(sample[first:i], func(r row) bool { return !r.isLabelled() }) {
+			return i
+		}
+		if followsGap(sample, i) || isOdd && i == first+1 {
+			return -1
+		}
+	}
+	isDated := followsGap(sample, first+1) && slices.ContainsFunc(top.cells, year.MatchString)
+	if top.isLabelled() || len(columns) == 2 && (!isFull(top) || isDated) && !headsNumbers(sample[first:]) {
+		return -1
+	}
+	return first
+}
+
+// followsGap reports whether a row has more empty lines above it than below.
+func followsGap(sample []row, i int) bool {
+	return i+1 < len(sample) && sample[i].line-sample[i-1].line > sample[i+1].line-sample[i].line
+}
+
+// isLabelled reports whether a row is a label and its value, such as "Exported:" and a date.
+func (r row) isLabelled() bool {
+	filled := slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return cell == "" })
+	return len(filled) == 2 && strings.HasSuffix(filled[0], ":") && !strings.HasSuffix(filled[1], ":")
+}
+
+// headsNumbers reports whether some column holds numbers in every row but the first.
+func headsNumbers(rows []row) bool {
+	if len(rows) == 0 {
+		return false
+	}
+	for column, name := range rows[0].cells {
+		var cells []string
+		for _, r := range rows[1:] {
+			if r.has(column) && r.cells[column] != name {
+				cells = append(cells, r.cells[column])
+			}
+		}
+		if !isNumber(name) && len(cells) > 0 && !slices.ContainsFunc(cells, func(cell string) bool { return !isNumber(cell) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// isNumber holds for amounts and dates too.
+func isNumber(cell string) bool {
+	return strings.ContainsFunc(cell, unicode.IsDigit) && !strings.ContainsFunc(cell, unicode.IsLetter)
+}
