@@ -22,6 +22,7 @@ const (
 	FileEncrypted   FileProblem = "encrypted"
 	FileBroken      FileProblem = "broken"
 	FileUnsupported FileProblem = "unsupported"
+	FileEmpty       FileProblem = "empty"
 	FileTooLarge    FileProblem = "too_large"
 )
 
@@ -36,7 +37,7 @@ type File struct {
 	TextSize  int64       `json:"text_size,omitempty" doc:"The bytes of text that were found in it."`
 	Embedded  bool        `json:"embedded" doc:"Whether a model is given its whole text at once: true up to 128 KiB."`
 	Parts     int         `json:"parts,omitempty" doc:"The parts in which read_document serves a longer text."`
-	Problem   FileProblem `json:"problem,omitempty" enum:"scanned,encrypted,broken,unsupported,too_large" doc:"Why no model can read it."`
+	Problem   FileProblem `json:"problem,omitempty" enum:"scanned,encrypted,broken,unsupported,empty,too_large" doc:"Why no model can read it."`
 	Note      string      `json:"note,omitempty" doc:"The problem and its fix, or else what the text lacks."`
 	CreatedAt time.Time   `json:"created_at"`
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/text"
 )
 
@@ -43,22 +44,26 @@ func readDOCX(data []byte) Result {
 	if body < 0 {
 		return unsupported
 	}
-	words, err := readParts(archive, archive.File[body])
+	var missed omissions
+	words, err := readParts(archive, archive.File[body], &missed)
 	if errors.Is(err, errTooLong) {
 		return tooLong
 	} else if err != nil {
 		return broken("DOCX file", text.Line(err.Error(), 80))
 	}
-	return Result{Text: words}
+	if missed.inserts > 0 && words == "" {
+		return failed(api.FileUnsupported, "its text is in files that were inserted into it; %s", insertFix)
+	}
+	return Result{Text: words, Note: missed.note()}
 }
 
-func readParts(archive *zip.Reader, body *zip.File) (string, error) {
+func readParts(archive *zip.Reader, body *zip.File, missed *omissions) (string, error) {
 	lists, err := loadNumbering(archive)
 	if err != nil {
 		return "", err
 	}
-	words, err := readPart(body, lists)
-	if err != nil || words == "" {
+	words, err := readPart(body, lists, missed)
+	if err != nil || isBlank(strings.ReplaceAll(words, insertMark, "")) {
 		return "", err
 	}
 	parts, size := []string{words}, len(words)
@@ -67,7 +72,7 @@ func readParts(archive *zip.Reader, body *zip.File) (string, error) {
 			if matches, _ := path.Match(aside.pattern, file.Name); !matches {
 				continue
 			}
-			if words, err = readPart(file, lists); err != nil {
+			if words, err = readPart(file, lists, missed); err != nil {
 				return "", err
 			}
 			if part := "[" + aside.label + "]\n" + words; words != "" && !slices.Contains(parts, part) {
@@ -97,19 +102,20 @@ func decodePart(archive *zip.Reader, name string, into any) error {
 type flow struct {
 	decoder *xml.Decoder
 	lists   *numbering
+	missed  *omissions
 	out     []byte
 	cells   int // the depth in tables
 	// label is the open paragraph's number, which is written with its first text.
 	label string
 }
 
-func readPart(file *zip.File, lists *numbering) (string, error) {
+func readPart(file *zip.File, lists *numbering, missed *omissions) (string, error) {
 	part, err := file.Open()
 	if err != nil {
 		return "", err
 	}
 	defer part.Close()
-	f := flow{decoder: xml.NewDecoder(part), lists: lists}
+	f := flow{decoder: xml.NewDecoder(part), lists: lists, missed: missed}
 	for len(f.out) <= MaxTextBytes {
 		token, err := f.decoder.Token()
 		switch token := token.(type) {
@@ -147,6 +153,16 @@ func (f *flow) open(element xml.StartElement) (err error) {
 		f.endLine()
 	case "noBreakHyphen":
 		f.write("-")
+	case "sym", "symEx":
+		f.write(f.missed.symbol(attribute(element, "font"), attribute(element, "char")))
+	case "checkBox", "ddList":
+		var field formField
+		err = f.decoder.DecodeElement(&field, &element)
+		f.write(field.shown(element.Name.Local))
+	case "altChunk":
+		f.missed.inserts++
+		f.write(insertMark)
+		f.endLine()
 	case "footnoteReference", "endnoteReference":
 		f.write("[^" + attribute(element, "id") + "]")
 	case "footnote", "endnote":

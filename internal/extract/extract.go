@@ -92,6 +92,11 @@ func isBinary(decoded string) bool {
 	return controls > len(decoded)/100 || strings.IndexByte(decoded, 0) >= 0 || strings.HasPrefix(decoded, "%PDF-")
 }
 
+// isBlank reports whether nothing of a text can be seen.
+func isBlank(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.In(r, unicode.Z, unicode.Cc, unicode.Cf) })
+}
+
 // tidy leaves a parser's text fit for a prompt and for the store.
 func tidy(text string) string {
 	return strings.TrimSpace(strings.Map(func(r rune) rune {

@@ -116,6 +116,9 @@ func TestAFileWithNoTextSaysWhy(t *testing.T) {
 		"sign-in.pdf":    {[]byte("<html>Please sign in.</html>"), api.FileBroken},
 		"archive.zip":    {pack(t, "other", ""), api.FileUnsupported},
 		"picture.png":    {[]byte("\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"), api.FileUnsupported},
+		"empty.txt":      {nil, api.FileEmpty},
+		"blank.md":       {[]byte("\uFEFF \r\n\t\u00a0\u200b\n"), api.FileEmpty},
+		"inserted.docx":  {pack(t, "document", "<w:altChunk/><w:p/>", "header1", "<w:p><w:t>Draft</w:t></w:p>"), api.FileUnsupported},
 		"long.txt":       {bytes.Repeat([]byte("a"), extract.MaxTextBytes+1), api.FileTooLarge},
 	} {
 		if got := read(t, pool, name, c.data); got.Problem != c.want || got.Text != "" || !strings.Contains(got.Note, "; ") {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -157,8 +158,8 @@ func (p pdf) flatten(page requests.Page) error {
 	return err
 }
 
-// isPicture reports whether an image covers half of a page or, on one with no
-// text, whether anything is drawn at all.
+// isPicture reports whether images together cover half of a page or, on one with
+// no text, whether anything is drawn at all.
 func (p pdf) isPicture(page requests.Page, textless bool) (bool, error) {
 	objects, err := p.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: page})
 	if err != nil {
@@ -168,27 +169,65 @@ func (p pdf) isPicture(page requests.Page, textless bool) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	covered := 0.0
 	for i := range objects.Count {
 		object, err := p.FPDFPage_GetObject(&requests.FPDFPage_GetObject{Page: page, Index: i})
 		if err != nil {
 			return false, err
 		}
-		kind, err := p.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object.PageObject})
+		kind, area, err := p.imageArea(object.PageObject)
 		if err != nil {
 			return false, err
 		}
-		if textless && kind.Type != enums.FPDF_PAGEOBJ_TEXT {
-			return true, nil
-		}
-		if kind.Type != enums.FPDF_PAGEOBJ_IMAGE {
-			continue
-		}
-		box, err := p.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object.PageObject})
-		if err == nil && float64((box.Right-box.Left)*(box.Top-box.Bottom)) > size.Width*size.Height/2 {
+		if covered += area; covered > size.Width*size.Height/2 || textless && kind != enums.FPDF_PAGEOBJ_TEXT {
 			return true, nil
 		}
 	}
 	return false, nil
+}
+
+// imageArea returns an object's kind, and the area of the images that it is or holds.
+func (p pdf) imageArea(object references.FPDF_PAGEOBJECT) (kind enums.FPDF_PAGEOBJ, area float64, err error) {
+	found, err := p.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object})
+	if err != nil {
+		return kind, 0, err
+	}
+	switch kind = found.Type; kind {
+	case enums.FPDF_PAGEOBJ_IMAGE:
+		area = 1 // an image is a unit square, which its matrix scales
+	case enums.FPDF_PAGEOBJ_FORM:
+		if area, err = p.imageAreaWithin(object); err != nil {
+			return kind, 0, err
+		}
+	default:
+		return kind, 0, nil
+	}
+	placed, err := p.FPDFPageObj_GetMatrix(&requests.FPDFPageObj_GetMatrix{PageObject: object})
+	if err != nil {
+		return kind, 0, err
+	}
+	m := placed.Matrix
+	return kind, area * math.Abs(float64(m.A*m.D-m.B*m.C)), nil
+}
+
+// imageAreaWithin is in the form's own units. PDFium bounds how deep forms nest.
+func (p pdf) imageAreaWithin(form references.FPDF_PAGEOBJECT) (sum float64, err error) {
+	objects, err := p.FPDFFormObj_CountObjects(&requests.FPDFFormObj_CountObjects{PageObject: form})
+	if err != nil {
+		return 0, err
+	}
+	for i := range objects.Count {
+		object, err := p.FPDFFormObj_GetObject(&requests.FPDFFormObj_GetObject{PageObject: form, Index: uint64(i)})
+		if err != nil {
+			return 0, err
+		}
+		_, area, err := p.imageArea(object.PageObject)
+		if err != nil {
+			return 0, err
+		}
+		sum += area
+	}
+	return sum, nil
 }
 
 // garbled reports whether much of a text is glyph numbers instead of letters.

@@ -59,7 +59,12 @@ func (p *Pool) Read(ctx context.Context, name string, size int64, content io.Rea
 	}
 	if format == api.FormatText {
 		data, err := io.ReadAll(buffered)
-		return Plain(data), err
+		result := Plain(data)
+		if result.Problem == "" && isBlank(result.Text) {
+			result = failed(api.FileEmpty, "it is empty or blank; save it again with its text, or leave it out")
+			result.Format = format
+		}
+		return result, err
 	}
 
 	select {

@@ -72,7 +72,7 @@ func parse(format api.FileFormat, data []byte, pdfs *pdfReader) (result Result) 
 	switch result.Text = tidy(result.Text); {
 	case len(result.Text) > MaxTextBytes:
 		return tooLong
-	case result.Text == "" && result.Problem == "":
+	case isBlank(result.Text) && result.Problem == "":
 		return failed(api.FileScanned, "it has no text; if it holds pictures of text, run OCR on it")
 	}
 	return result
