@@ -47,11 +47,12 @@ func (p *Plan) describe(ctx context.Context, g git) error {
 	subjects, subjectsErr := log(maxOutputBytes, "--max-count="+strconv.Itoa(maxCommits), "--format=%h %s (%an)")
 	changes, changesErr := log(maxOutputBytes, "--format=", "--numstat", merges)
 	patch, patchErr := log(maxReadBytes, "--reverse", "--patch", "--format=%ncommit %H%nAuthor: %an <%ae>%n%n%w(0,4,4)%B", merges)
-	if errors.Is(patchErr, errTooLong) {
-		patchErr = nil
+	cut := errors.Is(patchErr, errTooLong)
+	if cut { // the last line may end in half a secret, which redaction does not know
+		patch, patchErr = patch[:strings.LastIndexByte(patch, '\n')+1], nil
 	}
 	p.Commits, p.Files = listed(slices.Collect(strings.Lines(subjects)), count, maxCommits), sumChanges(changes)
-	p.Patch = shortened(patch, maxPatchChars)
+	p.Patch = shortened(patch, maxPatchChars, cut)
 	return errors.Join(subjectsErr, changesErr, patchErr)
 }
 
@@ -71,7 +72,7 @@ func (p *Plan) describeTip(ctx context.Context, g git) error {
 		if _, err := fmt.Sscanf(header, "object %s\ntype %s", &commit, &kind); err != nil {
 			return fmt.Errorf("the tag cannot be read: %w", err)
 		}
-		p.TagMessage = shortened(g.redact(ctx, message), maxPatchChars/4)
+		p.TagMessage = shortened(g.redact(ctx, message), maxPatchChars/4, false)
 	}
 	switch branch := strings.TrimPrefix(p.Ref, branches); {
 	case kind != "commit":
@@ -124,9 +125,10 @@ func listed(lines []string, total, limit int) string {
 	return strings.Join(lines, "\n")
 }
 
-func shortened(whole string, limit int) string {
+// shortened marks a text that is over limit, or was already cut when it was read.
+func shortened(whole string, limit int, cut bool) string {
 	whole = strings.TrimSpace(whole)
-	if shown := text.Clip(whole, limit); shown != whole {
+	if shown := text.Clip(whole, limit); cut || shown != whole {
 		return shown + "\n[the rest is pushed, and not shown]"
 	}
 	return whole
