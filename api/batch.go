@@ -76,6 +76,7 @@ type BatchEstimate struct {
 	Items          int    `json:"items"`
 	LikelyMicroUSD int64  `json:"likely_micro_usd" doc:"At four bytes a token, with a short answer and no reasoning."`
 	WorstMicroUSD  int64  `json:"worst_micro_usd" doc:"At a byte a token, with every reply at the output limit. Retries and tools other than read_document come on top."`
+	EarlierRunID   string `json:"earlier_run_id,omitempty" doc:"For a draft, the run of the latest batch with its agent, message, schema and source: the one that it resumes, or else would repeat."`
 }
 
 // ItemStatus says what has become of an item.

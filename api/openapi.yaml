@@ -730,6 +730,9 @@ components:
     BatchEstimate:
       additionalProperties: false
       properties:
+        earlier_run_id:
+          description: "For a draft, the run of the latest batch with its agent, message, schema and source: the one that it resumes, or else would repeat."
+          type: string
         items:
           format: int64
           type: integer
@@ -1372,6 +1375,7 @@ components:
           - encrypted
           - broken
           - unsupported
+          - empty
           - too_large
           type: string
         sha256:

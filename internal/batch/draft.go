@@ -11,6 +11,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/cadre/cadre/api"
@@ -45,6 +47,9 @@ func Create(tx *store.Tx, in intake.Intake, req api.BatchCreate, caller intake.C
 		if b.Resumes == "" {
 			return b, fault.Field(api.CodeNotFound, "resume", "no batch has been started with this agent, task, schema and source; correct them, or leave it out to start one")
 		}
+		if err := checkShared(tx.Reader, b); err != nil {
+			return b, err
+		}
 	}
 	stale, err := tx.DraftsBefore(tx.Now.Add(-draftLife))
 	for _, draftID := range stale {
@@ -54,6 +59,44 @@ func Create(tx *store.Tx, in intake.Intake, req api.BatchCreate, caller intake.C
 		err = errors.Join(err, tx.KeepFile(b.ID, fileID))
 	}
 	return b, errors.Join(err, tx.InsertBatch(b))
+}
+
+// checkShared refuses a draft whose shared documents are not those of the batch
+// that it resumes, since the table would mix answers to two questions.
+func checkShared(r *store.Reader, draft store.Batch) error {
+	earlier, err := r.Batch(draft.Resumes)
+	if err != nil {
+		return err
+	}
+	before, beforeErr := sharedDigests(r, earlier.Plan)
+	now, nowErr := sharedDigests(r, draft.Plan)
+	if err := errors.Join(beforeErr, nowErr); err != nil {
+		return err
+	}
+	for _, name := range union(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(now))) {
+		change := "has changed"
+		switch {
+		case before[name] == now[name]:
+			continue
+		case before[name] == "":
+			change = "is new"
+		case now[name] == "":
+			change = "is missing"
+		}
+		return fault.Field(api.CodeStateConflict, "resume",
+			"the shared document %q %s, so new answers would not match those of %s; give the documents that it had, or leave this out to do every item again", name, change, earlier.RunID)
+	}
+	return nil
+}
+
+// sharedDigests returns, by name, a digest of each document that every item gets.
+func sharedDigests(r *store.Reader, plan store.BatchPlan) (map[string]string, error) {
+	files, err := document.Find(r, plan.Files)
+	digests := map[string]string{}
+	for _, file := range files {
+		digests[file.Name] = cmp.Or(file.SHA256, file.ID)
+	}
+	return digests, err
 }
 
 func planOf(tx *store.Tx, in intake.Intake, req api.BatchCreate, caller intake.Caller) (plan store.BatchPlan, err error) {

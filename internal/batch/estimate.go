@@ -44,16 +44,30 @@ func Estimate(r *store.Reader, models agent.Models, b store.Batch) (estimate api
 	for _, file := range shared {
 		common = common.with(store.ItemSize{TextBytes: file.TextSize, Parts: file.Parts})
 	}
+	earlierRun, err := earlierRunOf(r, b)
+	if err != nil {
+		return estimate, err
+	}
 	sizes, err := r.SizesToRun(b.ID, b.Resumes)
 	prices, limit := m.Windows[spec.Window].Prices, min(cmp.Or(spec.MaxOutputTokens, m.DefaultOutputTokens), m.MaxOutputTokens)
 	answer := min(int64(answerTokens+fieldTokens*len(b.OutputFields)), limit)
-	estimate = api.BatchEstimate{Object: "batch_estimate", Model: m.ID, Items: len(sizes)}
+	estimate = api.BatchEstimate{Object: "batch_estimate", Model: m.ID, Items: len(sizes), EarlierRunID: earlierRun}
 	for _, size := range sizes {
 		likely, worst := common.with(size).cost(prices, answer, limit)
 		estimate.LikelyMicroUSD += min(likely, *spec.Budget.MaxTaskMicroUSD)
 		estimate.WorstMicroUSD += min(worst, *spec.Budget.MaxTaskMicroUSD)
 	}
 	return estimate, err
+}
+
+// earlierRunOf returns the run that a draft resumes or would repeat, or "".
+func earlierRunOf(r *store.Reader, b store.Batch) (string, error) {
+	latest, err := r.LatestBatch(b.Fingerprint)
+	if err != nil || latest == "" || b.RunID != "" {
+		return "", err
+	}
+	earlier, err := r.Batch(cmp.Or(b.Resumes, latest))
+	return earlier.RunID, err
 }
 
 // toolsSize measures the tools that an item's session is offered, but for those of MCP servers.

@@ -2,17 +2,19 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
 	"github.com/cadre/cadre/internal/cli/display"
 	"github.com/cadre/cadre/internal/text"
 )
 
 func (p *program) batchCommand() *cobra.Command {
-	return group("batch", "Find and export the tables of `run --each`", p.batchListCommand(), p.batchExportCommand())
+	return group("batch", "Find, export and cancel the batches of `run --each`", p.batchListCommand(), p.batchExportCommand(), p.batchCancelCommand())
 }
 
 var batchListing = listing[api.Batch]{
@@ -72,4 +74,25 @@ func (p *program) batchExportCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the `file` to write: .csv, .xlsx or .jsonl")
 	return cmd
+}
+
+func (p *program) batchCancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cancel RUN",
+		Short: "End a batch for good, and keep its table",
+		Args:  takes("RUN"),
+		RunE: p.connected(func(ctx context.Context, c *client.Client, args []string) error {
+			b, err := c.Batch(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			run, err := c.CancelRun(ctx, b.RunID)
+			if err == nil {
+				p.answer(run, func() {
+					p.out.Linef(display.Plain, "Cancelled %s, with %d of %s done.", run.ID, b.Counts.Done, display.Count(b.Counts.Total, "item"))
+				})
+			}
+			return err
+		}),
+	}
 }

@@ -109,13 +109,21 @@ func (p *program) launchBatch(ctx context.Context, c *client.Client, flags runFl
 	if flags.resume == "" {
 		limit = cmp.Or(limit, new(defaultBatchCap))
 	}
+	var earlier api.Run
+	if estimate.EarlierRunID != "" {
+		if earlier, err = c.Run(ctx, estimate.EarlierRunID); err != nil {
+			return none, err
+		}
+	}
 	summary := fmt.Sprintf("%s to do on %s: likely %s, at worst %s.",
 		display.Count(estimate.Items, "item"), estimate.Model, money.Format(estimate.LikelyMicroUSD), money.Format(estimate.WorstMicroUSD))
-	if limit != nil {
-		summary += " The run's cap is " + money.Format(*limit) + "."
-	}
-	if limit != nil && estimate.LikelyMicroUSD > *limit {
-		p.warnf("the likely cost is above the cap, at which the run pauses. --budget-usd raises it.")
+	if flags.resume != "" {
+		summary += p.weighCap(estimate, cmp.Or(limit, earlier.BudgetMicroUSD), earlier.ConsumedMicroUSD+earlier.HeldMicroUSD)
+	} else {
+		if err := p.checkRepeat(earlier, flags.each.estimate); err != nil {
+			return none, err
+		}
+		summary += p.weighCap(estimate, limit, 0)
 	}
 	if flags.each.estimate {
 		p.answer(estimate, func() { p.out.Prose(display.Plain, summary) })
@@ -126,6 +134,38 @@ func (p *program) launchBatch(ctx context.Context, c *client.Client, flags runFl
 		return none, err
 	}
 	return p.startBatch(ctx, c, draft.ID, limit)
+}
+
+// weighCap warns if what is left of a cap is unlikely to do, and returns a sentence on the cap.
+func (p *program) weighCap(estimate api.BatchEstimate, limit *int64, used int64) string {
+	if limit == nil {
+		return ""
+	}
+	if estimate.LikelyMicroUSD > *limit-used {
+		p.warnf("the likely cost would pass the cap, at which the run pauses. --budget-usd raises it.")
+	}
+	sentence := " The run's cap is " + money.Format(*limit)
+	if used > 0 {
+		sentence += ", of which " + money.Format(used) + " is used"
+	}
+	return sentence + "."
+}
+
+// checkRepeat speaks of an earlier run of the same command, if there is one. A new batch
+// would pay for its items again and hide it from --resume, so an unfinished one is not repeated.
+func (p *program) checkRepeat(earlier api.Run, onlyEstimate bool) error {
+	if earlier.Batch == nil || earlier.Status == api.RunCancelled {
+		return nil
+	}
+	counts := earlier.Batch.Counts
+	progress := fmt.Sprintf("%s has done %d of %s of this batch", earlier.ID, counts.Done, display.Count(counts.Total, "item"))
+	if counts.Pending+counts.Running > 0 && !onlyEstimate {
+		return fmt.Errorf("%s, and is unfinished: add --resume to continue it, or to start again, first end it with `%s`", progress, p.commandLine("batch", "cancel", earlier.ID))
+	}
+	if counts.Done > 0 {
+		p.warnf("%s. Without --resume, they are paid for again.", progress)
+	}
+	return nil
 }
 
 func (p *program) startBatch(ctx context.Context, c *client.Client, id string, limit *int64) (api.Batch, error) {
