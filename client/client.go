@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 )
 
 // DefaultRetries is how often a failed request is repeated, unless
@@ -27,6 +28,8 @@ type Client struct {
 	key     string
 	http    *http.Client
 	retries int
+	// maxDelay bounds the wait between two attempts, unless the server names one.
+	maxDelay time.Duration
 }
 
 // Option configures a [Client].
@@ -55,7 +58,7 @@ func New(baseURL, key string, options ...Option) (*Client, error) {
 	if root, versioned := strings.CutSuffix(baseURL, "/v1"); versioned {
 		return nil, fmt.Errorf("the base URL ends in /v1, which the client adds: use %s", root)
 	}
-	c := &Client{baseURL: baseURL, key: key, http: http.DefaultClient, retries: DefaultRetries}
+	c := &Client{baseURL: baseURL, key: key, http: http.DefaultClient, retries: DefaultRetries, maxDelay: longestDelay}
 	for _, option := range options {
 		option(c)
 	}

@@ -61,7 +61,7 @@ func get[T any](ctx context.Context, c *Client, path string, query url.Values) (
 func write[T any](ctx context.Context, c *Client, method, path string, body any) (T, error) {
 	req := request{method: method, path: path}
 	if body != nil {
-		encoded, err := json.Marshal(body)
+		encoded, err := marshalPlainly(body)
 		if err != nil {
 			var none T
 			return none, fmt.Errorf("encode the request: %w", err)
@@ -69,6 +69,15 @@ func write[T any](ctx context.Context, c *Client, method, path string, body any)
 		req.body, req.contentType = inMemory(encoded), "application/json"
 	}
 	return call[T](ctx, c, req)
+}
+
+// marshalPlainly leaves <, > and & as they are, since a model may read the JSON.
+func marshalPlainly(v any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
 // call sends req until it is answered, refused or out of retries.
@@ -184,7 +193,7 @@ func (c *Client) backOff(ctx context.Context, err error, failures int) error {
 	if failures >= c.retries || transient.retryAfter > longestDelay {
 		return transient.cause
 	}
-	delay := min(firstDelay<<min(failures, 10), longestDelay)
+	delay := min(firstDelay<<min(failures, 10), c.maxDelay)
 	delay = max(delay/2+rand.N(delay/2), transient.retryAfter)
 	select {
 	case <-time.After(delay):
