@@ -14,6 +14,6 @@ type CustomTool struct {
 // again changes nothing, and a different one is refused with state_conflict.
 type ToolResult struct {
 	ToolCallID string          `json:"tool_call_id" doc:"No two calls to custom tools share one."`
-	Output     json.RawMessage `json:"output" doc:"Text, or any other JSON value, of up to 1 MiB."`
+	Output     json.RawMessage `json:"output,omitempty" doc:"Text, or any other JSON value, of up to 1 MiB. Default: null."`
 	IsError    bool            `json:"is_error,omitempty" doc:"Tells the model that the call failed."`
 }

@@ -2385,9 +2385,7 @@ components:
           description: The calls of its sessions that wait for a person, or for a custom tool's result.
           items:
             $ref: "#/components/schemas/PendingAction"
-          type:
-          - array
-          - "null"
+          type: array
         quiet:
           description: Nothing is running, queued or about to start.
           type: boolean
@@ -2681,9 +2679,7 @@ components:
         pending_actions:
           items:
             $ref: "#/components/schemas/PendingAction"
-          type:
-          - array
-          - "null"
+          type: array
         result:
           description: Its last message. Lists leave it out.
           type: string
@@ -3034,13 +3030,12 @@ components:
           description: Tells the model that the call failed.
           type: boolean
         output:
-          description: Text, or any other JSON value, of up to 1 MiB.
+          description: "Text, or any other JSON value, of up to 1 MiB. Default: null."
         tool_call_id:
           description: No two calls to custom tools share one.
           type: string
       required:
       - tool_call_id
-      - output
       type: object
     ToolServer:
       additionalProperties: false
@@ -3118,7 +3113,7 @@ components:
         description:
           type: string
         events:
-          description: "Default: all of run.finished, person.needed, budget.hit, card.done, card.blocked and schedule.missed."
+          description: "Default: all of run.finished, person.needed, budget.hit, card.done, card.blocked and schedule.missed. tool.requested is sent only if listed."
           items:
             type: string
           type:

@@ -27,7 +27,7 @@ type Run struct {
 	BudgetMicroUSD   *int64          `json:"budget_micro_usd"`
 	ConsumedMicroUSD int64           `json:"consumed_micro_usd"`
 	HeldMicroUSD     int64           `json:"held_micro_usd"`
-	PendingActions   []PendingAction `json:"pending_actions" doc:"The calls of its sessions that wait for a person, or for a custom tool's result."`
+	PendingActions   []PendingAction `json:"pending_actions" nullable:"false" doc:"The calls of its sessions that wait for a person, or for a custom tool's result."`
 	Sessions         []RunSession    `json:"sessions" doc:"Oldest first. A batch lists only those that are unfinished."`
 	CreatedAt        time.Time       `json:"created_at"`
 }

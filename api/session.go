@@ -84,7 +84,7 @@ type Session struct {
 	TeamConsumedMicroUSD int64           `json:"team_consumed_micro_usd" doc:"Its own calls and its threads'."`
 	TokenUsage           TokenUsage      `json:"token_usage"`
 	ModelCalls           int64           `json:"model_calls"`
-	PendingActions       []PendingAction `json:"pending_actions"`
+	PendingActions       []PendingAction `json:"pending_actions" nullable:"false"`
 	OutputSchema         json.RawMessage `json:"output_schema"`
 	StructuredOutput     json.RawMessage `json:"structured_output"`
 	Result               string          `json:"result,omitempty" doc:"Its last message. Lists leave it out."`

@@ -16,6 +16,7 @@ const (
 	WebhookCardDone       WebhookEventType = "card.done"
 	WebhookCardBlocked    WebhookEventType = "card.blocked"
 	WebhookScheduleMissed WebhookEventType = "schedule.missed"
+	WebhookToolRequested  WebhookEventType = "tool.requested"
 	WebhookTest           WebhookEventType = "webhook.test"
 )
 
@@ -46,7 +47,7 @@ type WebhookCreate struct {
 	URL         string             `json:"url" writeOnly:"true"`
 	Description string             `json:"description,omitempty"`
 	Format      WebhookFormat      `json:"format,omitempty" enum:"json,slack" doc:"Default: json."`
-	Events      []WebhookEventType `json:"events,omitempty" doc:"Default: all of run.finished, person.needed, budget.hit, card.done, card.blocked and schedule.missed."`
+	Events      []WebhookEventType `json:"events,omitempty" doc:"Default: all of run.finished, person.needed, budget.hit, card.done, card.blocked and schedule.missed. tool.requested is sent only if listed."`
 }
 
 // WebhookUpdate changes the fields that are set.
@@ -104,7 +105,7 @@ type WebhookData struct {
 	ConsumedMicroUSD *int64 `json:"consumed_micro_usd,omitempty"`
 	BlockedCards     int    `json:"blocked_cards,omitempty"`
 
-	// Action is the call that waits for a person, and Cap the cap that was hit.
+	// Action is the call that waits for a person or a result, and Cap the cap that was hit.
 	Action *PendingAction `json:"action,omitempty"`
 	Cap    string         `json:"cap,omitempty"`
 	Card   *WebhookCard   `json:"card,omitempty"`

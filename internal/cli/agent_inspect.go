@@ -144,12 +144,21 @@ func (p *program) describeAgent(agent api.Agent) {
 		"Budget", describeBudget(agent.Budget),
 		"Team", describeTeam(agent.Multiagent),
 		"Skills", strings.Join(agent.Skills, ", "),
+		"Custom tools", describeCustomTools(agent.CustomTools),
 		"MCP servers", describeMCPServers(agent.MCPServers),
 		"Network", strings.Join(agent.Network.Allow, ", "),
 		"Repository", strings.TrimSpace(agent.Workspace.Git+" "+agent.Workspace.Ref),
 		"Schedules", describeTimes(agent.Schedules),
 		"System", excerpt(agent.System),
 	)
+}
+
+func describeCustomTools(tools []api.CustomTool) string {
+	names := make([]string, len(tools))
+	for i, tool := range tools {
+		names[i] = tool.Name
+	}
+	return strings.Join(names, ", ")
 }
 
 func describeMCPServers(servers []api.MCPServer) string {

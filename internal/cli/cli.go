@@ -115,6 +115,7 @@ func stopCode(reason api.StopReason) exitCode {
 		api.StopContextExhausted:   9,
 		api.StopAwaitingDelegation: 10,
 		api.StopAwaitingAnswer:     11,
+		api.StopAwaitingToolResult: 12,
 	}[reason], exitError)
 }
 

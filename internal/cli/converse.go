@@ -101,7 +101,7 @@ func (v *conversation) await(ctx context.Context) error {
 			v.show(ctx, state.run)
 			// The end of a half-typed message must not be taken for a verdict.
 			if v.terminal != nil && awaitsPerson(v.run) && !v.input.Drafting() {
-				return v.decide(ctx, v.run.PendingActions[0])
+				return v.decide(ctx, ask.First(v.run.PendingActions))
 			}
 		}
 	}

@@ -74,7 +74,7 @@ func (p *program) accompany(ctx context.Context, c *client.Client, runID string,
 			return run, err
 		}
 		view.Hide()
-		err = p.attend(ctx, c, terminal, run.PendingActions[0])
+		err = p.attend(ctx, c, terminal, ask.First(run.PendingActions))
 		if ctx.Err() != nil {
 			return run, ctx.Err()
 		}

@@ -24,12 +24,18 @@ func (p *program) attend(ctx context.Context, c *client.Client, terminal *ask.Te
 	defer release()
 	var err error
 	// An answer is sent under ctx, since its own success ends held.
-	if action.Kind == api.PendingQuestion {
+	switch action.Kind {
+	case api.PendingCustomTool:
+		var result api.ToolResult
+		if result, err = terminal.Result(held, action); err == nil {
+			_, err = c.SubmitToolResult(ctx, action.SessionID, result)
+		}
+	case api.PendingQuestion:
 		var answers api.Answers
 		if answers, err = terminal.Answer(held, action); err == nil {
 			_, err = c.AnswerQuestion(ctx, action.SessionID, answers)
 		}
-	} else {
+	default:
 		var verdict api.ToolConfirmation
 		if verdict, err = terminal.Confirm(held, action); err == nil {
 			_, err = c.ConfirmToolCall(ctx, action.SessionID, verdict)
@@ -68,12 +74,14 @@ func awaitsPerson(run api.Run) bool {
 
 // explainHeld is conclude for a run that awaits a person.
 func (p *program) explainHeld(run api.Run) error {
-	reason := api.StopAwaitingAnswer
+	reason, awaited := api.StopAwaitingAnswer, "a person"
 	if slices.ContainsFunc(run.PendingActions, func(a api.PendingAction) bool { return a.Kind == api.PendingTool }) {
 		reason = api.StopAwaitingApproval
+	} else if ask.First(run.PendingActions).Kind == api.PendingCustomTool {
+		reason, awaited = api.StopAwaitingToolResult, "a custom tool's result"
 	}
 	p.notes.Raw("\n")
-	p.notes.Linef(display.Yellow, "Stopped (%s), with %s waiting for a person.", reason, display.Count(len(run.PendingActions), "call"))
+	p.notes.Linef(display.Yellow, "Stopped (%s), with %s waiting for %s.", reason, display.Count(len(run.PendingActions), "call"), awaited)
 	p.describeHeld(p.notes, run.PendingActions)
 	p.notes.Line(display.Plain, "\nTo continue:")
 	p.suggest(p.commandLine("run", "--resume", run.ID))
@@ -90,12 +98,15 @@ func (p *program) describeHeld(screen *display.Screen, actions []api.PendingActi
 			screen.Line(display.Plain, purpose)
 			screen.Line(display.Cyan, "  "+display.RevealLine(p.commandLine(args...)))
 		}
-		if action.Kind == api.PendingQuestion {
+		switch action.Kind {
+		case api.PendingCustomTool:
+			offer("If no program answers it, to give its result:", "result", "TEXT")
+		case api.PendingQuestion:
 			offer("To answer it:", "answer", answerTemplate(ask.QuestionOf(action))...)
-			continue
+		default:
+			offer("To allow it:", "confirm", "--allow")
+			offer("To deny it:", "confirm", "--deny", "--reason", "TEXT")
 		}
-		offer("To allow it:", "confirm", "--allow")
-		offer("To deny it:", "confirm", "--deny", "--reason", "TEXT")
 	}
 }
 

@@ -16,7 +16,7 @@ func (p *program) sessionCommand() *cobra.Command {
 		p.sessionCreateCommand(), p.sessionRunCommand(), p.sessionGetCommand(), p.sessionListCommand(),
 		p.sessionThreadsCommand(), p.sessionEventsCommand(), p.sessionStreamCommand(),
 		p.sessionSendCommand(), p.sessionInterruptCommand(), p.sessionCancelCommand(), p.sessionBudgetCommand(),
-		p.sessionInboxCommand(), p.sessionConfirmCommand(), p.sessionAnswerCommand(), p.sessionFilesCommand())
+		p.sessionInboxCommand(), p.sessionConfirmCommand(), p.sessionAnswerCommand(), p.sessionResultCommand(), p.sessionFilesCommand())
 }
 
 // onSession returns a command that acts on one session, given as its argument

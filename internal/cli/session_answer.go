@@ -48,7 +48,7 @@ func (f *callFlags) complete(ctx context.Context, p *program, c *client.Client, 
 	held := slices.DeleteFunc(session.PendingActions, func(a api.PendingAction) bool {
 		return a.Kind != kind || f.threadID != "" && a.SessionID != f.threadID
 	})
-	noun := map[string]string{api.PendingTool: "held call", api.PendingQuestion: "question"}[kind]
+	noun := map[string]string{api.PendingTool: "held call", api.PendingQuestion: "question", api.PendingCustomTool: "custom tool call"}[kind]
 	switch len(held) {
 	case 0:
 		return fmt.Errorf("%s has no %s: `%s` lists all that waits", sessionID, noun, p.commandLine("session", "inbox"))

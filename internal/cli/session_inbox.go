@@ -16,8 +16,8 @@ import (
 func (p *program) sessionInboxCommand() *cobra.Command {
 	return withSessionFlag(&cobra.Command{
 		Use:   "inbox [SESSION]",
-		Short: "List the calls and questions that wait for a person",
-		Long:  "List the calls and questions that wait for a person, in all sessions or under one.\nOn a terminal, offer to answer them.",
+		Short: "List the calls that wait for a person, or for a custom tool's result",
+		Long:  "List the calls that wait for a person or for a custom tool's result, in all sessions or under one.\nOn a terminal, offer to answer them.",
 		Args:  takesUpTo(1),
 		RunE: p.connected(func(ctx context.Context, c *client.Client, args []string) error {
 			held, err := inbox(ctx, c, args)
@@ -66,7 +66,7 @@ func (p *program) offerToAnswer(ctx context.Context, c *client.Client, args []st
 		if err != nil || len(held) == 0 {
 			return err
 		}
-		if err := p.attend(ctx, c, terminal, held[0]); err != nil {
+		if err := p.attend(ctx, c, terminal, ask.First(held)); err != nil {
 			return err
 		}
 	}

@@ -117,7 +117,7 @@ func (p *program) watchLive(ctx context.Context, flags watchFlags, options watch
 func runWorthWatching(ctx context.Context, c *client.Client) (string, error) {
 	for _, filter := range []client.SessionFilter{
 		{Status: api.StatusRunning}, {Status: api.StatusQueued},
-		{StopReason: api.StopAwaitingApproval}, {StopReason: api.StopAwaitingAnswer}, {},
+		{StopReason: api.StopAwaitingApproval}, {StopReason: api.StopAwaitingAnswer}, {StopReason: api.StopAwaitingToolResult}, {},
 	} {
 		page, err := c.Sessions(filter).Page(ctx, 1, "")
 		if err != nil {

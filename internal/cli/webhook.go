@@ -11,7 +11,7 @@ import (
 	"github.com/cadre/cadre/internal/cli/display"
 )
 
-const eventUsage = "an `event`: run.finished, person.needed, budget.hit, card.done, card.blocked or schedule.missed (repeatable"
+const eventUsage = "an `event`: run.finished, person.needed, budget.hit, card.done, card.blocked, schedule.missed or tool.requested (repeatable"
 
 func (p *program) webhookCommand() *cobra.Command {
 	return group("webhook", "Be told when a run finishes or needs a person",
@@ -53,7 +53,7 @@ func (p *program) webhookCreateCommand() *cobra.Command {
 			return p.printWebhook(hook, err)
 		},
 	}
-	cmd.Flags().StringSliceVar(&events, "event", nil, eventUsage+"; default: all)")
+	cmd.Flags().StringSliceVar(&events, "event", nil, eventUsage+"; default: all but tool.requested)")
 	choiceVar(cmd, &create.Format, "format", "the form of its requests", string(api.WebhookJSON), string(api.WebhookSlack))
 	cmd.Flags().StringVar(&create.Description, "description", "", "the `text` that says what it is for")
 	cmd.Flags().StringVar(&variable, "from-env", "", "take the URL from this environment `variable`")

@@ -45,7 +45,7 @@ type Result struct {
 func NewResult(req api.ToolResult, redact func(string) string) (Result, error) {
 	switch size := len(req.Output); {
 	case size == 0:
-		return Result{}, fault.Invalid("output", `is required; give text or any JSON value, or "" for nothing`)
+		req.Output = json.RawMessage("null")
 	case size > maxResultBytes:
 		return Result{}, fault.Field(api.CodeTooLarge, "output", "is %d bytes; shorten it to %d", size, maxResultBytes)
 	}

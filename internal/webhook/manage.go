@@ -31,9 +31,11 @@ const (
 
 var (
 	everyWebhook = store.Cursor{Limit: maxWebhooks}
-	eventTypes   = []api.WebhookEventType{
+	// defaultEvents are those that a person would want to hear of.
+	defaultEvents = []api.WebhookEventType{
 		api.WebhookRunFinished, api.WebhookPersonNeeded, api.WebhookBudgetHit, api.WebhookCardDone, api.WebhookCardBlocked, api.WebhookScheduleMissed,
 	}
+	eventTypes = append(slices.Clone(defaultEvents), api.WebhookToolRequested)
 )
 
 // Outbox keeps the webhooks, and fills their deliveries.
@@ -56,7 +58,7 @@ func (o *Outbox) Load(r *store.Reader) error {
 // Create adds a webhook, and returns it with its secret.
 func (o *Outbox) Create(tx *store.Tx, req api.WebhookCreate) (api.Webhook, error) {
 	hook := store.Webhook{Webhook: api.Webhook{
-		ID: id.Webhook.New(), Object: "webhook", Format: cmp.Or(req.Format, api.WebhookJSON), Events: eventTypes, Enabled: true, CreatedAt: tx.Now,
+		ID: id.Webhook.New(), Object: "webhook", Format: cmp.Or(req.Format, api.WebhookJSON), Events: defaultEvents, Enabled: true, CreatedAt: tx.Now,
 	}}
 	target, err := parseURL(req.URL)
 	if err != nil {

@@ -54,8 +54,10 @@ func notice(r *store.Reader, effects *store.Effects) ([]news, error) {
 
 func distinct(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }
 
+var newsworthy = []api.EventType{api.EventToolConfirm, api.EventToolRequested, api.EventSessionIdle, api.EventBudgetExceeded}
+
 func (n *noticer) event(event store.TreeEvent) error {
-	if event.Type != api.EventToolConfirm && event.Type != api.EventSessionIdle && event.Type != api.EventBudgetExceeded {
+	if !slices.Contains(newsworthy, event.Type) {
 		return nil
 	}
 	var said struct {
@@ -76,6 +78,9 @@ func (n *noticer) event(event store.TreeEvent) error {
 		AgentName: s.AgentName, RunID: s.RunID, SessionID: s.ID, StopReason: s.StopReason, Message: s.Error,
 	}}
 	switch event.Type {
+	case api.EventToolRequested:
+		found.kind = api.WebhookToolRequested
+		fallthrough
 	case api.EventToolConfirm:
 		actions := session.OwnActions(s)
 		i := slices.IndexFunc(actions, func(action api.PendingAction) bool { return action.ToolCallID == said.CallID })

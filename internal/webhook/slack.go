@@ -72,7 +72,7 @@ func words(event api.WebhookEvent) (headline, quote, command string) {
 	switch event.Type {
 	case api.WebhookRunFinished:
 		return finishWords(who, d), paragraphs(d.Message, d.Result), ""
-	case api.WebhookPersonNeeded:
+	case api.WebhookPersonNeeded, api.WebhookToolRequested:
 		if d.Action == nil {
 			return who + " is stuck", d.Message, ""
 		}
@@ -117,6 +117,8 @@ func actionWords(action api.PendingAction) (predicate, quote string) {
 	switch {
 	case action.Kind == api.PendingQuestion:
 		return " has a question", args.Prompt
+	case action.Kind == api.PendingCustomTool:
+		return " waits for the result of a custom tool", paragraphs(action.Name, string(action.Args))
 	case action.Name == agent.ToolGitPush:
 		return " needs approval to push", paragraphs(args.Effect, args.Repository, args.Commits)
 	case action.Name == agent.ToolBash:

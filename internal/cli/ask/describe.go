@@ -5,6 +5,7 @@ package ask
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/cadre/cadre/api"
@@ -45,6 +46,12 @@ func (f Field) String() string {
 	return text
 }
 
+// First returns the action to put to a person, of some that wait. A custom
+// tool's call comes last, since a program is expected to answer it.
+func First(actions []api.PendingAction) api.PendingAction {
+	return actions[max(slices.IndexFunc(actions, func(a api.PendingAction) bool { return a.Kind != api.PendingCustomTool }), 0)]
+}
+
 // Describe writes who waits and for what, with nothing cut or hidden. It returns
 // the number of lines that it wrote.
 func Describe(screen *display.Screen, action api.PendingAction) (lines int) {
@@ -62,7 +69,11 @@ func Describe(screen *display.Screen, action api.PendingAction) (lines int) {
 		}
 		return lines
 	}
-	heading(" wants to call " + action.Name)
+	if action.Kind == api.PendingCustomTool {
+		heading(" waits for the result of " + action.Name)
+	} else {
+		heading(" wants to call " + action.Name)
+	}
 	for _, arg := range Arguments(action.Args) {
 		screen.Line(display.Cyan, "  "+display.RevealLine(arg.Name)+":")
 		lines += 1 + screen.Quote(arg.Value)

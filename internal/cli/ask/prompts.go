@@ -39,6 +39,21 @@ func (t *Terminal) Answer(ctx context.Context, action api.PendingAction) (api.An
 	return api.Answers{ToolCallID: action.ToolCallID, ThreadID: action.SessionID, Answers: encoded}, err
 }
 
+// ResultAdvice goes with the prompt for a custom tool's result.
+const ResultAdvice = "This is a custom tool. Wait for the program that runs it, or type a result in its place."
+
+// Result shows a custom tool's call and takes its result as text.
+func (t *Terminal) Result(ctx context.Context, action api.PendingAction) (api.ToolResult, error) {
+	t.describe(action)
+	t.screen.Prose(display.Faint, ResultAdvice)
+	text, err := t.readField(ctx, Field{Name: "Result"})
+	if err != nil {
+		return api.ToolResult{}, err
+	}
+	encoded, err := json.Marshal(text)
+	return api.ToolResult{ToolCallID: action.ToolCallID, Output: encoded}, err
+}
+
 // Agree asks a question whose default answer is no.
 func (t *Terminal) Agree(ctx context.Context, question string) (bool, error) {
 	reply, err := t.readLine(ctx, question+" [y/N]")

@@ -29,6 +29,7 @@ const (
 	finished      state = "finished"
 	needsApproval state = "needs_approval"
 	needsAnswer   state = "needs_answer"
+	needsResult   state = "needs_tool_result"
 	needsBudget   state = "needs_budget"
 	paused        state = "paused"
 	stopped       state = "stopped"
@@ -45,10 +46,12 @@ func stateOf(run api.Run) state {
 		return paused
 	case slices.ContainsFunc(run.PendingActions, func(a api.PendingAction) bool { return a.Kind == api.PendingTool }):
 		return needsApproval
-	case len(run.PendingActions) > 0:
+	case slices.ContainsFunc(run.PendingActions, func(a api.PendingAction) bool { return a.Kind == api.PendingQuestion }):
 		return needsAnswer
 	case !run.Quiet:
 		return working
+	case len(run.PendingActions) > 0:
+		return needsResult
 	case run.StopReason == api.StopBudgetPaused:
 		return needsBudget
 	default:
@@ -63,6 +66,8 @@ var advice = map[state]string{
 		"Then wait_for_run waits for their decision.",
 	needsAnswer: "Answer with send_message and the question's id as question_id, asking the person first unless you know the answer. " +
 		"Or they can answer with the command in for_person.",
+	needsResult: "A custom tool's call waits for the program that runs the tool. Call wait_for_run again. If it still waits then, " +
+		"tell the person: they can start that program, or give the result with the command in for_person.",
 	needsBudget: "The run spends nothing more, and has lost no work. Only the person can raise a cap: tell them what was spent, and give them " +
 		"the commands in for_person. Do not start another run to get round the cap.",
 	paused:    "The person paused the run, and only they can resume it, with the command in for_person.",
@@ -72,7 +77,7 @@ var advice = map[state]string{
 
 type runReport struct {
 	RunID     string   `json:"run_id"`
-	State     state    `json:"state" jsonschema:"working, finished, needs_approval, needs_answer, needs_budget, paused, stopped or cancelled."`
+	State     state    `json:"state" jsonschema:"working, finished, needs_approval, needs_answer, needs_tool_result, needs_budget, paused, stopped or cancelled."`
 	Reason    string   `json:"reason,omitempty" jsonschema:"Why it stopped short."`
 	Next      string   `json:"next" jsonschema:"What to do next."`
 	ForPerson []string `json:"for_person,omitempty" jsonschema:"Commands for the person to run in a terminal, in order. Never run them yourself."`
@@ -107,7 +112,7 @@ func (s *server) report(ctx context.Context, c call, run api.Run, resultOffset i
 	case finished:
 		r.noteSessions(run)
 		err = r.readResult(ctx, c, run, resultOffset)
-	case needsApproval, needsAnswer:
+	case needsApproval, needsAnswer, needsResult:
 		r.ForPerson = []string{s.Command("watch", run.ID)}
 		for _, action := range run.PendingActions[:min(len(run.PendingActions), listedItems)] {
 			r.Held = append(r.Held, describeHeld(action))

@@ -102,7 +102,7 @@ func (s *server) hasNews(run api.Run) bool {
 // needOf identifies what a run needs of a person, and is "" if that is nothing.
 func needOf(run api.Run) string {
 	switch state := stateOf(run); state {
-	case needsApproval, needsAnswer:
+	case needsApproval, needsAnswer, needsResult:
 		held, _ := json.Marshal(run.PendingActions) // they were decoded from JSON
 		return string(held)
 	case needsBudget, paused:

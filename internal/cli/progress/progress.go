@@ -69,6 +69,8 @@ func state(s api.RunSession) (phase, string) {
 			return waiting, "waiting for an answer"
 		}
 		return troubled, "waiting for an answer"
+	case api.StopAwaitingToolResult:
+		return waiting, "waiting for a tool result"
 	case api.StopBudgetPaused:
 		return troubled, "at a cap"
 	case api.StopError:
@@ -89,7 +91,7 @@ func subject(s api.RunSession) string {
 // trouble is what to append about a session's failure or retry. A cap, a pause
 // or a held call is explained once, outside the view.
 func trouble(s api.RunSession) string {
-	explained := []api.StopReason{api.StopBudgetPaused, api.StopInterrupted, api.StopAwaitingApproval, api.StopAwaitingAnswer}
+	explained := []api.StopReason{api.StopBudgetPaused, api.StopInterrupted, api.StopAwaitingApproval, api.StopAwaitingAnswer, api.StopAwaitingToolResult}
 	if s.Error == "" || slices.Contains(explained, s.StopReason) {
 		return ""
 	}

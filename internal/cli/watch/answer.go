@@ -13,11 +13,13 @@ import (
 	"github.com/cadre/cadre/internal/cli/progress"
 )
 
-// need is something that only a person can settle: a held call, or else a cap.
+// need is something that a person can settle: a held call, or else a cap.
 type need struct {
 	session api.RunSession
 	held    *api.PendingAction
 }
+
+func (n need) isResult() bool { return n.held != nil && n.held.Kind == api.PendingCustomTool }
 
 func (n need) String() string {
 	switch {
@@ -25,6 +27,8 @@ func (n need) String() string {
 		return progress.Name(n.session) + " is at a cap"
 	case n.held.Kind == api.PendingQuestion:
 		return progress.Name(n.session) + " has a question"
+	case n.isResult():
+		return progress.Name(n.session) + " waits for the result of " + display.RevealLine(n.held.Name)
 	default:
 		return progress.Name(n.session) + " wants to call " + display.RevealLine(n.held.Name)
 	}
@@ -35,8 +39,13 @@ func (m *model) needs() (needs []need) {
 	if m.Run.Status == api.RunCancelled {
 		return nil
 	}
+	var results []need // which a program is expected to give, so they come last
 	for _, action := range m.Run.PendingActions {
-		if s, found := m.session(action.SessionID); found && !m.hasSettled(s, action) {
+		switch s, found := m.session(action.SessionID); {
+		case !found || m.hasSettled(s, action):
+		case action.Kind == api.PendingCustomTool:
+			results = append(results, need{s, &action})
+		default:
 			needs = append(needs, need{s, &action})
 		}
 	}
@@ -46,6 +55,10 @@ func (m *model) needs() (needs []need) {
 			needs = append(needs, need{session: s})
 		}
 	}
+	return append(m.selectedFirst(needs), m.selectedFirst(results)...)
+}
+
+func (m *model) selectedFirst(needs []need) []need {
 	others := slices.DeleteFunc(slices.Clone(needs), func(n need) bool { return n.session.ID == m.Selected })
 	needs = slices.DeleteFunc(needs, func(n need) bool { return n.session.ID != m.Selected })
 	if m.Alone {
@@ -82,6 +95,8 @@ func (m *model) answer() tea.Cmd {
 		return tea.Batch(reading, m.perform(m.explainCap(m.Run, first.session)))
 	case first.held.Kind == api.PendingQuestion:
 		m.open(m.questionForm(first))
+	case first.isResult():
+		m.open(m.resultForm(first))
 	default:
 		m.open(m.approvalForm(first))
 	}
@@ -136,6 +151,24 @@ func (m *model) questionForm(n need) *form {
 	} else {
 		f.prompt = fieldPrompt([]ask.Field{{Name: "Answer"}}, map[string]string{}, func(values map[string]string) request { return send(values["Answer"]) })
 	}
+	return f
+}
+
+func (m *model) resultForm(n need) *form {
+	action := *n.held
+	f := &form{title: "Tool result", settles: &n, page: func(s *display.Screen) {
+		ask.Describe(s, action)
+		s.Prose(display.Faint, "\n"+ask.ResultAdvice)
+	}}
+	f.prompt = fieldPrompt([]ask.Field{{Name: "Result"}}, map[string]string{}, func(values map[string]string) request {
+		return func(ctx context.Context) outcome {
+			encoded, err := json.Marshal(values["Result"])
+			if err == nil {
+				_, err = m.Client.SubmitToolResult(ctx, action.SessionID, api.ToolResult{ToolCallID: action.ToolCallID, Output: encoded})
+			}
+			return outcome{done: "Result given.", err: err}
+		}
+	})
 	return f
 }
 

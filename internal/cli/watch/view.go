@@ -52,6 +52,8 @@ func (m *model) header() string {
 		status = display.Cell{Text: string(run.Status), Style: display.Yellow}
 	case run.StopReason == api.StopEndTurn:
 		status = display.Cell{Text: "finished", Style: display.Green}
+	case run.Quiet && len(m.needs()) > 0 && m.needs()[0].isResult():
+		status = display.Cell{Text: "waiting for a tool result", Style: display.Yellow}
 	case run.Quiet && len(m.needs()) > 0:
 		status = display.Cell{Text: "waiting for you", Style: display.Yellow}
 	case run.Quiet:

@@ -9,7 +9,7 @@ import { markdown } from "./markdown.js";
 import { badge, fields, stateOf, when } from "./ui.js";
 
 /** @typedef {import("../lib/log.js").Log} Log */
-/** @typedef {{event: LogEvent, args?: any, ended?: LogEvent, threadID?: string, asked?: boolean, verdict?: string}} Item */
+/** @typedef {{event: LogEvent, args?: any, ended?: LogEvent, threadID?: string, asked?: boolean, requested?: boolean, verdict?: string}} Item */
 
 /** The arguments that best say what a call does. */
 const TELLING = ["command", "path", "pattern", "url", "agent", "definition", "op", "title", "files", "prompt", "question", "query"];
@@ -36,6 +36,7 @@ function itemsOf(events) {
     else if (type === "tool.completed") call.ended = event;
     else if (type === "thread.created") call.threadID = data.thread_id;
     else if (type === "tool.confirm") call.asked = true;
+    else if (type === "tool.requested") call.requested = true;
     else if (type === "tool.confirm.resolved") call.verdict = data.decision === "allow" ? "allowed" : "denied";
   }
   return items;
@@ -92,8 +93,9 @@ export function transcript(log) {
    * @param {Item} item
    * @param {Run} run
    */
-  function toolCall({ event, args, ended, threadID, asked, verdict }, run) {
-    const outcome = ended?.data.is_error ? "failed" : !ended && asked && !verdict ? "waits for you" : ended ? "" : "…";
+  function toolCall({ event, args, ended, threadID, asked, requested, verdict }, run) {
+    const waiting = requested ? "waits for its result" : asked && !verdict ? "waits for you" : "…";
+    const outcome = ended?.data.is_error ? "failed" : ended ? "" : waiting;
     const summary = [h("code", null, event.data.name), h("span.gist", null, gist(args)), h("span.outcome", { class: ended?.data.is_error && "bad" }, verdict === "denied" ? verdict : outcome || verdict)];
     return h("li.call", { key: event.seq },
       fold(`call${event.seq}`, summary, () => [args !== undefined && fields(args), ended && [h("h3", null, "Result"), fields(ended.data.output)]]),

@@ -6,7 +6,7 @@ import { go, query, withQuery } from "../lib/router.js";
 import { percent, stateOf } from "./ui.js";
 
 const ROWS = 200;
-const WAITS = new Set(["awaiting_delegation", "awaiting_approval", "awaiting_answer", "awaiting_input", "budget_paused"]);
+const WAITS = new Set(["awaiting_delegation", "awaiting_approval", "awaiting_answer", "awaiting_tool_result", "awaiting_input", "budget_paused"]);
 
 /**
  * Puts each session after its owner, or the one that handed it its work.

@@ -76,6 +76,7 @@ const STATES = {
   awaiting_delegation: { label: "Waiting for agents", tone: "idle" },
   awaiting_approval: { label: "Needs approval", tone: "warn" },
   awaiting_answer: { label: "Needs an answer", tone: "warn" },
+  awaiting_tool_result: { label: "Waiting for a tool result", tone: "idle" },
   awaiting_input: { label: "Needs a person", tone: "warn" },
   budget_paused: { label: "Out of budget", tone: "warn" },
   interrupted: { label: "Interrupted", tone: "idle" },

@@ -30,7 +30,28 @@ const sessionLink = ({ session_id, run_id, title }) =>
  * @param {HeldCall} call
  * @param {Done} done
  */
-export const heldCall = (call, done) => (call.kind === "question" ? question : approval)(call, `${call.session_id}/${call.tool_call_id}`, done);
+export function heldCall(call, done) {
+  const draw = { question, custom_tool: toolResult }[call.kind] ?? approval;
+  return draw(call, `${call.session_id}/${call.tool_call_id}`, done);
+}
+
+/**
+ * @param {HeldCall} call
+ * @param {string} key
+ * @param {Done} done
+ */
+function toolResult(call, key, done) {
+  const title = [call.agent_name, " waits for the result of ", h("code", null, reveal(call.name))];
+  const detail = [fields(call.args, reveal), h("p.muted", null, "The program that runs this tool answers it. If that is not running, you can answer in its place.")];
+  return entry({ key, kind: "Custom tool", title, link: sessionLink(call) }, detail, form(key, async ({ text }) => {
+    await change("POST", url`/v1/sessions/${call.session_id}/tool_results`, { tool_call_id: call.tool_call_id, output: text("output"), is_error: Boolean(text("failed")) });
+    await done();
+  }, null, [
+    h("textarea", { name: "output", rows: 1, required: true, placeholder: "The result", "aria-label": "The result" }),
+    h("button", { name: "failed", value: "yes" }, "Send as an error"),
+    h("button.primary", null, "Send result"),
+  ]));
+}
 
 /**
  * @param {HeldCall} call
