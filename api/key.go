@@ -11,6 +11,7 @@ const (
 	ScopeAgentsWrite   Scope = "agents:write"
 	ScopeSessionsRead  Scope = "sessions:read"
 	ScopeSessionsWrite Scope = "sessions:write"
+	ScopeMetricsRead   Scope = "metrics:read"
 	ScopeAdmin         Scope = "admin"
 )
 

@@ -21,7 +21,8 @@ const maxNameChars = 100
 
 // Scopes lists every scope.
 var Scopes = []string{
-	string(api.ScopeAgentsRead), string(api.ScopeAgentsWrite), string(api.ScopeSessionsRead), string(api.ScopeSessionsWrite), string(api.ScopeAdmin),
+	string(api.ScopeAgentsRead), string(api.ScopeAgentsWrite), string(api.ScopeSessionsRead), string(api.ScopeSessionsWrite),
+	string(api.ScopeMetricsRead), string(api.ScopeAdmin),
 }
 
 // Hash is what is stored of a secret. Secrets are random, so a fast hash is enough.

@@ -32,6 +32,7 @@ import (
 	"github.com/cadre/cadre/internal/server"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/telemetry"
 	"github.com/cadre/cadre/internal/tool"
 	"github.com/cadre/cadre/internal/webhook"
 )
@@ -61,6 +62,7 @@ type App struct {
 	reach  reach
 	driver machine.Driver
 	sender *webhook.Sender
+	watch  *telemetry.Telemetry
 }
 
 // Open takes the data folder, repairs what a crash left there, and starts work.
@@ -78,10 +80,6 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := db.Write(ctx, reconcile); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-
 	boards := board.Keeper{Tick: cfg.Board.Tick}
 	servers, err := newReach(db, cfg, o)
 	if err != nil {
@@ -92,8 +90,15 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	// Telemetry starts before the repair, so that it counts the calls that a crash has lost.
+	watch := telemetry.Start(telemetry.Options{DB: db, Models: models, Logger: logger, Getenv: o.Getenv, Redact: outside.Redact})
+	if err := db.Write(ctx, reconcile); err != nil {
+		watch.Close()
+		return nil, errors.Join(err, db.Close())
+	}
 	outbox, sender, err := newWebhooks(ctx, db, cfg, servers, clk, logger)
 	if err != nil {
+		watch.Close()
 		return nil, errors.Join(err, db.Close())
 	}
 	runs := intake.Intake{Models: models, Fleet: outside.Fleet, StoragePerGiB: cfg.Prices.StoragePerGiB}
@@ -105,7 +110,7 @@ func Open(ctx context.Context, o Options) (*App, error) {
 		Tools:   tool.Runner{Desk: desk, Boards: boards, Price: cfg.Prices.ToolCall, AskBash: askBash},
 		Retries: cfg.Retries, MaxSteps: cfg.Limits.MaxSteps, OnDelta: hub.Delta,
 	}
-	a := &App{db: db, driver: outside.Fleet.Driver, reach: servers, sender: sender}
+	a := &App{db: db, driver: outside.Fleet.Driver, reach: servers, sender: sender, watch: watch}
 	a.engine = engine.New(engine.Options{
 		DB: db, Clock: clk, Logger: logger, Advance: notingFullDisk(logger, loop.Advance), Fire: fire(boards, newSchedules(runs, outbox)),
 		Workers: cfg.Limits.RunningSessions, OnDemand: o.OnDemand,
@@ -113,7 +118,7 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	a.server = server.New(server.Options{
 		DB: db, Engine: a.engine, Hub: hub, Catalog: models, Desk: desk, Boards: boards, Outside: outside, Clock: clk, Logger: logger,
 		Agents: registry.Registry{Models: models, Boards: boards, CheckTools: outside.Check},
-		Intake: runs, Outbox: outbox,
+		Intake: runs, Outbox: outbox, Metrics: watch.Metrics(),
 		Vault: servers.vault, AdminKey: o.AdminKey, RequestsPerMinute: cfg.Limits.RequestsPerMinute,
 	})
 	a.front = console.New(console.Options{API: a.server, DB: db, Clock: clk, AdminKey: o.AdminKey, PublicURL: cfg.PublicURL})
@@ -157,7 +162,7 @@ func reconcile(tx *store.Tx) error {
 }
 
 // Handler serves the HTTP API and the web console.
-func (a *App) Handler() http.Handler { return a.front }
+func (a *App) Handler() http.Handler { return a.watch.Watch(a.front) }
 
 // ConsoleLink returns the path of a link that signs in to the console once, and opens a page.
 func (a *App) ConsoleLink(page string) string { return a.front.Link(page) }
@@ -185,6 +190,7 @@ func (a *App) Close(ctx context.Context) error {
 	if vms, ok := a.driver.(*microvm.Driver); ok {
 		vms.Close()
 	}
+	a.watch.Close()
 	a.reach.close()
 	return a.db.Close()
 }

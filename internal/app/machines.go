@@ -21,6 +21,7 @@ import (
 	"github.com/cadre/cadre/internal/repository"
 	"github.com/cadre/cadre/internal/server"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/telemetry/otlp"
 	"github.com/cadre/cadre/internal/tool"
 )
 
@@ -48,7 +49,7 @@ func newOutside(db *store.DB, cfg *config.Config, o Options, models *catalog.Cat
 		newDriver = func(options machine.Options) machine.Driver { return newVMs(db, cfg, o, dataDir).Driver(options) }
 	}
 	driver := newDriver(machine.Options{
-		Env: cfg.Machine.Env, Mounts: cfg.Machine.Mounts, Hidden: hidden, SecretEnv: keyNames,
+		Env: cfg.Machine.Env, Mounts: cfg.Machine.Mounts, Hidden: hidden, SecretEnv: slices.Concat(keyNames, otlp.SecretVariables),
 		MemoryBytes: cfg.Machine.MemoryBytes, Processes: cfg.Machine.Processes, Environ: os.Environ(), Dial: r.guard.DialContext,
 		// Without its credential the request goes as the command wrote it, and its server says why it fails.
 		Authorize: func(req *http.Request) { _ = r.vault.Authorize(req) },

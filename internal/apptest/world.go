@@ -3,9 +3,11 @@
 package apptest
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -62,6 +64,9 @@ type Options struct {
 	ExpectedLog string
 	// DataDir replaces a fresh data folder.
 	DataDir string
+	// Env holds more variables, and Log takes every line of the log, as JSON.
+	Env map[string]string
+	Log io.Writer
 }
 
 // World is one Cadre with its model. When the test ends, it fails the test if
@@ -78,6 +83,8 @@ type World struct {
 	DataDir string
 
 	expectedLog string
+	env         map[string]string
+	log         io.Writer
 	app         atomic.Pointer[app.App]
 }
 
@@ -86,7 +93,7 @@ func New(t testing.TB, script scripted.Script, options Options) *World {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
-	w := &World{T: t, Ctx: ctx, Model: scripted.New(script), DataDir: options.DataDir, expectedLog: options.ExpectedLog}
+	w := &World{T: t, Ctx: ctx, Model: scripted.New(script), DataDir: options.DataDir, expectedLog: options.ExpectedLog, env: options.Env, log: options.Log}
 	if w.DataDir == "" {
 		w.DataDir = t.TempDir()
 	}
@@ -135,9 +142,12 @@ func (w *World) open() {
 	options := app.Options{
 		DataDir: w.DataDir, Config: w.Config, AdminKey: AdminKey,
 		Getenv: func(name string) string {
-			return map[string]string{"LAB_KEY": ProviderKey, vault.KeyEnv: vaultKey}[name]
+			return cmp.Or(w.env[name], map[string]string{"LAB_KEY": ProviderKey, vault.KeyEnv: vaultKey}[name])
 		},
 		Logger: slog.New(slog.NewTextHandler(failOnWrite{w}, &slog.HandlerOptions{Level: slog.LevelError})),
+	}
+	if w.log != nil {
+		options.Logger = slog.New(slog.NewMultiHandler(options.Logger.Handler(), slog.NewJSONHandler(w.log, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	}
 	if w.Clock != nil {
 		options.Clock = w.Clock

@@ -43,7 +43,7 @@ func (p *program) keyCreateCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&name, "name", "", "a `name` that says what the key is for")
-	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "a `right`: agents:read, agents:write, sessions:read, sessions:write or admin (repeatable)")
+	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "a `right`: agents:read, agents:write, sessions:read, sessions:write, metrics:read or admin (repeatable)")
 	return cmd
 }
 

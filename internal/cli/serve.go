@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"log/slog"
 	"net"
 
 	"github.com/spf13/cobra"
@@ -12,6 +11,7 @@ import (
 
 func (p *program) serveCommand() *cobra.Command {
 	var listen, databaseURL string
+	var logs logFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the HTTP API and the web console, and run work in the background",
@@ -27,15 +27,20 @@ func (p *program) serveCommand() *cobra.Command {
 			if databaseURL != "" {
 				return errors.New("--database-url: PostgreSQL is not served by this version; leave the flag out to use the embedded store in --data")
 			}
+			logger, err := logs.logger(p)
+			if err != nil {
+				return err
+			}
 			folder, err := p.dataFolder()
 			if err != nil {
 				return err
 			}
-			folder.Logger = slog.New(slog.NewTextHandler(p.stderr, nil))
+			folder.Logger = logger
 			return folder.Serve(cmd.Context(), listen)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", host.DefaultListen, "the `address` to listen on")
 	cmd.Flags().StringVar(&databaseURL, "database-url", "", "a PostgreSQL `URL` (not served by this version)")
+	logs.register(cmd)
 	return cmd
 }

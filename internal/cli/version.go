@@ -2,11 +2,11 @@ package cli
 
 import (
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cadre/cadre/internal/cli/display"
+	release "github.com/cadre/cadre/internal/version"
 )
 
 type version struct {
@@ -15,13 +15,8 @@ type version struct {
 	Platform string `json:"platform"`
 }
 
-// buildVersion reads the version that the go command stamped on this binary.
 func buildVersion() version {
-	v := version{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		v.Version = info.Main.Version
-	}
-	return v
+	return version{Version: release.String(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 }
 
 func (p *program) versionCommand() *cobra.Command {

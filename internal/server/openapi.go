@@ -39,6 +39,8 @@ func (rt route) operation(schemas huma.Registry) *huma.Operation {
 	success := &huma.Response{Description: "Success.", Content: bytes}
 	if rt.stream {
 		success = &huma.Response{Description: "Server-sent events. The schema is that of each frame's data.", Content: content("text/event-stream", rt.out)}
+	} else if rt.textOut {
+		success.Content = content("text/plain", reflect.TypeFor[string]())
 	} else if !rt.rawOut {
 		success.Content = content("application/json", rt.out)
 	}

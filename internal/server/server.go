@@ -45,6 +45,7 @@ type Options struct {
 	Outbox  *webhook.Outbox
 	Clock   clock.Clock
 	Logger  *slog.Logger
+	Metrics http.Handler
 	// AdminKey is accepted beside the stored keys, unless it is empty.
 	AdminKey          string
 	RequestsPerMinute int
