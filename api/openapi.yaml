@@ -1531,6 +1531,7 @@ components:
             - agents:write
             - sessions:read
             - sessions:write
+            - metrics:read
             - admin
             type: string
           type:
@@ -1558,6 +1559,7 @@ components:
             - agents:write
             - sessions:read
             - sessions:write
+            - metrics:read
             - admin
             type: string
           type:
@@ -3246,6 +3248,26 @@ paths:
                 $ref: "#/components/schemas/ErrorBody"
           description: An error.
       summary: Check that the process is alive
+  /metrics:
+    get:
+      operationId: getMetrics
+      responses:
+        "200":
+          content:
+            text/plain:
+              schema:
+                type: string
+          description: Success.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorBody"
+          description: An error.
+      security:
+      - key:
+        - metrics:read
+      summary: Get metrics, for Prometheus
   /readyz:
     get:
       operationId: getReadiness
