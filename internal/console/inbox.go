@@ -43,6 +43,8 @@ type pause struct {
 	RunID     string `json:"run_id"`
 	AgentName string `json:"agent_name"`
 	Title     string `json:"title"`
+	// RunIDs are all the runs that the cap holds up.
+	RunIDs []string `json:"run_ids"`
 }
 
 type stuckCard struct {
@@ -89,7 +91,10 @@ func pauses(db *store.Reader) ([]pause, error) {
 		if p.HolderID, p.Cap, err = capOf(db, &s); err != nil {
 			return nil, err
 		}
-		if len(found) < maxWaiting && !slices.ContainsFunc(found, func(other pause) bool { return other.Param == p.Param && other.HolderID == p.HolderID }) {
+		if i := slices.IndexFunc(found, func(other pause) bool { return other.Param == p.Param && other.HolderID == p.HolderID }); i >= 0 {
+			found[i].RunIDs = append(found[i].RunIDs, s.RunID)
+		} else if len(found) < maxWaiting {
+			p.RunIDs = []string{s.RunID}
 			found = append(found, p)
 		}
 	}

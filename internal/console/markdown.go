@@ -21,6 +21,8 @@ import (
 const (
 	maxMarkdownBytes = 32 << 10
 	maxMarkdownDepth = 24
+	// maxTableCells bounds the widest line times the lines, since the parser pads every row to its header.
+	maxTableCells = 20_000
 	// maxMarkdownTexts is how many one request may hold.
 	maxMarkdownTexts = 50
 )
@@ -59,7 +61,7 @@ func (c *Console) markdown(w http.ResponseWriter, r *http.Request) (any, error) 
 
 // render returns nil for a text that is past the limits.
 func render(source string) *element {
-	if len(source) > maxMarkdownBytes {
+	if len(source) > maxMarkdownBytes || mostCells(source) > maxTableCells {
 		return nil
 	}
 	r := renderer{source: []byte(source)}
@@ -68,6 +70,14 @@ func render(source string) *element {
 		return nil
 	}
 	return tree
+}
+
+func mostCells(source string) int {
+	widest, lines := 0, 0
+	for line := range strings.Lines(source) {
+		widest, lines = max(widest, strings.Count(line, "|")), lines+1
+	}
+	return widest * lines
 }
 
 type renderer struct {

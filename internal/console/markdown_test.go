@@ -44,7 +44,10 @@ func TestMarkdown(t *testing.T) {
 }
 
 func TestMarkdownPastTheLimitsIsLeftAsWritten(t *testing.T) {
-	for _, source := range []string{strings.Repeat("a", maxMarkdownBytes+1), strings.Repeat("> ", maxMarkdownDepth+1) + "a"} {
+	for _, source := range []string{
+		strings.Repeat("a", maxMarkdownBytes+1), strings.Repeat("> ", maxMarkdownDepth+1) + "a",
+		strings.Repeat("|a", 400) + "\n" + strings.Repeat("|-", 400) + strings.Repeat("\na", 800),
+	} {
 		if render(source) != nil {
 			t.Errorf("%.20q… was rendered", source)
 		}

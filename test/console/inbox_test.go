@@ -5,6 +5,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/model/scripted"
 )
 
@@ -111,6 +112,7 @@ func TestAPeriodCapIsRaisedInPlaceOnceForAllItsSessions(t *testing.T) {
 	w.Run("writer")
 	second, third := w.Run("writer"), w.Run("writer")
 
+	asAdmin(w, "runs/"+third.RunID).see(".needs", "has reached its cap for the period")
 	raise(w, second.ID, "its cap for the period", "1")
 
 	Equal(t, "the other session", w.Rest(third.ID).StopReason, api.StopEndTurn)
@@ -129,4 +131,56 @@ func raise(w *World, sessionID, limit, amount string) {
 	p.click("button", "Raise and resume")
 	p.see(".empty", "Nothing needs you")
 	Equal(w.T, "the result", w.Rest(sessionID).Result, "writer is done.")
+}
+
+func TestALeadAndItsThreadAreAnsweredApartThoughTheirCallsShareAnID(t *testing.T) {
+	t.Parallel()
+	same := func(query string) model.ToolCall {
+		call := search(query).Calls[0]
+		call.ID = "call_0"
+		return call
+	}
+	w := newWorld(t, Cast{
+		"lead":   Steps(Do(Send("member", "Look."), same("the lead's")), Do(Wait()), Say("Done.")),
+		"member": Steps(Do(same("the member's")), Say("Looked.")),
+	}.Script, Options{})
+	w.Agent("lead", asksFirst, Leading(w.Agent("member", asksFirst)))
+	lead := w.Run("lead")
+	p := asAdmin(w, "inbox")
+	p.see(".sidebar .count", "2")
+
+	p.click(".waiting:first-child button", "Allow once")
+
+	p.see(".sidebar .count", "1")
+	waiting := w.Rest(lead.ID).PendingActions
+	Equal(t, "who still waits", []any{len(waiting), waiting[0].AgentName}, []any{1, "member"})
+}
+
+func TestAClickMeantForOneCallDoesNotAllowAnother(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, Cast{
+		"early": Steps(search("one"), search("two"), Say("Done.")),
+		"late":  Steps(search("three"), Say("Done.")),
+	}.Script, Options{})
+	w.Agent("early", asksFirst)
+	w.Agent("late", asksFirst)
+	early, late := w.Run("early"), w.Run("late")
+	p := asAdmin(w, "inbox")
+	p.see(".sidebar .count", "2")
+	evaluate[bool](p, `(window.submits = 0, addEventListener("submit", () => submits++, true), performance.now = () => 1e6, true)`)
+	const first = ".waiting:first-child"
+
+	Must(w.Client.ConfirmToolCall(w.Ctx, early.ID, api.ToolConfirmation{ToolCallID: early.PendingActions[0].ToolCallID, Decision: api.DecisionAllow}))(t)
+	p.see(".waiting", "two")
+	Equal(t, "the order", p.texts(".waiting h2"), []string{"late wants to run list_agents", "early wants to run list_agents"})
+	p.click(first+" button", "Allow once")
+	Equal(t, "answers as the list moves", evaluate[int](p, "submits"), 0)
+
+	evaluate[bool](p, "(performance.now = () => 1e6 + 700, true)")
+	p.click(first+" button", "Allow once")
+	p.gone(".waiting", "three")
+	Equal(t, "the call that was clicked", w.Rest(late.ID).StopReason, api.StopEndTurn)
+
+	p.click(first+" button", "Allow once") // one's own answer delays nothing
+	p.see(".empty", "Nothing needs you")
 }

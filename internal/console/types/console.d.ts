@@ -38,7 +38,7 @@ type HeldCall = PendingAction & { run_id: string; title: string };
 type StuckCard = Card & { last_comment: string };
 interface Pause {
   param: string; holder_id: string; cap: number; message: string;
-  session_id: string; run_id: string; agent_name: string; title: string;
+  session_id: string; run_id: string; run_ids: string[]; agent_name: string; title: string;
 }
 interface Inbox { actions: HeldCall[]; pauses: Pause[]; cards: StuckCard[]; boards: Board[] }
 

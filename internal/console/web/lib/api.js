@@ -69,7 +69,7 @@ export async function send(path, init = {}) {
   const token = localStorage.getItem(TOKEN) ?? "";
   const response = await fetch(ROOT + path, { ...init, headers: { ...init.headers, "Cadre-Console-Token": token } }).catch(() => null);
   init.signal?.throwIfAborted();
-  const offline = !response || response.status > 500;
+  const offline = !response || [502, 503, 504].includes(response.status);
   if (offline !== account.offline) redraw();
   account.offline = offline;
   if (!response || offline) throw new Failure("offline", "the server does not answer. Check that `cadre serve` is running.");
@@ -103,8 +103,8 @@ export async function getAll(path, signal) {
   }
 }
 
-/** The last change that got no answer. If it is tried again, it still happens only once. */
-let unanswered = { request: "", key: "" };
+/** The last change, if it got no answer. Tried again within a minute, it still happens only once. */
+let unanswered = { request: "", key: "", until: 0 };
 
 /**
  * @param {"POST" | "PATCH"} method
@@ -114,13 +114,13 @@ let unanswered = { request: "", key: "" };
 export async function change(method, path, value = {}) {
   const body = JSON.stringify(value);
   const request = path + body;
-  const key = unanswered.request === request ? unanswered.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const key = unanswered.request === request && Date.now() < unanswered.until ? unanswered.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
+  unanswered.until = 0;
   try {
     const response = await send(path, { method, body, headers: { "Content-Type": "application/json", "Idempotency-Key": key } });
-    if (unanswered.request === request) unanswered = { request: "", key: "" };
     return parseJSON(await response.text());
   } catch (error) {
-    if (error instanceof Failure && error.code === "offline") unanswered = { request, key };
+    if (error instanceof Failure && error.code === "offline") unanswered = { request, key, until: Date.now() + 60_000 };
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 import { h } from "../lib/dom.js";
 import { inbox, sizeOf } from "../parts/inbox.js";
 import { empty, loaded, pageHeader } from "../parts/ui.js";
-import { budgetPause, heldCall, stalledBoard, stuckCard } from "../parts/waiting.js";
+import { budgetPause, heldCalls, stalledBoard, stuckCard } from "../parts/waiting.js";
 
 /** @type {PageStart} */
 export function inboxPage() {
@@ -15,7 +15,7 @@ function entries(waiting) {
     return empty("Nothing needs you", "Approvals, questions, blocked cards and budget pauses appear here as they come. Leave this page open, or look in later: waiting costs nothing.");
   }
   return h("div.column", null,
-    waiting.actions.map((call) => heldCall(call, inbox.refresh)),
+    heldCalls("inbox", waiting.actions, inbox.refresh),
     waiting.pauses.map((pause) => budgetPause(pause, inbox.refresh)),
     waiting.cards.map((card) => stuckCard(card, inbox.refresh)),
     waiting.boards.map(stalledBoard));

@@ -12,7 +12,7 @@ import { markdown } from "../parts/markdown.js";
 import { sessionPane } from "../parts/session.js";
 import { tree } from "../parts/tree.js";
 import { badge, loaded, meter, pageHeader, stat, stateOf, when } from "../parts/ui.js";
-import { budgetPause, heldCall } from "../parts/waiting.js";
+import { budgetPause, heldCalls } from "../parts/waiting.js";
 
 const TIMELINE_MS = 1000;
 
@@ -100,9 +100,9 @@ function figures(run) {
 function needs(run) {
   const titleOf = (/** @type {string} */ id) => run.sessions.find((session) => session.id === id)?.title ?? "";
   const paused = run.sessions.some((session) => session.stop_reason === "budget_paused");
-  const pauses = (paused && inbox.value?.pauses.filter((pause) => pause.run_id === run.id)) || [];
+  const pauses = (paused && inbox.value?.pauses.filter((pause) => pause.run_ids.includes(run.id))) || [];
   return h("div.needs", null,
-    run.pending_actions.map((call) => heldCall({ ...call, run_id: run.id, title: titleOf(call.session_id) }, inbox.refresh)),
+    heldCalls(run.id, run.pending_actions.map((call) => ({ ...call, run_id: run.id, title: titleOf(call.session_id) })), inbox.refresh),
     pauses.map((pause) => budgetPause(pause, inbox.refresh)),
     run.error && pauses.length + run.pending_actions.length === 0 && h("div.notice", { class: stateOf(run).tone }, markdown(run.error)));
 }

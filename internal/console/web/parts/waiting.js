@@ -26,13 +26,37 @@ function entry({ key, kind, title, link, scope = "sessions:write" }, detail, ans
 const sessionLink = ({ session_id, run_id, title }) =>
   h("a.context", { href: href("runs", run_id) + url`?session=${session_id}`, title }, title || "Open its session");
 
+/** How long a click is ignored after one call has taken the place of another. */
+const SETTLE_MS = 700;
+
+/** The calls on show, in their order, when one last moved unbidden, and the last that was answered here. */
+let shown = { list: "", keys: /** @type {string[]} */ ([]), movedAt: -Infinity, answered: "" };
+
 /**
- * @param {HeldCall} call
+ * Shows calls in the order in which they first appeared, so that a new one pushes none aside.
+ * @param {string} list names the page's list.
+ * @param {HeldCall[]} calls
  * @param {Done} done
  */
-export function heldCall(call, done) {
-  const draw = { question, custom_tool: toolResult }[call.kind] ?? approval;
-  return draw(call, `${call.session_id}/${call.tool_call_id}`, done);
+export function heldCalls(list, calls, done) {
+  const byKey = new Map(calls.map((call) => [`${call.session_id}/${call.tool_call_id}`, call]));
+  const before = shown.list === list ? shown.keys : [];
+  const keys = [...new Set([...before.filter((key) => byKey.has(key)), ...byKey.keys()])];
+  const moved = keys.some((key, i) => before[i] !== undefined && before[i] !== key) && before.some((key) => !byKey.has(key) && key !== shown.answered);
+  shown = { ...shown, list, keys, movedAt: moved ? performance.now() : shown.movedAt };
+  return keys.map((key) => {
+    const call = /** @type {HeldCall} */ (byKey.get(key));
+    const draw = { question, custom_tool: toolResult }[call.kind] ?? approval;
+    return draw(call, key, done);
+  });
+}
+
+/**
+ * The second click of a double click, or one just after the list has moved, could land on a call that is unread.
+ * @param {MouseEvent} event
+ */
+function ignoreStrayClick(event) {
+  if (event.detail > 1 || (event.detail === 1 && performance.now() - shown.movedAt < SETTLE_MS)) event.preventDefault();
 }
 
 /**
@@ -63,12 +87,12 @@ function approval(call, key, done) {
   // Enter presses a form's first button. So that it cannot allow a call from the field for a denial's reason, Deny is first.
   return entry({ key, kind: "Approval", title, link: sessionLink(call) }, fields(call.args, reveal), form(key, async ({ text }) => {
     const verdict = text("allow") ? { decision: "allow", scope: text("allow") } : { decision: "deny", reason: text("reason") };
-    await change("POST", url`/v1/sessions/${call.session_id}/tool_confirmations`, { tool_call_id: call.tool_call_id, ...verdict });
+    shown.answered = key;
+    await change("POST", url`/v1/sessions/${call.session_id}/tool_confirmations`, { tool_call_id: call.tool_call_id, thread_id: call.session_id, ...verdict });
     await done();
   }, null, [
-    input("reason", { placeholder: "Reason, if you deny it", "aria-label": "Reason, if you deny it" }),
-    // The second click of a double click could land on the next call, unread.
-    h("div.buttons", { onclick: (/** @type {MouseEvent} */ event) => event.detail > 1 && event.preventDefault() },
+    input("reason", { placeholder: "Reason to deny", "aria-label": "Reason to deny" }),
+    h("div.buttons", { onclick: ignoreStrayClick },
       h("button", null, "Deny"),
       h("button", { name: "allow", value: "run", title: "Also allows this tool's later calls in the run" }, "Allow for the run"),
       h("button.primary", { name: "allow", value: "once" }, "Allow once")),
@@ -89,7 +113,7 @@ function question(call, key, done) {
   ], description));
   return entry({ key, kind: "Question", title: `${call.agent_name} asks`, link: sessionLink(call) }, markdown(prompt), form(key, async ({ text }) => {
     const answers = asked.length ? Object.fromEntries(asked.map(({ name }, i) => [name, text(`field${i}`)])) : text("answer");
-    await change("POST", url`/v1/sessions/${call.session_id}/answers`, { tool_call_id: call.tool_call_id, answers });
+    await change("POST", url`/v1/sessions/${call.session_id}/answers`, { tool_call_id: call.tool_call_id, thread_id: call.session_id, answers });
     await done();
   }, inputs, [
     !asked.length && h("textarea", { name: "answer", rows: 1, required: true, placeholder: "Your answer", "aria-label": "Your answer" }),
