@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -8,6 +9,9 @@ import (
 
 // maxTitleRows is how many rows may stand above a header that is not named.
 const maxTitleRows = 10
+
+// remark is a comment, or a label with its value.
+var remark = regexp.MustCompile(`^(#|//).|: `)
 
 // headerOf returns the index of the row that names the columns, or -1 if that is in doubt.
 func headerOf(sample []row) int {
@@ -19,8 +23,8 @@ func headerOf(sample []row) int {
 		}
 	}
 	if len(columns) == 1 {
-		// With one column, a title and a header look alike. Only a gap below hints at a title.
-		if followsGap(sample, 1) {
+		// With one column, a title and a header look alike. Only a gap below, or the wording, hints at a title.
+		if followsGap(sample, 1) || slices.ContainsFunc(sample[0].cells, remark.MatchString) {
 			return -1
 		}
 		return 0

@@ -118,6 +118,8 @@ func TestAHeaderInDoubtIsAskedForAndThenRead(t *testing.T) {
 		{"name\na;b\nc;d\n", 1, column("a;b", "c;d")},
 		{"name\n1,5\n2,5\n", 1, column("1,5", "2,5")},
 		{"Staff\nname\nSmith, John\nDoe, Jane\n", 2, column("Smith, John", "Doe, Jane")},
+		{"# Exported today\n# By me\nname\nCher\n", 3, column("Cher")},
+		{"Source: payroll\nname\nCher\n", 2, column("Cher")},
 		{";Suppliers\nname;fee\nAcme;1", 2, acme},
 		{";fee\nAcme;none\nBolt;2", 1, `{"column_1":"Acme","fee":"none"}` + "\n" + `{"column_1":"Bolt","fee":"2"}` + "\n"},
 		{";Suppliers\nname;city\nAcme;Bonn", 2, `{"name":"Acme","city":"Bonn"}` + "\n"},
