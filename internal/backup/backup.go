@@ -54,7 +54,7 @@ func Write(ctx context.Context, w io.Writer, db *store.DB, dataDir string, datab
 	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // fails only on an unknown level
 	a := &archive{Writer: tar.NewWriter(zipped)}
 	// The database comes first, so the files are never older than the steps that it records.
-	if err := db.ReadImage(ctx, a.addDatabase); err != nil {
+	if err := db.ReadImage(ctx, func(image store.Image) error { return a.addDatabase(image, dataDir) }); err != nil {
 		return err
 	}
 	for i := 0; i < len(folders) && !databaseOnly; i++ {
@@ -68,7 +68,7 @@ func Write(ctx context.Context, w io.Writer, db *store.DB, dataDir string, datab
 	return errors.Join(a.Close(), zipped.Close())
 }
 
-func (a *archive) addDatabase(image store.Image) (err error) {
+func (a *archive) addDatabase(image store.Image, dataDir string) (err error) {
 	a.TakenAt = image.Now
 	if a.DatabaseBytes, err = image.Size(); err != nil {
 		return err
@@ -85,7 +85,7 @@ func (a *archive) addDatabase(image store.Image) (err error) {
 	if err := a.WriteHeader(&tar.Header{Name: store.FileName, Mode: 0o600, Size: a.DatabaseBytes, ModTime: a.TakenAt}); err != nil {
 		return err
 	}
-	return image.Copy(a)
+	return image.Copy(guardLog(a, dataDir, a.DatabaseBytes))
 }
 
 func (a *archive) addManifest() error {

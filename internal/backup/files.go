@@ -3,14 +3,17 @@ package backup
 import (
 	"archive/tar"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"syscall"
 
 	"github.com/cadre/cadre/internal/text"
@@ -25,6 +28,14 @@ type tree struct {
 	*archive
 	root   *os.Root
 	prefix string // its name in the archive
+	// linked has the entry of each file that has more names, so that it is copied once.
+	linked map[identity]string
+}
+
+// identity tells files apart, even if one gets the inode of another that was just deleted.
+type identity struct {
+	device, inode uint64
+	size, changed int64
 }
 
 // addFolders adds each workspace, or each home.
@@ -43,7 +54,7 @@ func (a *archive) addFolders(ctx context.Context, dataDir, folder string) error 
 			a.warn(prefix, err)
 			continue
 		}
-		if err := errors.Join(tree{a, root, prefix}.add(ctx, "."), root.Close()); err != nil {
+		if err := errors.Join(tree{a, root, prefix, map[identity]string{}}.add(ctx, "."), root.Close()); err != nil {
 			return err
 		}
 	}
@@ -118,20 +129,53 @@ func (t tree) addDir(ctx context.Context, name string, dir *os.File, info fs.Fil
 
 func (t tree) addFile(name string, file *os.File, info fs.FileInfo) error {
 	size := info.Size()
-	if err := t.header(name, info, tar.Header{Typeflag: tar.TypeReg, Size: size}); err != nil {
-		return err
-	}
-	content := &padded{file: file}
-	if _, err := io.CopyN(t, content, size); err != nil {
-		return err
-	}
 	t.Files++
-	t.FileBytes += size
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Nlink > 1 {
+		same := identity{uint64(stat.Dev), stat.Ino, size, info.ModTime().UnixNano()} //nolint:unconvert // the type differs between systems
+		if first, seen := t.linked[same]; seen {
+			return t.header(name, info, tar.Header{Typeflag: tar.TypeLink, Linkname: first})
+		}
+		t.linked[same] = path.Join(t.prefix, name)
+	}
+	content := &padded{}
+	if err := t.copyFile(name, file, info, content); err != nil {
+		return err
+	}
 	if content.failure != nil {
 		return t.skip(name, fmt.Errorf("its end is filled with zeros: %w", content.failure))
 	}
 	if now, err := file.Stat(); err == nil && (now.Size() != size || !now.ModTime().Equal(info.ModTime())) {
 		return t.skip(name, errors.New("it changed while it was copied"))
+	}
+	return nil
+}
+
+// copyFile writes a file's entry, reading through content.
+func (t tree) copyFile(name string, file *os.File, info fs.FileInfo, content *padded) error {
+	header := tar.Header{Typeflag: tar.TypeReg}
+	extents, sparse := extentsOf(file, info.Size())
+	for _, e := range extents {
+		header.Size += e.Length
+	}
+	t.FileBytes += header.Size
+	if sparse {
+		name += sparseSuffix
+		header.Size += int64(binary.Size(extents))
+		header.PAXRecords = map[string]string{sparseRecord: strconv.FormatInt(info.Size(), 10)}
+	}
+	if err := t.header(name, info, header); err != nil {
+		return err
+	}
+	for _, e := range extents {
+		if sparse {
+			if err := binary.Write(t, binary.BigEndian, e); err != nil {
+				return err
+			}
+		}
+		content.file = io.NewSectionReader(file, e.Offset, math.MaxInt64-e.Offset)
+		if _, err := io.CopyN(t, content, e.Length); err != nil {
+			return err
+		}
 	}
 	return nil
 }

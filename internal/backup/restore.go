@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gofrs/flock"
+
 	"github.com/cadre/cadre/internal/store"
 )
 
@@ -76,26 +78,68 @@ func damaged(cause error) error {
 	return fmt.Errorf("it is not a whole backup (%w); take another with `cadre backup`", cause)
 }
 
-// Restore makes a data folder of an archive. The folder must be empty or absent,
-// and is left empty after an error.
+// CheckRestored refuses a folder whose restore has begun and not ended, which
+// would else open as an empty one.
+func CheckRestored(dir string) error {
+	if holds(dir, unfinishedName) && !holds(dir, store.FileName) {
+		return fmt.Errorf("the data folder %s is only partly restored: wait for `cadre restore`, or if that was cut short, run it again", dir)
+	}
+	return nil
+}
+
+func holds(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil
+}
+
+// Restore makes a data folder of an archive. The folder must be absent, empty or
+// left by a restore that was killed. After an error it is empty.
 func Restore(ctx context.Context, archive io.Reader, dir string) (Manifest, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return Manifest{}, err
 	}
-	present, err := os.ReadDir(dir)
-	if err != nil {
+	if err := checkVacant(dir); err != nil { // before the lock, which is a file too
 		return Manifest{}, err
 	}
-	if slices.ContainsFunc(present, func(entry fs.DirEntry) bool { return entry.Name() != lostAndFound }) {
-		return Manifest{}, fmt.Errorf("the data folder %s is not empty, and nothing is ever overwritten; move it aside, or name a new one with --data", dir)
+	lock := flock.New(filepath.Join(dir, store.LockName))
+	if locked, err := lock.TryLock(); err != nil {
+		return Manifest{}, err
+	} else if !locked {
+		return Manifest{}, fmt.Errorf("%w %s; let it end, or name a new folder with --data", store.ErrLocked, dir)
+	}
+	defer lock.Close()
+	if err := checkVacant(dir); err != nil {
+		return Manifest{}, err
 	}
 	manifest, err := unpack(ctx, archive, dir)
 	if err != nil {
-		for _, name := range append([]string{unfinishedName}, folders...) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
-		}
+		// The mark of an unfinished restore outlasts the files.
+		return manifest, errors.Join(err, remove(dir, slices.Concat(folders, []string{store.LockName, unfinishedName})))
 	}
-	return manifest, err
+	return manifest, syncFolder(dir)
+}
+
+func checkVacant(dir string) error {
+	present, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	allowed := []string{lostAndFound, store.LockName}
+	if holds(dir, unfinishedName) {
+		allowed = slices.Concat(allowed, folders, []string{unfinishedName})
+	}
+	if slices.ContainsFunc(present, func(entry fs.DirEntry) bool { return !slices.Contains(allowed, entry.Name()) }) {
+		return fmt.Errorf("the data folder %s is not empty, and nothing is ever overwritten; move it aside, or name a new one with --data", dir)
+	}
+	return nil
+}
+
+// remove stops at its first failure.
+func remove(dir string, names []string) (err error) {
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = os.RemoveAll(filepath.Join(dir, names[i]))
+	}
+	return err
 }
 
 func unpack(ctx context.Context, archive io.Reader, dir string) (Manifest, error) {
@@ -104,25 +148,28 @@ func unpack(ctx context.Context, archive io.Reader, dir string) (Manifest, error
 		return Manifest{}, err
 	}
 	defer root.Close()
+	database, err := root.OpenFile(unfinishedName, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return Manifest{}, err
+	}
+	defer database.Close()
+	if err := errors.Join(syncFolder(dir), remove(dir, folders)); err != nil {
+		return Manifest{}, err
+	}
 	manifest, err := read(archive, func(header *tar.Header, content io.Reader) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		if header.Name == store.FileName {
-			return writeFile(root, unfinishedName, 0o600, content)
+			_, err := io.Copy(database, content)
+			return errors.Join(err, database.Sync())
 		}
 		return unpackEntry(root, header, content)
 	})
 	if err != nil {
 		return manifest, err
 	}
-	if _, err := root.Lstat(store.FileName); err == nil {
-		return manifest, fmt.Errorf("another process began to use %s; stop it, and restore into an empty folder", dir)
-	}
-	if err := root.Rename(unfinishedName, store.FileName); err != nil {
-		return manifest, err
-	}
-	return manifest, syncFolder(dir)
+	return manifest, root.Rename(unfinishedName, store.FileName)
 }
 
 // unpackEntry writes an entry inside its own workspace or home, whatever links the archive holds.
@@ -140,17 +187,24 @@ func unpackEntry(data *os.Root, header *tar.Header, content io.Reader) error {
 		return err
 	}
 	defer root.Close()
-	mode := header.FileInfo().Mode().Perm()
 	switch header.Typeflag {
 	case tar.TypeDir:
 		if err := root.MkdirAll(name, 0o700); err != nil {
 			return err
 		}
-		return root.Chmod(name, mode|0o700) // its files are still to come
+		return root.Chmod(name, header.FileInfo().Mode().Perm()|0o700) // its files are still to come
 	case tar.TypeSymlink:
 		return root.Symlink(header.Linkname, name)
+	case tar.TypeLink:
+		if first, inside := strings.CutPrefix(header.Linkname, owner+"/"); inside {
+			return root.Link(first, name)
+		}
+		return damaged(fmt.Errorf("%q is a link out of its folder", header.Name))
 	case tar.TypeReg:
-		if err := writeFile(root, name, mode, content); err != nil {
+		if _, sparse := header.PAXRecords[sparseRecord]; sparse {
+			name = strings.TrimSuffix(name, sparseSuffix)
+		}
+		if err := writeFile(root, name, header, content); err != nil {
 			return err
 		}
 		return root.Chtimes(name, header.ModTime, header.ModTime)
@@ -158,13 +212,17 @@ func unpackEntry(data *os.Root, header *tar.Header, content io.Reader) error {
 	return damaged(fmt.Errorf("%q is no file, folder or link", header.Name))
 }
 
-func writeFile(root *os.Root, name string, mode fs.FileMode, content io.Reader) error {
+func writeFile(root *os.Root, name string, header *tar.Header, content io.Reader) error {
 	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Chmod(mode), file.Sync(), file.Close())
+	if size, sparse := header.PAXRecords[sparseRecord]; sparse {
+		err = writeSparse(file, size, content)
+	} else {
+		_, err = io.Copy(file, content)
+	}
+	return errors.Join(err, file.Chmod(header.FileInfo().Mode().Perm()), file.Sync(), file.Close())
 }
 
 func syncFolder(dir string) error {

@@ -7,6 +7,13 @@ import (
 	"io"
 )
 
+const (
+	// LockName is the file that a data folder's holder locks.
+	LockName = "lock"
+	// LogName is the file that has the writes since the oldest open snapshot.
+	LogName = FileName + "-wal"
+)
+
 // Image is a snapshot that can also be copied out as a database file.
 type Image struct{ *Reader }
 

@@ -117,7 +117,8 @@ func TestAnArchiveThatIsNotWholeOrLeadsOutIsRefusedAndLeavesNothing(t *testing.T
 		"with a key":                 forge(t, tar.Header{Name: "admin.key"}),
 		"with a write through a link": forge(t,
 			tar.Header{Name: "workspaces/a/up", Typeflag: tar.TypeSymlink, Linkname: "../.."}, tar.Header{Name: "workspaces/a/up/admin.key"}),
-		"with a hard link": forge(t, tar.Header{Name: "workspaces/a/db", Typeflag: tar.TypeLink, Linkname: "cadre.db"}),
+		"with a hard link that leads out": forge(t, tar.Header{Name: "workspaces/a/db", Typeflag: tar.TypeLink, Linkname: "workspaces/a/../../cadre.db.restoring"}),
+		"with a hard link":                forge(t, tar.Header{Name: "workspaces/a/db", Typeflag: tar.TypeLink, Linkname: "cadre.db"}),
 	} {
 		parent := t.TempDir()
 		_, err := backup.Restore(t.Context(), bytes.NewReader(archive), filepath.Join(parent, "data"))
