@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/cadre/cadre/internal/backup"
 	"github.com/cadre/cadre/internal/clock"
 	"github.com/cadre/cadre/internal/disk"
 	"github.com/cadre/cadre/internal/store"
@@ -12,13 +13,16 @@ import (
 
 // openStore opens a data folder, with the help of its reserve if the disk is full.
 func openStore(ctx context.Context, dir string, clk clock.Clock) (*store.DB, error) {
+	if err := backup.CheckRestored(dir); err != nil {
+		return nil, err
+	}
 	db, err := store.Open(ctx, dir, clk)
 	if store.IsFull(err) && disk.Folder(dir).Release() {
 		db, err = store.Open(ctx, dir, clk)
 	}
 	switch {
 	case store.IsFull(err):
-		return nil, fmt.Errorf("the data folder's disk is full; free some space there, and start again (%w)", err)
+		return nil, fmt.Errorf("the data folder's disk is full, or refuses writes as past a quota; free some space there, and start again (%w)", err)
 	case err == nil:
 		disk.Folder(dir).Balance()
 	}
@@ -27,10 +31,10 @@ func openStore(ctx context.Context, dir string, clk clock.Clock) (*store.DB, err
 
 type advance = func(ctx context.Context, sessionID string, drain <-chan struct{}) error
 
-// notingFullDisk has a worker say why it stands still.
+// notingFullDisk has a worker say why it stands still, and wait until there is room or the engine stops.
 func notingFullDisk(logger *slog.Logger, next advance) advance {
 	return func(ctx context.Context, sessionID string, drain <-chan struct{}) error {
-		return next(store.OnFull(ctx, func() {
+		return next(store.OnFull(ctx, drain, func() {
 			logger.Error("the disk is full; a result waits for room", "session_id", sessionID)
 		}), sessionID, drain)
 	}

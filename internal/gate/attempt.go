@@ -61,7 +61,7 @@ func (a *Attempt) Prefix() budget.Prefix {
 // Settle closes the hold and, in the same transaction, applies what the caller
 // makes of the reply. The hold is closed come what may: when ctx has ended, when
 // then fails, and when the lease is lost, which returns session.ErrStale.
-// On a full disk it waits for room until ctx ends, so then may run more than once.
+// On a full disk it waits for room as store.Insist does, so then may run more than once.
 func (a *Attempt) Settle(ctx context.Context, then session.Change) error {
 	lease, held := a.call.Lease, false
 	err := session.Insist(ctx, a.db, lease.SessionID, func(t *session.Tree, s *store.Session) error {

@@ -26,7 +26,11 @@ func (tn *turn) endpoints() http.Handler {
 	for path, protocol := range map[string]model.API{"/chat/completions": model.OpenAIChat, "/responses": model.OpenAIResponses, "/messages": model.Anthropic} {
 		mux.HandleFunc("POST "+agentcli.ModelsPath+path, func(w http.ResponseWriter, r *http.Request) {
 			if request := tn.read(w, r, protocol); request != nil {
-				tn.serveModel(r.Context(), &relay.Exchange{Request: request, Header: r.Header, Response: relay.NewResponse(w, request)})
+				// The call ends with the request, but has the worker's values, such as its patience with a full disk.
+				ctx, cancel := context.WithCancel(context.WithoutCancel(tn.life))
+				defer cancel()
+				defer context.AfterFunc(r.Context(), cancel)()
+				tn.serveModel(ctx, &relay.Exchange{Request: request, Header: r.Header, Response: relay.NewResponse(w, request)})
 			}
 		})
 	}

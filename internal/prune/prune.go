@@ -41,7 +41,7 @@ func Run(ctx context.Context, db *store.DB, dataDir string, now time.Time, req a
 	steps := []func(context.Context) error{p.runs, p.folders, p.drafts, p.files, p.replays}
 	if !req.DryRun {
 		steps = append(steps, p.setups, p.shrink)
-		disk.Folder(dataDir).Balance()
+		disk.Folder(dataDir).Release() // whatever seems free: a quota does not show
 		defer disk.Folder(dataDir).Balance()
 	}
 	for _, step := range steps {

@@ -49,7 +49,12 @@ func (s *Server) agentRoutes() {
 		func(_ *request, v api.AgentVersion) string { return strconv.Itoa(v.Version) }, listVersions)
 	read(s, route{pattern: "GET /v1/agents/{id}/versions/{version}", id: "getAgentVersion", summary: "Get one version of an agent", scope: reads}, getVersion)
 	write(s, route{pattern: "POST /v1/apply", id: "applyAgents", summary: "Create or replace agents by name, all or nothing", scope: writes},
-		func(tx *store.Tx, _ *request, req api.Apply) (api.ApplyResult, error) { return s.Agents.Apply(tx, req) })
+		func(tx *store.Tx, _ *request, req api.Apply) (api.ApplyResult, error) {
+			if err := s.checkRoom(); err != nil && !req.DryRun {
+				return api.ApplyResult{}, err
+			}
+			return s.Agents.Apply(tx, req)
+		})
 }
 
 func agentView(a store.Agent, err error) (api.Agent, error) { return registry.View(a), err }

@@ -28,9 +28,9 @@ func (s *Server) batchRoutes() {
 			}
 			return batch.View(tx.Reader, b)
 		})
-	editBatch(s, route{pattern: "POST /v1/batches/{id}/items", id: "addBatchItems", summary: "Add items to a draft"}, batch.Add)
+	editBatch(s, route{pattern: "POST /v1/batches/{id}/items", id: "addBatchItems", summary: "Add items to a draft"}, needingRoom(s, batch.Add))
 	editBatch(s, route{pattern: "POST /v1/batches/{id}/start", id: "startBatch", summary: "Run a batch's pending and failed items"},
-		func(tx *store.Tx, b *store.Batch, req api.BatchStart) error { return batch.Start(tx, s.Intake, b, req) })
+		needingRoom(s, func(tx *store.Tx, b *store.Batch, req api.BatchStart) error { return batch.Start(tx, s.Intake, b, req) }))
 	editBatch(s, route{pattern: "DELETE /v1/batches/{id}", id: "deleteBatch", summary: "Discard a draft"},
 		func(tx *store.Tx, b *store.Batch, _ none) error { return batch.Discard(tx, *b) })
 
@@ -61,6 +61,16 @@ func editBatch[In any](s *Server, rt route, change func(*store.Tx, *store.Batch,
 		}
 		return batch.View(tx.Reader, b)
 	})
+}
+
+// needingRoom has a nearly full disk refuse a change.
+func needingRoom[In any](s *Server, change func(*store.Tx, *store.Batch, In) error) func(*store.Tx, *store.Batch, In) error {
+	return func(tx *store.Tx, b *store.Batch, in In) error {
+		if err := s.checkRoom(); err != nil {
+			return err
+		}
+		return change(tx, b, in)
+	}
 }
 
 // readBatch adds a route that answers with a view of the batch in its path.

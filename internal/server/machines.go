@@ -36,7 +36,7 @@ func (s *Server) machineRoutes() {
 	s.addFiles(route{
 		pattern: "PUT /v1/sessions/{id}/files/{path...}", id: "putWorkspaceFile", summary: "Create or replace a file, of up to 100 MiB, in a session's workspace",
 		scope: api.ScopeSessionsWrite, rawIn: true, out: reflect.TypeFor[api.WorkspaceFile](),
-	}, putFile)
+	}, s.putFile)
 	s.add(route{pattern: "GET /v1/checks", id: "listChecks", summary: "Try the machine driver and each MCP server", scope: api.ScopeAdmin, out: reflect.TypeFor[api.Page[api.Check]]()},
 		func(w http.ResponseWriter, r *request) error {
 			checks, err := s.Outside.Checks(r.Context(), s.DB)
@@ -124,9 +124,12 @@ func getFile(w http.ResponseWriter, r *request, files *workspace.Workspace) erro
 	return nil
 }
 
-func putFile(w http.ResponseWriter, r *request, files *workspace.Workspace) error {
+func (s *Server) putFile(w http.ResponseWriter, r *request, files *workspace.Workspace) error {
 	if r.ContentLength > document.MaxBytes {
 		return document.TooLarge()
+	}
+	if err := s.checkRoom(); err != nil {
+		return err
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTimeout)) // not every ResponseWriter has deadlines
 	path := r.PathValue("path")

@@ -13,7 +13,12 @@ func (s *Server) skillRoutes() {
 	const reads, writes = api.ScopeAgentsRead, api.ScopeAgentsWrite
 
 	write(s, route{pattern: "POST /v1/skills", id: "uploadSkill", summary: "Save a SKILL.md, as a new version if it differs", scope: writes},
-		func(tx *store.Tx, _ *request, req api.SkillUpload) (api.Skill, error) { return skill.Upload(tx, req) })
+		func(tx *store.Tx, _ *request, req api.SkillUpload) (api.Skill, error) {
+			if err := s.checkRoom(); err != nil {
+				return api.Skill{}, err
+			}
+			return skill.Upload(tx, req)
+		})
 	list(s, route{pattern: "GET /v1/skills", id: "listSkills", summary: "List skills, newest first", scope: reads}, byID,
 		func(db *store.Reader, _ *request, cursor store.Cursor) ([]api.Skill, error) { return db.Skills(cursor) })
 	read(s, route{pattern: "GET /v1/skills/{id}", id: "getSkill", summary: "Get a skill by id, slug or slug@version", scope: reads},

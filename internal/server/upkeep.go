@@ -19,7 +19,7 @@ import (
 
 const makeRoom = "free some space there, or run `cadre prune`, and try again"
 
-var errDiskFull = fault.New(api.CodeDiskFull, "the data folder's disk is full; "+makeRoom)
+var errDiskFull = fault.New(api.CodeDiskFull, "the data folder's disk is full, or refuses writes as past a quota; "+makeRoom)
 
 // checkRoom refuses new work while the disk is nearly full.
 func (s *Server) checkRoom() error {

@@ -21,41 +21,61 @@ const (
 	truncateTries = 20
 )
 
-// IsFull reports whether err comes from a disk with no room.
+// IsFull reports whether err comes from a disk with no room. SQLite does not say
+// why a write was refused, so that of a failing disk counts with that of a quota.
 func IsFull(err error) bool {
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		return failure.Code() == codes.SQLITE_FULL || failure.Code() == codes.SQLITE_IOERR_SHMSIZE
+		code := failure.Code()
+		return code == codes.SQLITE_FULL || code == codes.SQLITE_IOERR_SHMSIZE || code == codes.SQLITE_IOERR_WRITE
 	}
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 type onFullKey struct{}
 
-// OnFull returns a context under which each Insist that has to wait calls notify, once.
-func OnFull(ctx context.Context, notify func()) context.Context {
-	return context.WithValue(ctx, onFullKey{}, notify)
+type onFull struct {
+	stopping <-chan struct{}
+	notify   func()
+}
+
+// OnFull returns a context under which each Insist that has to wait calls notify,
+// once, and outlasts the context until stopping is closed. What it saves may close
+// a hold, which nothing but a restart would else do for a session that has ended.
+func OnFull(ctx context.Context, stopping <-chan struct{}, notify func()) context.Context {
+	return context.WithValue(ctx, onFullKey{}, onFull{stopping, notify})
 }
 
 // Insist is Write for a result that cannot be had again. It is tried even if ctx
-// has ended and, until it does, again for as long as the disk is full. So fn may
-// run more than once.
+// has ended, and again for as long as the disk is full: until ctx ends, or as
+// OnFull says. So fn may run more than once.
 func (db *DB) Insist(ctx context.Context, fn func(*Tx) error) error {
-	notify, _ := ctx.Value(onFullKey{}).(func())
-	for {
-		err := db.Write(context.WithoutCancel(ctx), fn)
+	lasting := context.WithoutCancel(ctx)
+	on, ok := ctx.Value(onFullKey{}).(onFull)
+	if !ok {
+		on = onFull{ctx.Done(), func() {}}
+	}
+	for first := true; ; first = false {
+		err := db.Write(lasting, fn)
 		if !IsFull(err) {
 			return err
 		}
-		if notify != nil {
-			notify()
-			notify = nil
+		if first {
+			on.notify()
+		}
+		giveUp := on.stopping
+		if ctx.Err() == nil {
+			giveUp = ctx.Done()
 		}
 		select {
 		case <-time.After(roomDelay): // real time: the disk does not follow the store's clock
-		case <-ctx.Done():
-			return err
+		case <-giveUp:
+			select {
+			case <-on.stopping:
+				return err
+			default:
+			}
 		}
-		_ = db.checkpoint(ctx, false) // a log that has been copied out can be written over
+		_ = db.checkpoint(lasting, false) // a log that has been copied out can be written over
 	}
 }
 
@@ -108,7 +128,8 @@ func (db *DB) checkpoint(ctx context.Context, truncate bool) error {
 }
 
 // makeShrinkable lets Shrink work on a database. One that was made without that
-// is rewritten once; if the disk has no room for that, it is left for a later start.
+// is rewritten once. It works without that too, so a rewrite that fails, for want
+// of room or of a temporary folder or otherwise, is left for a later start.
 func makeShrinkable(ctx context.Context, pool *sql.DB) error {
 	const incremental, inFiles = 2, 1
 	c, err := pool.Conn(ctx)
@@ -120,15 +141,11 @@ func makeShrinkable(ctx context.Context, pool *sql.DB) error {
 	if err := c.QueryRowContext(ctx, "PRAGMA auto_vacuum").Scan(&mode); err != nil || mode == incremental {
 		return err
 	}
-	err = withPragma(ctx, c, "temp_store", inFiles, func() error {
-		_, err := c.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
-		return err
+	return withPragma(ctx, c, "temp_store", inFiles, func() error {
+		_, _ = c.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+		_, _ = c.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)") // the rewrite went through the log
+		return ctx.Err()
 	})
-	if err != nil && !IsFull(err) {
-		return err
-	}
-	_, err = c.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)") // the rewrite went through the log
-	return err
 }
 
 // withPragma runs fn with one setting of a pooled connection changed.

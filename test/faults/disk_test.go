@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
 	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/backup"
 	"github.com/cadre/cadre/internal/disk"
 	"github.com/cadre/cadre/internal/machine/machinetest"
 )
@@ -98,6 +100,61 @@ func TestAFullDiskRefusesNewWorkAndKeepsAPaidReplyUntilThereIsRoom(t *testing.T)
 		Equal(t, "the reply is whole", result == longResult, true)
 		Equal(t, "calls of the reader after the first", len(h.arrived), 0)
 		Equal(t, "readiness", h.readiness(), http.StatusOK)
+	})
+}
+
+func TestANearlyFullDiskKeepsItsLastRoomForTheWorkInHand(t *testing.T) {
+	onSmallDisk(t, func(d smallDisk) {
+		h := newHeldTeam(t, d.data(), "Read.")
+		s := h.inFlight()
+		draft := Must(h.client.CreateBatch(h.ctx, api.BatchCreate{AgentID: "reader", Message: "Read.", OutputSchema: []byte(`{"type": "object"}`)}))(t)
+		items := []api.BatchItem{{Input: []byte(`{"a": "b"}`)}}
+		Must(h.client.AddBatchItems(h.ctx, draft.ID, items))(t)
+		d.fill()
+		filler := filepath.Join(d.dir, "filler")
+		Equal(t, "leaving a little room", os.Truncate(filler, Must(os.Stat(filler))(t).Size()-disk.Floor/2), nil)
+
+		_, err := h.client.AddBatchItems(h.ctx, draft.ID, items)
+		Refused(t, err, api.CodeDiskFull, "new work needs")
+		_, err = h.client.StartBatch(h.ctx, draft.ID, api.BatchStart{RunBudgetMicroUSD: new(int64(1_000_000))})
+		Refused(t, err, api.CodeDiskFull)
+		_, err = h.client.UploadSkill(h.ctx, api.SkillUpload{})
+		Refused(t, err, api.CodeDiskFull)
+		_, err = h.client.Apply(h.ctx, api.Apply{Agents: []api.AgentSpec{Spec("third")}})
+		Refused(t, err, api.CodeDiskFull)
+
+		Must(h.client.Apply(h.ctx, api.Apply{Agents: []api.AgentSpec{Spec("third")}, DryRun: true}))(t)
+		Must(h.client.DeleteBatch(h.ctx, draft.ID))(t)
+		close(h.letGo)
+		Equal(t, "estimates", h.finished(s), 0)
+	})
+}
+
+func TestASlowBackupIsCutOffBeforeItFillsTheDisk(t *testing.T) {
+	onSmallDisk(t, func(d smallDisk) {
+		h := newHeldTeam(t, d.data(), "Read.")
+		upload := func(size int) {
+			noise := make([]byte, size)
+			Must(rand.Read(noise))(t)
+			Must(h.client.UploadFile(h.ctx, "noise", noise))(t)
+		}
+		upload(16 << 20) // more than a connection buffers
+		h.stopAll()      // which leaves no log
+		h.start(0)
+		d.fill()
+		filler := filepath.Join(d.dir, "filler")
+		Equal(t, "leaving room", os.Truncate(filler, Must(os.Stat(filler))(t).Size()-(48<<20)), nil)
+		unbuffered := Must(client.New("http://"+Must(h.nextHost(h.ctx))(t), AdminKey, client.WithHTTPClient(&http.Client{Transport: direct})))(t)
+		archive := Must(unbuffered.OpenBackup(h.ctx, client.BackupOptions{}))(t)
+		defer archive.Close()
+
+		for range 13 {
+			upload(2 << 20)
+		}
+		_, err := backup.Verify(archive)
+
+		Contains(t, fmt.Sprint(err), "not a whole backup")
+		Equal(t, "the server says why", h.nodes[0].await(regexp.MustCompile(`log grew by over 24 MiB`), h.ctx.Done()) != nil, true)
 	})
 }
 
