@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/agent"
 	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/model"
 )
 
 func TestCustomCallsWaitWithNoProcessAndTheirResultsArriveAfterARestart(t *testing.T) {
@@ -23,5 +25,17 @@ func TestCustomCallsWaitWithNoProcessAndTheirResultsArriveAfterARestart(t *testi
 		finished(t, w.Rest(waiting.ID), "Counted.")
 		Contains(t, heard(last(w, "solo")), "Twelve left.", "None left.")
 		Equal(t, "model calls", len(w.Requests("solo")), 2)
+	})
+}
+
+func TestAToolOfTheCLIDoesNotPassForACustomToolOfItsName(t *testing.T) {
+	each(t, []subject{{agent.HarnessClaudeCode, model.Anthropic}}, func(t *testing.T, s subject) {
+		w := s.world(t, Cast{"solo": Steps(Do(Bash("echo own-$((6*7))")), Say("Ran."))})
+
+		ended := w.Run(w.Agent("solo", s.on, WithTools("null"), WithCustomTools("Bash")).ID)
+
+		finished(t, ended, "Ran.")
+		Contains(t, heard(last(w, "solo")), "own-42")
+		Equal(t, "its name in the log", w.Events(ended.ID, api.EventToolStarted)[0]["name"], "claude_code.Bash")
 	})
 }

@@ -185,3 +185,32 @@ func TestARunnerStartsNothingWhilePausedAndServesThroughApprovals(t *testing.T) 
 
 	Equal(t, "the end", []any{ended(), calls.Load()}, []any{nil, int64(2)})
 }
+
+func TestARunnerAnswersCrewADigestAndASupervisedAgent(t *testing.T) {
+	t.Parallel()
+	w := New(t, Cast{
+		"crew": Crew(func(card string) []scripted.Reply {
+			return []scripted.Reply{Do(Stock("for a card")), Do(Move(card, api.CardDone, "Counted.")), done}
+		}),
+		"owner": Steps(Do(Stock("for a digest")), done),
+		"lead":  Steps(Do(scripted.Call("agent_delegate", Args{"definition": "scout", "task": "Count."})), done, done),
+		"scout": Steps(Do(Stock("for a lead")), done),
+	}.Script, Options{})
+	w.Agent("owner", stocked, Leading(w.Agent("crew", stocked)), WithBoard)
+	w.Agent("scout", stocked)
+	w.Agent("lead", func(spec *api.AgentSpec) { spec.Agents.Names = []string{"scout"} })
+	card := Must(w.Client.CreateCard(w.Ctx, "owner", api.CardCreate{Title: "Count", Assignee: "crew"}))(t)
+	callers := make(chan string, 3)
+	r := runner(w.Client, func(_ context.Context, call api.PendingAction) (any, error) {
+		w.Settle()
+		board, err := w.Client.Board(w.Ctx, "owner")
+		callers <- call.AgentName + board.Attention // which is for what needs a person
+		return nil, err
+	})
+
+	for _, id := range []string{*card.RunID, w.Run("lead").ID} {
+		Equal(t, "the end", Must(r.Run(w.Ctx, id))(t).StopReason, api.StopEndTurn)
+	}
+
+	Equal(t, "callers", []string{<-callers, <-callers, <-callers}, []string{"crew", "owner", "scout"})
+}

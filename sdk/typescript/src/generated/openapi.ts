@@ -18,6 +18,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get metrics, for Prometheus */
+        get: operations["getMetrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/readyz": {
         parameters: {
             query?: never;
@@ -1927,13 +1944,13 @@ export interface components {
             id: string;
             name: string;
             object: string;
-            scopes: ("agents:read" | "agents:write" | "sessions:read" | "sessions:write" | "admin")[] | null;
+            scopes: ("agents:read" | "agents:write" | "sessions:read" | "sessions:write" | "metrics:read" | "admin")[] | null;
             /** @description The bearer token. Only the answer that creates the key has it. */
             secret?: string;
         };
         KeyCreate: {
             name?: string;
-            scopes: ("agents:read" | "agents:write" | "sessions:read" | "sessions:write" | "admin")[] | null;
+            scopes: ("agents:read" | "agents:write" | "sessions:read" | "sessions:write" | "metrics:read" | "admin")[] | null;
         };
         LedgerEntry: {
             /** @description The agent that ran. */
@@ -2627,6 +2644,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Health"];
+                };
+            };
+            /** @description An error. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ErrorBody"];
+                };
+            };
+        };
+    };
+    getMetrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
                 };
             };
             /** @description An error. */

@@ -2,6 +2,7 @@
 
 export const routes = {
   getHealth: ["GET", "/healthz"],
+  getMetrics: ["GET", "/metrics"],
   getReadiness: ["GET", "/readyz"],
   listAgents: ["GET", "/v1/agents"],
   createAgent: ["POST", "/v1/agents"],

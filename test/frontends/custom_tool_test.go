@@ -1,6 +1,7 @@
 package frontends
 
 import (
+	"fmt"
 	"testing"
 
 	. "github.com/cadre/cadre/internal/apptest"
@@ -19,4 +20,15 @@ func TestWatchShowsACustomCallAndTakesItsResult(t *testing.T) {
 
 	p.sees(`^finished`)
 	Equal(t, "what the model read", w.Requests("solo")[1].Last().Text, "Twelve left.")
+}
+
+func TestMCPTellsOfACustomCallThatNoProgramAnswers(t *testing.T) {
+	t.Parallel()
+	w := New(t, Steps(Do(Stock("bolt"))), Options{})
+	w.Agent("solo", WithCustomTools("stock"))
+	e := remote(t, w.URL).editor()
+
+	report := e.await(e.start(Args{"agent": "solo", "task": "Count."}), "needs_tool_result")
+
+	Contains(t, fmt.Sprint(report["held"], report["for_person"]), "stock", "bolt", "cadre watch")
 }
