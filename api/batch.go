@@ -55,7 +55,7 @@ type BatchCreate struct {
 
 // BatchItems adds items to the end of a draft.
 type BatchItems struct {
-	Items []BatchItem `json:"items" doc:"At most 1,000."`
+	Items []BatchItem `json:"items" required:"false" doc:"At most 1,000."`
 }
 
 // BatchItem is a document or a record: set one of the two.

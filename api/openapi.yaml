@@ -151,6 +151,7 @@ components:
           - items:
               type: string
             type: array
+          - type: "null"
           description: Makes it a lead. Refused together with multiagent.
         budget:
           $ref: "#/components/schemas/Budget"
@@ -162,7 +163,9 @@ components:
           - array
           - "null"
         description:
-          type: string
+          type:
+          - string
+          - "null"
         fallback_models:
           description: Tried in order when the model stays unavailable.
           items:
@@ -179,15 +182,22 @@ components:
           - items:
               type: string
             type: array
+          - type: "null"
         harness:
           description: cadre (the default) or isolate. Fixed at creation.
-          type: string
+          type:
+          - string
+          - "null"
         isolation:
           description: "worktree: when supervised, it works on a git branch of its own."
-          type: string
+          type:
+          - string
+          - "null"
         max_output_tokens:
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         mcp_servers:
           items:
             anyOf:
@@ -198,7 +208,9 @@ components:
           - "null"
         metadata:
           additionalProperties: {}
-          type: object
+          type:
+          - object
+          - "null"
         model:
           type: string
         multiagent:
@@ -209,12 +221,16 @@ components:
         name:
           type: string
         network:
-          $ref: "#/components/schemas/Network"
+          anyOf:
+          - $ref: "#/components/schemas/Network"
+          - type: "null"
         output_schema:
           description: A JSON Schema of type object.
         project:
           description: Keeps it apart from agents of the same name elsewhere. Outside its project it is known only by id. Fixed at creation.
-          type: string
+          type:
+          - string
+          - "null"
         schedules:
           description: The times at which a server starts its runs.
           items:
@@ -230,26 +246,37 @@ components:
           - array
           - "null"
         structured_output_required:
-          type: boolean
+          type:
+          - boolean
+          - "null"
         system:
-          type: string
+          type:
+          - string
+          - "null"
         thinking:
           description: "off, minimal, low, medium, high, xhigh or max. Omitted: the model's default."
-          type: string
+          type:
+          - string
+          - "null"
         tools:
           anyOf:
           - items:
               type: string
             type: array
           - $ref: "#/components/schemas/Toolset"
+          - type: "null"
         window:
-          enum:
-          - immediate
-          - priority
-          - loose
-          type: string
+          anyOf:
+          - enum:
+            - immediate
+            - priority
+            - loose
+            type: string
+          - type: "null"
         workspace:
-          $ref: "#/components/schemas/Workspace"
+          anyOf:
+          - $ref: "#/components/schemas/Workspace"
+          - type: "null"
           description: A git repository of which each run gets a checkout.
       required:
       - name
@@ -267,8 +294,11 @@ components:
           - items:
               type: string
             type: array
+          - type: "null"
         budget:
-          $ref: "#/components/schemas/Budget"
+          anyOf:
+          - $ref: "#/components/schemas/Budget"
+          - type: "null"
         custom_tools:
           items:
             $ref: "#/components/schemas/CustomTool"
@@ -276,10 +306,14 @@ components:
           - array
           - "null"
         description:
-          type: string
+          type:
+          - string
+          - "null"
         expected_version:
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         fallback_models:
           items:
             type: string
@@ -295,13 +329,20 @@ components:
           - items:
               type: string
             type: array
+          - type: "null"
         harness:
-          type: string
+          type:
+          - string
+          - "null"
         isolation:
-          type: string
+          type:
+          - string
+          - "null"
         max_output_tokens:
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         mcp_servers:
           items:
             anyOf:
@@ -312,18 +353,26 @@ components:
           - "null"
         metadata:
           additionalProperties: {}
-          type: object
+          type:
+          - object
+          - "null"
         model:
-          type: string
+          type:
+          - string
+          - "null"
         multiagent:
           anyOf:
           - type: boolean
           - type: "null"
           - $ref: "#/components/schemas/Team"
         name:
-          type: string
+          type:
+          - string
+          - "null"
         network:
-          $ref: "#/components/schemas/Network"
+          anyOf:
+          - $ref: "#/components/schemas/Network"
+          - type: "null"
         output_schema: {}
         schedules:
           items:
@@ -338,25 +387,36 @@ components:
           - array
           - "null"
         structured_output_required:
-          type: boolean
+          type:
+          - boolean
+          - "null"
         system:
-          type: string
+          type:
+          - string
+          - "null"
         thinking:
-          type: string
+          type:
+          - string
+          - "null"
         tools:
           anyOf:
           - items:
               type: string
             type: array
           - $ref: "#/components/schemas/Toolset"
+          - type: "null"
         window:
-          enum:
-          - immediate
-          - priority
-          - loose
-          type: string
+          anyOf:
+          - enum:
+            - immediate
+            - priority
+            - loose
+            type: string
+          - type: "null"
         workspace:
-          $ref: "#/components/schemas/Workspace"
+          anyOf:
+          - $ref: "#/components/schemas/Workspace"
+          - type: "null"
       type: object
     AgentVersion:
       additionalProperties: false
@@ -495,7 +555,9 @@ components:
           description: Text, or an object with a value for each of the question's fields.
         thread_id:
           description: Needed only where two threads' calls share an id.
-          type: string
+          type:
+          - string
+          - "null"
         tool_call_id:
           type: string
       required:
@@ -540,7 +602,9 @@ components:
           - array
           - "null"
         dry_run:
-          type: boolean
+          type:
+          - boolean
+          - "null"
       required:
       - agents
       type: object
@@ -589,14 +653,20 @@ components:
         add_micro_usd:
           description: Tops it up. An unlimited balance becomes this amount.
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         balance_micro_usd:
           description: Sets what is left.
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         unlimited:
           description: Removes the limit.
-          type: boolean
+          type:
+          - boolean
+          - "null"
       type: object
     Batch:
       additionalProperties: false
@@ -686,7 +756,9 @@ components:
         agent_version:
           description: "Default: the current one, each time the batch is started."
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         allow:
           items:
             type: string
@@ -702,7 +774,9 @@ components:
         concurrency:
           description: "The items at work at once: 1 to 100, by default 8."
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         files:
           description: Ids of uploaded documents that every session gets beside its item.
           items:
@@ -716,13 +790,19 @@ components:
         output_schema:
           description: Required, unless the agent has one.
         overrides:
-          $ref: "#/components/schemas/Overrides"
+          anyOf:
+          - $ref: "#/components/schemas/Overrides"
+          - type: "null"
         resume:
           description: Continue the latest batch with this agent, message, schema and source. Once started, the draft's items and settings become that batch's, and an item that it has done is not done again.
-          type: boolean
+          type:
+          - boolean
+          - "null"
         source:
           description: Where the items come from, in the caller's words.
-          type: string
+          type:
+          - string
+          - "null"
       required:
       - agent_id
       - message
@@ -760,7 +840,9 @@ components:
       properties:
         file_id:
           description: An uploaded document.
-          type: string
+          type:
+          - string
+          - "null"
         input:
           description: A JSON object of up to 128 KiB.
       type: object
@@ -774,8 +856,6 @@ components:
           type:
           - array
           - "null"
-      required:
-      - items
       type: object
     BatchRow:
       additionalProperties: false
@@ -827,7 +907,9 @@ components:
         run_budget_micro_usd:
           description: The run's cap. Required the first time.
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
       type: object
     Board:
       additionalProperties: false
@@ -873,40 +955,54 @@ components:
         cap_micro_usd:
           description: The most that the agent pays in one period.
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         cap_usd:
           anyOf:
           - type: number
           - type: string
+          - type: "null"
         max_task_micro_usd:
           description: The default cap of one session.
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         max_task_tokens:
           description: A session's cap in tokens. 0 means none.
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         max_task_usd:
           anyOf:
           - type: number
           - type: string
+          - type: "null"
         period:
-          enum:
-          - day
-          - week
-          - month
-          type: string
+          anyOf:
+          - enum:
+            - day
+            - week
+            - month
+            type: string
+          - type: "null"
       type: object
     BudgetUpdate:
       additionalProperties: false
       properties:
         cap_micro_usd:
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         max_task_tokens:
           description: Sessions only. 0 removes the cap.
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
       type: object
     Card:
       additionalProperties: false
@@ -1048,7 +1144,9 @@ components:
       additionalProperties: false
       properties:
         assignee:
-          type: string
+          type:
+          - string
+          - "null"
         blocked_by:
           items:
             type: string
@@ -1056,21 +1154,29 @@ components:
           - array
           - "null"
         body:
-          type: string
+          type:
+          - string
+          - "null"
         key:
           description: A repeat with the same key returns the same card.
-          type: string
+          type:
+          - string
+          - "null"
         note:
           description: Needed for done.
-          type: string
+          type:
+          - string
+          - "null"
         status:
+          anyOf:
+          - enum:
+            - todo
+            - doing
+            - blocked
+            - done
+            type: string
+          - type: "null"
           description: "Default: todo, or blocked with open blockers."
-          enum:
-          - todo
-          - doing
-          - blocked
-          - done
-          type: string
         title:
           type: string
       required:
@@ -1091,19 +1197,27 @@ components:
           - array
           - "null"
         body:
-          type: string
+          type:
+          - string
+          - "null"
         note:
           description: Needed for done, unless the card has one.
-          type: string
+          type:
+          - string
+          - "null"
         status:
-          enum:
-          - todo
-          - doing
-          - blocked
-          - done
-          type: string
+          anyOf:
+          - enum:
+            - todo
+            - doing
+            - blocked
+            - done
+            type: string
+          - type: "null"
         title:
-          type: string
+          type:
+          - string
+          - "null"
       type: object
     Check:
       additionalProperties: false
@@ -1187,12 +1301,16 @@ components:
       properties:
         header:
           description: "The header that carries the value as it is. Omitted: a bearer token."
-          type: string
+          type:
+          - string
+          - "null"
         name:
           type: string
         url:
           description: "Omitted: a credential that exists keeps its URL and header."
-          type: string
+          type:
+          - string
+          - "null"
         value:
           type: string
           writeOnly: true
@@ -1425,9 +1543,13 @@ components:
         budget_micro_usd:
           description: Lowers each new session's cap.
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         handoff_key:
-          type: string
+          type:
+          - string
+          - "null"
         message:
           type: string
       required:
@@ -1510,7 +1632,9 @@ components:
       additionalProperties: false
       properties:
         message:
-          type: string
+          type:
+          - string
+          - "null"
       type: object
     Key:
       additionalProperties: false
@@ -1551,7 +1675,9 @@ components:
       additionalProperties: false
       properties:
         name:
-          type: string
+          type:
+          - string
+          - "null"
         scopes:
           items:
             enum:
@@ -1671,12 +1797,16 @@ components:
       properties:
         interrupt:
           description: Abort the current call first.
-          type: boolean
+          type:
+          - boolean
+          - "null"
         message:
           type: string
         queue:
           description: Join the next model request.
-          type: boolean
+          type:
+          - boolean
+          - "null"
       required:
       - message
       type: object
@@ -1726,21 +1856,28 @@ components:
       additionalProperties: false
       properties:
         model:
-          type: string
+          type:
+          - string
+          - "null"
         system:
-          type: string
+          type:
+          - string
+          - "null"
         tools:
           anyOf:
           - items:
               type: string
             type: array
           - $ref: "#/components/schemas/Toolset"
+          - type: "null"
         window:
-          enum:
-          - immediate
-          - priority
-          - loose
-          type: string
+          anyOf:
+          - enum:
+            - immediate
+            - priority
+            - loose
+            type: string
+          - type: "null"
       type: object
     PageAgent:
       additionalProperties: false
@@ -2256,7 +2393,9 @@ components:
       properties:
         dry_run:
           description: Report what would go, and delete nothing.
-          type: boolean
+          type:
+          - boolean
+          - "null"
         older_than_seconds:
           description: How long a run must have been over. 0 takes every finished run.
           format: int64
@@ -2336,10 +2475,14 @@ components:
       additionalProperties: false
       properties:
         id:
-          type: string
+          type:
+          - string
+          - "null"
         model:
           description: An advisor's model.
-          type: string
+          type:
+          - string
+          - "null"
         type:
           enum:
           - agent
@@ -2349,7 +2492,9 @@ components:
         version:
           description: "Omitted: the member's current version when the roster is saved."
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
       required:
       - type
       type: object
@@ -2541,15 +2686,20 @@ components:
         run_budget_micro_usd:
           description: The cap of each run.
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         run_budget_usd:
           anyOf:
           - type: number
           - type: string
+          - type: "null"
           description: The same in dollars. Answers carry micro-USD alone.
         timezone:
           description: "An IANA name, such as Europe/Berlin. Default: UTC."
-          type: string
+          type:
+          - string
+          - "null"
       required:
       - cron
       - message
@@ -2783,7 +2933,9 @@ components:
           type: string
         agent_version:
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         allow:
           description: "Approves calls for the whole run: a tool's name, a glob, or bash(COMMAND PATTERN)."
           items:
@@ -2801,7 +2953,9 @@ components:
         budget_micro_usd:
           description: "Caps the session with its threads. Default: the agent's max_task_micro_usd."
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         files:
           description: Ids of uploaded documents, attached to the run under their names.
           items:
@@ -2813,25 +2967,37 @@ components:
           type: string
         metadata:
           additionalProperties: {}
-          type: object
+          type:
+          - object
+          - "null"
         output_schema: {}
         overrides:
-          $ref: "#/components/schemas/Overrides"
+          anyOf:
+          - $ref: "#/components/schemas/Overrides"
+          - type: "null"
         run_budget_micro_usd:
           description: Caps all that this request causes, handoffs included.
           format: int64
-          type: integer
+          type:
+          - integer
+          - "null"
         structured_output_required:
-          type: boolean
+          type:
+          - boolean
+          - "null"
         window:
-          enum:
-          - immediate
-          - priority
-          - loose
-          type: string
+          anyOf:
+          - enum:
+            - immediate
+            - priority
+            - loose
+            type: string
+          - type: "null"
         workspace:
           description: The absolute path of a folder to mount as the run's workspace. It takes an admin key, and a folder under machine.workspace_roots.
-          type: string
+          type:
+          - string
+          - "null"
       required:
       - agent_id
       - message
@@ -2873,7 +3039,9 @@ components:
           type: string
         slug:
           description: "Omitted: made from the name in the front matter."
-          type: string
+          type:
+          - string
+          - "null"
       required:
       - content
       type: object
@@ -2941,7 +3109,9 @@ components:
           - array
           - "null"
         board:
-          type: boolean
+          type:
+          - boolean
+          - "null"
         type:
           type: string
       required:
@@ -2978,15 +3148,21 @@ components:
       properties:
         config:
           additionalProperties: {}
-          type: object
+          type:
+          - object
+          - "null"
         enabled:
-          type: boolean
+          type:
+          - boolean
+          - "null"
         permission:
-          enum:
-          - allow
-          - ask
-          - deny
-          type: string
+          anyOf:
+          - enum:
+            - allow
+            - ask
+            - deny
+            type: string
+          - type: "null"
       type: object
     ToolConfirmation:
       additionalProperties: false
@@ -2998,17 +3174,23 @@ components:
           type: string
         reason:
           description: The model reads it with a denial.
-          type: string
+          type:
+          - string
+          - "null"
         scope:
+          anyOf:
+          - enum:
+            - once
+            - session
+            - run
+            type: string
+          - type: "null"
           description: session and run also approve the tool's later calls there.
-          enum:
-          - once
-          - session
-          - run
-          type: string
         thread_id:
           description: Needed only where two threads' calls share an id.
-          type: string
+          type:
+          - string
+          - "null"
         tool_call_id:
           type: string
       required:
@@ -3019,18 +3201,22 @@ components:
       additionalProperties: false
       properties:
         permission:
-          enum:
-          - allow
-          - ask
-          - deny
-          type: string
+          anyOf:
+          - enum:
+            - allow
+            - ask
+            - deny
+            type: string
+          - type: "null"
       type: object
     ToolResult:
       additionalProperties: false
       properties:
         is_error:
           description: Tells the model that the call failed.
-          type: boolean
+          type:
+          - boolean
+          - "null"
         output:
           description: "Text, or any other JSON value, of up to 1 MiB. Default: null."
         tool_call_id:
@@ -3044,17 +3230,25 @@ components:
       properties:
         headers:
           additionalProperties:
-            type: string
+            type:
+            - string
+            - "null"
           description: Sent with each request. Credentials go in the vault.
-          type: object
+          type:
+          - object
+          - "null"
         name:
           type: string
         required:
           description: While the server is down, a session waits for a person instead of going on without it.
-          type: boolean
+          type:
+          - boolean
+          - "null"
         url:
           description: "A streamable HTTP endpoint. Omitted: the command of this name in the server's configuration."
-          type: string
+          type:
+          - string
+          - "null"
       required:
       - name
       type: object
@@ -3063,10 +3257,16 @@ components:
       properties:
         configs:
           additionalProperties:
-            $ref: "#/components/schemas/ToolConfig"
-          type: object
+            anyOf:
+            - $ref: "#/components/schemas/ToolConfig"
+            - type: "null"
+          type:
+          - object
+          - "null"
         default_config:
-          $ref: "#/components/schemas/ToolDefaults"
+          anyOf:
+          - $ref: "#/components/schemas/ToolDefaults"
+          - type: "null"
       type: object
     Webhook:
       additionalProperties: false
@@ -3113,7 +3313,9 @@ components:
       additionalProperties: false
       properties:
         description:
-          type: string
+          type:
+          - string
+          - "null"
         events:
           description: "Default: all of run.finished, person.needed, budget.hit, card.done, card.blocked and schedule.missed. tool.requested is sent only if listed."
           items:
@@ -3122,11 +3324,13 @@ components:
           - array
           - "null"
         format:
+          anyOf:
+          - enum:
+            - json
+            - slack
+            type: string
+          - type: "null"
           description: "Default: json."
-          enum:
-          - json
-          - slack
-          type: string
         url:
           type: string
           writeOnly: true
@@ -3181,9 +3385,13 @@ components:
       additionalProperties: false
       properties:
         description:
-          type: string
+          type:
+          - string
+          - "null"
         enabled:
-          type: boolean
+          type:
+          - boolean
+          - "null"
         events:
           items:
             type: string
@@ -3196,13 +3404,19 @@ components:
       properties:
         credential:
           description: The name of a vault credential whose URL covers the repository.
-          type: string
+          type:
+          - string
+          - "null"
         git:
           description: Its https:// or http:// URL.
-          type: string
+          type:
+          - string
+          - "null"
         ref:
           description: "A branch, a tag or a commit's whole id. Default: the repository's default branch."
-          type: string
+          type:
+          - string
+          - "null"
       type: object
     WorkspaceFile:
       additionalProperties: false
@@ -3254,9 +3468,7 @@ paths:
       responses:
         "200":
           content:
-            text/plain:
-              schema:
-                type: string
+            text/plain: {}
           description: Success.
         default:
           content:
@@ -3289,17 +3501,20 @@ paths:
     get:
       operationId: listAgents
       parameters:
-      - description: Only that project's.
+      - allowEmptyValue: true
+        description: Only that project's.
         in: query
         name: project
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -3415,8 +3630,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/AgentUpdate"
-        required: true
+              anyOf:
+              - $ref: "#/components/schemas/AgentUpdate"
+              - type: "null"
       responses:
         "200":
           content:
@@ -3506,7 +3722,8 @@ paths:
         required: true
         schema:
           type: string
-      - description: component (the default), member, model or session.
+      - allowEmptyValue: true
+        description: component (the default), member, model or session.
         in: query
         name: by
         schema:
@@ -3537,12 +3754,14 @@ paths:
         required: true
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -3631,7 +3850,8 @@ paths:
     get:
       operationId: getBackup
       parameters:
-      - description: Leave out workspaces and homes.
+      - allowEmptyValue: true
+        description: Leave out workspaces and homes.
         in: query
         name: database_only
         schema:
@@ -3687,8 +3907,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/BalanceUpdate"
-        required: true
+              anyOf:
+              - $ref: "#/components/schemas/BalanceUpdate"
+              - type: "null"
       responses:
         "200":
           content:
@@ -3710,12 +3931,14 @@ paths:
     get:
       operationId: listBatches
       parameters:
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -3854,7 +4077,8 @@ paths:
         required: true
         schema:
           type: string
-      - description: csv, xlsx or jsonl. By default csv.
+      - allowEmptyValue: true
+        description: csv, xlsx or jsonl. By default csv.
         in: query
         name: format
         schema:
@@ -3862,11 +4086,9 @@ paths:
       responses:
         "200":
           content:
-            application/octet-stream:
-              schema:
-                contentMediaType: application/octet-stream
-                format: binary
-                type: string
+            application/jsonl: {}
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: {}
+            text/csv: {}
           description: Success.
         default:
           content:
@@ -3896,8 +4118,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/BatchItems"
-        required: true
+              anyOf:
+              - $ref: "#/components/schemas/BatchItems"
+              - type: "null"
       responses:
         "200":
           content:
@@ -3924,12 +4147,14 @@ paths:
         required: true
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -3969,8 +4194,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/BatchStart"
-        required: true
+              anyOf:
+              - $ref: "#/components/schemas/BatchStart"
+              - type: "null"
       responses:
         "200":
           content:
@@ -4055,30 +4281,36 @@ paths:
         required: true
         schema:
           type: string
-      - in: query
+      - allowEmptyValue: true
+        in: query
         name: status
         schema:
           type: string
-      - description: An agent's id or name.
+      - allowEmptyValue: true
+        description: An agent's id or name.
         in: query
         name: assignee
         schema:
           type: string
-      - in: query
+      - allowEmptyValue: true
+        in: query
         name: run_id
         schema:
           type: string
-      - description: asc (the default) or desc.
+      - allowEmptyValue: true
+        description: asc (the default) or desc.
         in: query
         name: order
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -4184,8 +4416,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/CardUpdate"
-        required: true
+              anyOf:
+              - $ref: "#/components/schemas/CardUpdate"
+              - type: "null"
       responses:
         "200":
           content:
@@ -4217,12 +4450,14 @@ paths:
         required: true
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -4299,12 +4534,14 @@ paths:
         required: true
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -4376,21 +4613,25 @@ paths:
     get:
       operationId: listUploads
       parameters:
-      - in: query
+      - allowEmptyValue: true
+        in: query
         name: name
         schema:
           type: string
-      - description: Of its bytes, in hexadecimal.
+      - allowEmptyValue: true
+        description: Of its bytes, in hexadecimal.
         in: query
         name: sha256
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -4415,7 +4656,8 @@ paths:
     post:
       operationId: uploadFile
       parameters:
-      - description: The name by which agents know it. Required.
+      - allowEmptyValue: true
+        description: The name by which agents know it. Required.
         in: query
         name: name
         schema:
@@ -4473,12 +4715,14 @@ paths:
     get:
       operationId: listInbox
       parameters:
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -4504,12 +4748,14 @@ paths:
     get:
       operationId: listKeys
       parameters:
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -4592,25 +4838,30 @@ paths:
     get:
       operationId: listLedger
       parameters:
-      - description: An agent's id or name.
+      - allowEmptyValue: true
+        description: An agent's id or name.
         in: query
         name: payer_id
         schema:
           type: string
-      - in: query
+      - allowEmptyValue: true
+        in: query
         name: run_id
         schema:
           type: string
-      - in: query
+      - allowEmptyValue: true
+        in: query
         name: session_id
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -4662,12 +4913,14 @@ paths:
     get:
       operationId: listModels
       parameters:
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -4806,8 +5059,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/BudgetUpdate"
-        required: true
+              anyOf:
+              - $ref: "#/components/schemas/BudgetUpdate"
+              - type: "null"
       responses:
         "200":
           content:
@@ -4932,8 +5186,18 @@ paths:
           content:
             text/event-stream:
               schema:
-                $ref: "#/components/schemas/Run"
-          description: Server-sent events. The schema is that of each frame's data.
+                properties:
+                  data:
+                    contentMediaType: application/json
+                    contentSchema:
+                      $ref: "#/components/schemas/Run"
+                    type: string
+                  id:
+                    type: string
+                required:
+                - data
+                type: object
+          description: Server-sent events. The schema is that of each frame.
         default:
           content:
             application/json:
@@ -4953,7 +5217,8 @@ paths:
         required: true
         schema:
           type: string
-      - description: "From 0 to 600. Default: 25."
+      - allowEmptyValue: true
+        description: "From 0 to 600. Default: 25."
         in: query
         name: timeout_seconds
         schema:
@@ -4979,17 +5244,20 @@ paths:
     get:
       operationId: listSchedules
       parameters:
-      - description: Only those of this agent, by id or name.
+      - allowEmptyValue: true
+        description: Only those of this agent, by id or name.
         in: query
         name: agent_id
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -5015,38 +5283,46 @@ paths:
     get:
       operationId: listSessions
       parameters:
-      - description: An agent's id or name.
+      - allowEmptyValue: true
+        description: An agent's id or name.
         in: query
         name: agent_id
         schema:
           type: string
-      - in: query
+      - allowEmptyValue: true
+        in: query
         name: status
         schema:
           type: string
-      - in: query
+      - allowEmptyValue: true
+        in: query
         name: stop_reason
         schema:
           type: string
-      - in: query
+      - allowEmptyValue: true
+        in: query
         name: parent_session_id
         schema:
           type: string
-      - description: The session that handed them their work.
+      - allowEmptyValue: true
+        description: The session that handed them their work.
         in: query
         name: handoff_from
         schema:
           type: string
-      - in: query
+      - allowEmptyValue: true
+        in: query
         name: run_id
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -5175,8 +5451,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/BudgetUpdate"
-        required: true
+              anyOf:
+              - $ref: "#/components/schemas/BudgetUpdate"
+              - type: "null"
       responses:
         "200":
           content:
@@ -5234,22 +5511,26 @@ paths:
         required: true
         schema:
           type: string
-      - description: Only events after this seq, or this tree_seq with tree=true.
+      - allowEmptyValue: true
+        description: Only events after this seq, or this tree_seq with tree=true.
         in: query
         name: after_seq
         schema:
           type: integer
-      - description: Add the events of the session's descendants.
+      - allowEmptyValue: true
+        description: Add the events of the session's descendants.
         in: query
         name: tree
         schema:
           type: boolean
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -5280,17 +5561,20 @@ paths:
         required: true
         schema:
           type: string
-      - description: Only below this folder.
+      - allowEmptyValue: true
+        description: Only below this folder.
         in: query
         name: path
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -5437,8 +5721,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/Interrupt"
-        required: true
+              anyOf:
+              - $ref: "#/components/schemas/Interrupt"
+              - type: "null"
       responses:
         "200":
           content:
@@ -5502,12 +5787,14 @@ paths:
         required: true
         schema:
           type: string
-      - description: Only events after this seq, or this tree_seq with tree=true.
+      - allowEmptyValue: true
+        description: Only events after this seq, or this tree_seq with tree=true.
         in: query
         name: after_seq
         schema:
           type: integer
-      - description: Add the events of the session's descendants.
+      - allowEmptyValue: true
+        description: Add the events of the session's descendants.
         in: query
         name: tree
         schema:
@@ -5517,8 +5804,18 @@ paths:
           content:
             text/event-stream:
               schema:
-                $ref: "#/components/schemas/Event"
-          description: Server-sent events. The schema is that of each frame's data.
+                properties:
+                  data:
+                    contentMediaType: application/json
+                    contentSchema:
+                      $ref: "#/components/schemas/Event"
+                    type: string
+                  id:
+                    type: string
+                required:
+                - data
+                type: object
+          description: Server-sent events. The schema is that of each frame.
         default:
           content:
             application/json:
@@ -5538,12 +5835,14 @@ paths:
         required: true
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -5643,12 +5942,14 @@ paths:
     get:
       operationId: listSkills
       parameters:
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -5761,12 +6062,14 @@ paths:
         required: true
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -5792,12 +6095,14 @@ paths:
     get:
       operationId: listCredentials
       parameters:
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -5905,12 +6210,14 @@ paths:
     get:
       operationId: listWebhooks
       parameters:
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:
@@ -6026,8 +6333,9 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/WebhookUpdate"
-        required: true
+              anyOf:
+              - $ref: "#/components/schemas/WebhookUpdate"
+              - type: "null"
       responses:
         "200":
           content:
@@ -6054,12 +6362,14 @@ paths:
         required: true
         schema:
           type: string
-      - description: "How many to return: 1 to 100, by default 20."
+      - allowEmptyValue: true
+        description: "How many to return: 1 to 100, by default 20."
         in: query
         name: limit
         schema:
           type: integer
-      - description: The next_cursor of the page before.
+      - allowEmptyValue: true
+        description: The next_cursor of the page before.
         in: query
         name: after
         schema:

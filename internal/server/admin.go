@@ -31,11 +31,13 @@ func (s *Server) adminRoutes() {
 			_, err := db.Ceiling()
 			return health{"ok"}, cmp.Or(err, s.checkRoom())
 		})
-	s.add(route{pattern: "GET /metrics", id: "getMetrics", summary: "Get metrics, for Prometheus", scope: api.ScopeMetricsRead, textOut: true},
-		func(w http.ResponseWriter, r *request) error {
-			s.Metrics.ServeHTTP(w, r.Request)
-			return nil
-		})
+	s.add(route{
+		pattern: "GET /metrics", id: "getMetrics", summary: "Get metrics, for Prometheus", scope: api.ScopeMetricsRead,
+		rawOut: true, mediaTypes: []string{"text/plain"},
+	}, func(w http.ResponseWriter, r *request) error {
+		s.Metrics.ServeHTTP(w, r.Request)
+		return nil
+	})
 	document := sync.OnceValue(s.openAPI)
 	s.add(route{pattern: "GET /v1/openapi.json", id: "getOpenAPI", summary: "Get this document", out: reflect.TypeFor[map[string]any]()},
 		func(w http.ResponseWriter, _ *request) error { return writeJSON(w, http.StatusOK, document()) })

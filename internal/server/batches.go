@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cadre/cadre/api"
@@ -43,7 +44,7 @@ func (s *Server) batchRoutes() {
 	list(s, route{pattern: "GET /v1/batches/{id}/rows", id: "listBatchRows", summary: "List a batch's table, in the order of its items", scope: reads},
 		func(_ *request, row api.BatchRow) string { return strconv.Itoa(row.Index) }, listBatchRows)
 	s.add(route{
-		pattern: "GET /v1/batches/{id}/export", id: "exportBatch", summary: "Download a batch's table", scope: reads, rawOut: true,
+		pattern: "GET /v1/batches/{id}/export", id: "exportBatch", summary: "Download a batch's table", scope: reads, rawOut: true, mediaTypes: exportTypes(),
 		query: []param{{"format", "string", "csv, xlsx or jsonl. By default csv."}},
 	}, s.exportBatch)
 }
@@ -101,6 +102,14 @@ func listBatchRows(db *store.Reader, r *request, cursor store.Cursor) ([]api.Bat
 		return nil, err
 	}
 	return batch.Rows(db, b, int(after), cursor.Limit)
+}
+
+func exportTypes() (mediaTypes []string) {
+	for _, format := range sheet.Formats {
+		mediaType, _, _ := strings.Cut(format.MediaType, ";")
+		mediaTypes = append(mediaTypes, mediaType)
+	}
+	return mediaTypes
 }
 
 func (s *Server) exportBatch(w http.ResponseWriter, r *request) error {

@@ -35,13 +35,13 @@ func (rt route) operation(schemas huma.Registry) *huma.Operation {
 		return map[string]*huma.MediaType{mediaType: {Schema: schemas.Schema(t, true, "")}}
 	}
 	method, path, _ := strings.Cut(strings.ReplaceAll(rt.pattern, "...", ""), " ")
-	bytes := map[string]*huma.MediaType{"application/octet-stream": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}
-	success := &huma.Response{Description: "Success.", Content: bytes}
-	if rt.stream {
-		success = &huma.Response{Description: "Server-sent events. The schema is that of each frame's data.", Content: content("text/event-stream", rt.out)}
-	} else if rt.textOut {
-		success.Content = content("text/plain", reflect.TypeFor[string]())
-	} else if !rt.rawOut {
+	success := &huma.Response{Description: "Success."}
+	switch {
+	case rt.stream:
+		success = &huma.Response{Description: "Server-sent events. The schema is that of each frame.", Content: frameContent(schemas.Schema(rt.out, true, ""))}
+	case rt.rawOut:
+		success.Content = rawContent(rt.mediaTypes...)
+	default:
 		success.Content = content("application/json", rt.out)
 	}
 	op := &huma.Operation{
@@ -58,7 +58,9 @@ func (rt route) operation(schemas huma.Registry) *huma.Operation {
 		op.Security[0]["key"] = []string{string(rt.scope)}
 	}
 	addParam := func(in string, p param) {
-		op.Parameters = append(op.Parameters, &huma.Param{Name: p.name, In: in, Required: in == "path", Description: p.doc, Schema: &huma.Schema{Type: p.kind}})
+		op.Parameters = append(op.Parameters, &huma.Param{
+			Name: p.name, In: in, Required: in == "path", AllowEmptyValue: in == "query", Description: p.doc, Schema: &huma.Schema{Type: p.kind},
+		})
 	}
 	for _, match := range pathParam.FindAllStringSubmatch(path, -1) {
 		addParam("path", param{name: match[1], kind: huma.TypeString})
@@ -71,9 +73,32 @@ func (rt route) operation(schemas huma.Registry) *huma.Operation {
 	}
 	switch {
 	case rt.rawIn:
-		op.RequestBody = &huma.RequestBody{Content: bytes}
+		op.RequestBody = &huma.RequestBody{Content: rawContent()}
 	case rt.in != nil && rt.in != reflect.TypeFor[none]():
-		op.RequestBody = &huma.RequestBody{Required: true, Content: content("application/json", rt.in)}
+		op.RequestBody = requestBody(schemas, rt.in)
 	}
 	return op
+}
+
+// rawContent describes a body that is not JSON: by default, any bytes.
+func rawContent(mediaTypes ...string) map[string]*huma.MediaType {
+	if len(mediaTypes) == 0 {
+		return map[string]*huma.MediaType{"application/octet-stream": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}
+	}
+	content := map[string]*huma.MediaType{}
+	for _, mediaType := range mediaTypes {
+		content[mediaType] = &huma.MediaType{}
+	}
+	return content
+}
+
+// frameContent describes server-sent events whose data is JSON.
+func frameContent(data *huma.Schema) map[string]*huma.MediaType {
+	return map[string]*huma.MediaType{"text/event-stream": {Schema: &huma.Schema{
+		Type: huma.TypeObject, Required: []string{"data"},
+		Properties: map[string]*huma.Schema{
+			"id":   {Type: huma.TypeString},
+			"data": {Type: huma.TypeString, Extensions: map[string]any{"contentMediaType": "application/json", "contentSchema": data}},
+		},
+	}}}
 }

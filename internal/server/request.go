@@ -5,7 +5,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cadre/cadre/api"
@@ -45,6 +48,28 @@ func (r *request) readBody(w http.ResponseWriter) error {
 	_ = control.SetReadDeadline(time.Time{})
 	if r.body = body; len(bytes.TrimSpace(body)) == 0 {
 		r.body = []byte("{}")
+	}
+	return nil
+}
+
+// checkQuery refuses a known parameter of which net/url would silently drop a
+// value, since a list would then come back with the wrong filter. Other keys are ignored.
+func (r *request) checkQuery(known []param) error {
+	seen := make([]bool, len(known))
+	for pair := range strings.SplitSeq(r.URL.RawQuery, "&") {
+		key, _, _ := strings.Cut(pair, "=")
+		name, _ := url.QueryUnescape(key) // a key that cannot be read is unknown
+		i := slices.IndexFunc(known, func(p param) bool { return p.name == name })
+		if i < 0 {
+			continue
+		}
+		if seen[i] {
+			return fault.Invalid(name, "is given twice; give it once")
+		}
+		if _, err := url.ParseQuery(pair); err != nil {
+			return fault.Invalid(name, "is not URL-encoded; write %%25 for a percent sign and %%3B for a semicolon")
+		}
+		seen[i] = true
 	}
 	return nil
 }

@@ -26,8 +26,8 @@ type route struct {
 	in, out reflect.Type
 	rawIn   bool // the body is a document, not JSON
 	rawOut  bool // the answer is
-	// textOut is set if the answer is plain text.
-	textOut bool
+	// mediaTypes are those of a raw answer, if it is not just bytes.
+	mediaTypes []string
 	// Whether the body or the answer holds a secret.
 	secretIn, secretOut bool
 	stream              bool // the answer is server-sent events, each an out

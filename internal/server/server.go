@@ -10,7 +10,6 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/apikey"
 	"github.com/cadre/cadre/internal/board"
 	"github.com/cadre/cadre/internal/catalog"
@@ -18,13 +17,11 @@ import (
 	"github.com/cadre/cadre/internal/delegation"
 	"github.com/cadre/cadre/internal/engine"
 	"github.com/cadre/cadre/internal/extract"
-	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/id"
 	"github.com/cadre/cadre/internal/intake"
 	"github.com/cadre/cadre/internal/live"
 	"github.com/cadre/cadre/internal/registry"
 	"github.com/cadre/cadre/internal/store"
-	"github.com/cadre/cadre/internal/text"
 	"github.com/cadre/cadre/internal/tool"
 	"github.com/cadre/cadre/internal/vault"
 	"github.com/cadre/cadre/internal/webhook"
@@ -84,9 +81,7 @@ func New(options Options) *Server {
 	s.scheduleRoutes()
 	s.webhookRoutes()
 	s.adminRoutes()
-	s.mux.Handle("/", s.handler(route{}, func(_ http.ResponseWriter, r *request) error {
-		return fault.New(api.CodeNotFound, "there is no route %s %s; GET /v1/openapi.json lists them", r.Method, text.Clip(r.URL.Path, 200))
-	}))
+	s.refuseTheRest()
 	return s
 }
 
@@ -110,6 +105,9 @@ func (s *Server) handler(rt route, serve func(http.ResponseWriter, *request) err
 			if err := s.admit(w, r, rt.scope); err != nil {
 				return err
 			}
+		}
+		if err := r.checkQuery(rt.query); err != nil {
+			return err
 		}
 		return serve(w, r)
 	}

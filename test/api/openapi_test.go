@@ -42,13 +42,13 @@ func TestRealRequestsAndAnswersMatchTheirSchemas(t *testing.T) {
 	Equal(t, "loading the document", compiler.AddResource("cadre:///openapi", accepted[any](w, "GET /v1/openapi.json", "")), nil)
 	conforms := func(method, pattern, place, data string) {
 		t.Helper()
-		pointer := "/paths/" + strings.ReplaceAll(pattern, "/", "~1") + "/" + strings.ToLower(method) + place + "/schema"
+		pointer := "/paths/" + strings.ReplaceAll(pattern, "/", "~1") + "/" + strings.ToLower(method) + place
 		schema := Must(compiler.Compile("cadre:///openapi#" + pointer))(t)
 		if err := schema.Validate(Must(jsonschema.UnmarshalJSON(strings.NewReader(data)))(t)); err != nil {
 			t.Errorf("%s %s: %v\n%s", method, pattern, err, data)
 		}
 	}
-	const asJSON = "/content/application~1json"
+	const asJSON = "/content/application~1json/schema"
 	full := agentJSON("full", roster(`"self"`), `"handoffs": "team", "tools": ["list_agents"], "output_schema": {"type": "object"}, "metadata": {"a": [1]}`)
 
 	for _, c := range []struct{ request, id, body string }{
@@ -98,6 +98,6 @@ func TestRealRequestsAndAnswersMatchTheirSchemas(t *testing.T) {
 	conforms("POST", "/v1/agents", "/responses/default"+asJSON, failure)
 	for _, pattern := range []string{"/v1/sessions/{id}/stream", "/v1/runs/{id}/stream"} {
 		lines := follow(w, strings.Replace(pattern, "{id}", lead.ID, 1)).frame()
-		conforms("GET", pattern, "/responses/200/content/text~1event-stream", strings.TrimPrefix(lines[len(lines)-1], "data: "))
+		conforms("GET", pattern, "/responses/200/content/text~1event-stream/schema/properties/data/contentSchema", strings.TrimPrefix(lines[len(lines)-1], "data: "))
 	}
 }
