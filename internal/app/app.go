@@ -44,6 +44,8 @@ var ErrLocked = store.ErrLocked
 type Options struct {
 	DataDir string
 	Config  *config.Config
+	// Node is nil for the embedded database.
+	Node *Node
 	// AdminKey is accepted beside the stored keys.
 	AdminKey string
 	// OnDemand leaves older work alone until a request resumes or streams it.
@@ -76,7 +78,7 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := openStore(ctx, o.DataDir, clk)
+	db, err := openStore(ctx, o.DataDir, o.Node, clk, logger)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +94,10 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	}
 	// Telemetry starts before the repair, so that it counts the calls that a crash has lost.
 	watch := telemetry.Start(telemetry.Options{DB: db, Models: models, Logger: logger, Getenv: o.Getenv, Redact: outside.Redact})
-	if err := db.Write(ctx, reconcile); err != nil {
+	if !db.Shared() { // a node recovers only the work of those that are gone, as it joins
+		err = db.Write(ctx, reconcile)
+	}
+	if err != nil {
 		watch.Close()
 		return nil, errors.Join(err, db.Close())
 	}
@@ -123,6 +128,11 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	})
 	a.front = console.New(console.Options{API: a.server, DB: db, Clock: clk, AdminKey: o.AdminKey, PublicURL: cfg.PublicURL})
 	sender.Start(o.OnDemand)
+	if o.Node != nil {
+		if err := a.engine.Join(ctx, nodeOptions(cfg, o, sender)); err != nil {
+			return nil, errors.Join(err, a.Close(ctx))
+		}
+	}
 	a.engine.Start()
 	return a, nil
 }
@@ -187,6 +197,7 @@ func (a *App) Close(ctx context.Context) error {
 	a.server.Close()
 	a.engine.Stop(ctx)
 	a.sender.Stop(ctx)
+	a.engine.Leave()
 	if vms, ok := a.driver.(*microvm.Driver); ok {
 		vms.Close()
 	}

@@ -35,18 +35,23 @@ func newOutside(db *store.DB, cfg *config.Config, o Options, models *catalog.Cat
 	if err != nil {
 		return tool.Outside{}, err
 	}
-	hidden := []string{dataDir}
+	hidden, volume := []string{dataDir}, dataDir
+	if o.Node != nil && o.Node.Volume != "" {
+		hidden, volume = append(hidden, o.Node.Volume), o.Node.Volume
+	}
 	for _, path := range []string{cfg.Path, cfg.Vault.KeyFile} {
 		if absolute, err := filepath.Abs(path); path != "" && err == nil {
 			hidden = append(hidden, absolute)
 		}
 	}
-	keyNames := models.KeyVariables()
+	keyNames := slices.Concat(models.KeyVariables(), databaseSecrets)
 	newDriver := bubblewrap.New
 	if cfg.Machine.Driver == config.DriverHost || cfg.Machine.Driver == "" && runtime.GOOS != "linux" {
 		newDriver = host.New
 	} else if cfg.Machine.Driver == config.DriverMicroVM {
-		newDriver = func(options machine.Options) machine.Driver { return newVMs(db, cfg, o, dataDir).Driver(options) }
+		newDriver = func(options machine.Options) machine.Driver {
+			return newVMs(db, cfg, o, dataDir, volume).Driver(options)
+		}
 	}
 	driver := newDriver(machine.Options{
 		Env: cfg.Machine.Env, Mounts: cfg.Machine.Mounts, Hidden: hidden, SecretEnv: slices.Concat(keyNames, otlp.SecretVariables),
@@ -60,12 +65,12 @@ func newOutside(db *store.DB, cfg *config.Config, o Options, models *catalog.Cat
 		return keys.Replace(r.vault.Redact(ctx, strings.ToValidUTF8(text, "\uFFFD")))
 	}
 	return tool.Outside{
-		Fleet: computer.Fleet{DataDir: dataDir, Driver: driver, Hidden: hidden, Roots: cfg.Machine.WorkspaceRoots},
+		Fleet: computer.Fleet{DataDir: volume, Driver: driver, Hidden: hidden, Roots: cfg.Machine.WorkspaceRoots},
 		CLIs:  agentcli.Shelf{DataDir: dataDir},
 		MCP:   r.mcp, Commands: slices.Sorted(maps.Keys(cfg.MCPServers)), Fetcher: r.fetcher, MachinePerHour: cfg.Prices.MachinePerHour,
 		Redact: redact,
 		Repositories: &repository.Keeper{
-			Dir: filepath.Join(dataDir, "repositories"), DB: db, Vault: r.vault, Driver: driver, Transport: r.connections, Redact: redact,
+			Dir: filepath.Join(volume, "repositories"), DB: db, Vault: r.vault, Driver: driver, Transport: r.connections, Redact: redact,
 		},
 	}, nil
 }

@@ -20,11 +20,11 @@ func VMConfig(cfg *config.Config, dataDir string) microvm.Config {
 }
 
 // newVMs returns a pool that keeps a VM while its team is at work.
-func newVMs(db *store.DB, cfg *config.Config, o Options, dataDir string) *microvm.Pool {
+func newVMs(db *store.DB, cfg *config.Config, o Options, dataDir, volume string) *microvm.Pool {
 	settings := VMConfig(cfg, dataDir)
 	settings.Logger = o.Logger
 	settings.Needed = func(ctx context.Context, home string) bool {
-		needed, _ := store.Get(ctx, db, func(r *store.Reader) (bool, error) { return computer.Needed(r, dataDir, home) })
+		needed, _ := store.Get(ctx, db, func(r *store.Reader) (bool, error) { return computer.Needed(r, volume, home) })
 		return needed // a session that cannot be read runs nothing
 	}
 	return microvm.NewPool(settings)

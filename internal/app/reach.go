@@ -28,7 +28,7 @@ func newReach(db *store.DB, cfg *config.Config, o Options) (reach, error) {
 	if err != nil {
 		return reach{}, err
 	}
-	secrets := vault.New(db, vault.KeySource{Key: o.Getenv(vault.KeyEnv), File: cfg.Vault.KeyFile, DataDir: o.DataDir})
+	secrets := vault.New(db, vaultKey(cfg, o))
 	connections := guard.Transport()
 	transport := secrets.Transport(connections)
 	return reach{
@@ -38,6 +38,10 @@ func newReach(db *store.DB, cfg *config.Config, o Options) (reach, error) {
 			Commands: cfg.MCPServers, Transport: transport, Secret: secrets.Secret, Redact: secrets.Redact, Environ: os.Environ(),
 		}),
 	}, nil
+}
+
+func vaultKey(cfg *config.Config, o Options) vault.KeySource {
+	return vault.KeySource{Key: o.Getenv(vault.KeyEnv), File: cfg.Vault.KeyFile, DataDir: o.DataDir, Shared: o.Node != nil}
 }
 
 // close must come before the store's, as taking leave of a server needs the vault.

@@ -12,9 +12,12 @@ import (
 )
 
 // openStore opens a data folder, with the help of its reserve if the disk is full.
-func openStore(ctx context.Context, dir string, clk clock.Clock) (*store.DB, error) {
+func openStore(ctx context.Context, dir string, node *Node, clk clock.Clock, logger *slog.Logger) (*store.DB, error) {
 	if err := backup.CheckRestored(dir); err != nil {
 		return nil, err
+	}
+	if node != nil {
+		return store.OpenShared(ctx, dir, clk, store.SharedOptions{URL: node.DatabaseURL, Volume: node.Volume, Logger: logger})
 	}
 	db, err := store.Open(ctx, dir, clk)
 	if store.IsFull(err) && disk.Folder(dir).Release() {

@@ -60,7 +60,11 @@ var Invariants = map[string]string{
 // Audit checks the stored rows against Cadre's promises. No call may be in flight.
 func (w *World) Audit() {
 	w.T.Helper()
-	w.query(func(db *sql.DB) {
+	dir := w.DataDir
+	if w.Postgres != nil {
+		dir = w.Image()
+	}
+	w.query(dir, func(db *sql.DB) {
 		for fault, query := range Invariants {
 			var example string
 			err := db.QueryRowContext(context.Background(), "SELECT COALESCE(("+query+"), '')").Scan(&example)

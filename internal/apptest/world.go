@@ -5,14 +5,11 @@ package apptest
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -24,7 +21,7 @@ import (
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/model/scripted"
-	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/pgtest"
 	"github.com/cadre/cadre/internal/vault"
 )
 
@@ -64,6 +61,9 @@ type Options struct {
 	ExpectedLog string
 	// DataDir replaces a fresh data folder.
 	DataDir string
+	// Volume is that of a node on PostgreSQL.
+	Database Database
+	Volume   string
 	// Env holds more variables, and Log takes every line of the log, as JSON.
 	Env map[string]string
 	Log io.Writer
@@ -81,7 +81,11 @@ type World struct {
 	// Config and DataDir are read at each start.
 	Config  *config.Config
 	DataDir string
+	// Postgres is nil on SQLite.
+	Postgres *pgtest.Database
 
+	volume      string
+	stopped     bool
 	expectedLog string
 	env         map[string]string
 	log         io.Writer
@@ -111,19 +115,37 @@ func New(t testing.TB, script scripted.Script, options Options) *World {
 	if options.Config != nil {
 		options.Config(w.Config)
 	}
-	w.open()
-	front := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) { w.app.Load().Handler().ServeHTTP(rw, r) }))
-	t.Cleanup(front.Close)
-	w.URL = front.URL
-	w.Client = Must(client.New(front.URL, AdminKey, client.WithHTTPClient(front.Client())))(t)
+	w.volume = options.Volume
+	w.chooseDatabase(options.Database)
+	w.serve()
 	t.Cleanup(func() {
-		w.stop()
+		w.Stop()
 		if rejections := w.Model.Rejections(); len(rejections) > 0 {
 			t.Errorf("the model rejected requests: %q", rejections)
 		}
 		w.Audit()
 	})
 	return w
+}
+
+// AddNode starts another node on a World's PostgreSQL, with a volume unless that is empty.
+func (w *World) AddNode(volume string) *World {
+	w.T.Helper()
+	node := &World{
+		T: w.T, Ctx: w.Ctx, Model: w.Model, Clock: w.Clock, Config: w.Config, DataDir: w.T.TempDir(), Postgres: w.Postgres,
+		volume: volume, expectedLog: w.expectedLog, env: w.env, log: w.log,
+	}
+	node.serve()
+	w.T.Cleanup(node.Stop)
+	return node
+}
+
+func (w *World) serve() {
+	front := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) { w.app.Load().Handler().ServeHTTP(rw, r) }))
+	w.T.Cleanup(front.Close)
+	w.URL = front.URL
+	w.Client = Must(client.New(front.URL, AdminKey, client.WithHTTPClient(front.Client())))(w.T)
+	w.Open()
 }
 
 // Must turns a call's results into its value, or fails the test:
@@ -138,7 +160,8 @@ func Must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-func (w *World) open() {
+// Open starts Cadre after Stop.
+func (w *World) Open() {
 	options := app.Options{
 		DataDir: w.DataDir, Config: w.Config, AdminKey: AdminKey,
 		Getenv: func(name string) string {
@@ -152,6 +175,10 @@ func (w *World) open() {
 	if w.Clock != nil {
 		options.Clock = w.Clock
 	}
+	if w.Postgres != nil {
+		options.Node = &app.Node{DatabaseURL: w.Postgres.URL, URL: w.URL, Volume: w.volume}
+	}
+	w.stopped = false
 	w.app.Store(Must(app.Open(w.Ctx, options))(w.T))
 }
 
@@ -164,7 +191,12 @@ func (f failOnWrite) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func (w *World) stop() {
+// Stop stops Cadre as SIGTERM does once its grace is over.
+func (w *World) Stop() {
+	if w.stopped {
+		return
+	}
+	w.stopped = true
 	now, cancel := context.WithCancel(context.Background())
 	cancel()
 	if err := w.app.Load().Close(now); err != nil {
@@ -172,40 +204,10 @@ func (w *World) stop() {
 	}
 }
 
-// Restart stops Cadre as SIGTERM does once its grace is over, and starts it again.
+// Restart is Stop and Open.
 func (w *World) Restart() {
-	w.stop()
-	w.open()
-}
-
-// Crash starts Cadre again from the store as it is now, as after kill -9:
-// nothing that the old one writes on its way down survives.
-func (w *World) Crash() {
-	w.T.Helper()
-	image := w.T.TempDir()
-	w.query(func(db *sql.DB) {
-		Must(db.ExecContext(w.Ctx, "VACUUM INTO ?", filepath.Join(image, store.FileName)))(w.T)
-	})
-	w.stop()
-	for _, suffix := range []string{"-wal", "-shm"} {
-		_ = os.Remove(filepath.Join(w.DataDir, store.FileName+suffix)) // a clean close leaves neither
-	}
-	if err := os.Rename(filepath.Join(image, store.FileName), filepath.Join(w.DataDir, store.FileName)); err != nil {
-		w.T.Fatal(err)
-	}
-	w.open()
-}
-
-// Tamper runs a statement behind Cadre's back, to inject a fault.
-func (w *World) Tamper(statement string) {
-	w.T.Helper()
-	w.query(func(db *sql.DB) { Must(db.ExecContext(w.Ctx, statement))(w.T) })
-}
-
-func (w *World) query(fn func(*sql.DB)) {
-	db := Must(sql.Open("sqlite", filepath.Join(w.DataDir, store.FileName)+"?_pragma=busy_timeout(10000)"))(w.T)
-	defer db.Close()
-	fn(db)
+	w.Stop()
+	w.Open()
 }
 
 // Settle waits until nothing is queued, running or due.

@@ -57,6 +57,13 @@ func Write(ctx context.Context, w io.Writer, db *store.DB, dataDir string, datab
 	if err := db.ReadImage(ctx, func(image store.Image) error { return a.addDatabase(image, dataDir) }); err != nil {
 		return err
 	}
+	elsewhere, err := store.Get(ctx, db, (*store.Reader).OtherPlaces)
+	if err != nil {
+		return err
+	}
+	for i := 0; i < len(elsewhere) && !databaseOnly; i++ {
+		a.Warnings = append(a.Warnings, "the workspaces at "+elsewhere[i]+" are left out; only a node that has that folder can back them up")
+	}
 	for i := 0; i < len(folders) && !databaseOnly; i++ {
 		if err := a.addFolders(ctx, dataDir, folders[i]); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	"github.com/cadre/cadre/internal/registry"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/store/storetest"
 )
 
 const tick = 2 * time.Second
@@ -37,7 +38,7 @@ type rig struct {
 
 func newRig(t testing.TB) *rig {
 	r := &rig{t: t, dir: t.TempDir(), clock: clock.NewFake(time.Unix(1_800_000_000, 0)), keeper: board.Keeper{Tick: tick}, members: []string{"ann", "bob", "cy"}}
-	r.db = apptest.Must(store.Open(t.Context(), r.dir, r.clock))(t)
+	r.db = apptest.Must(storetest.Open(t, r.dir, r.clock))(t)
 	t.Cleanup(func() { r.must(r.db.Close()) })
 	r.write(func(tx *store.Tx) error {
 		agents := registry.Registry{Models: anyModel{}, CheckTools: func(*store.Reader, api.AgentSpec) error { return nil }}
@@ -79,7 +80,7 @@ func read[T any](r *rig, fn func(*store.Reader) (T, error)) T {
 
 func (r *rig) restart() {
 	r.must(r.db.Close())
-	r.db = apptest.Must(store.Open(r.t.Context(), r.dir, r.clock))(r.t)
+	r.db = apptest.Must(storetest.Open(r.t, r.dir, r.clock))(r.t)
 }
 
 func (r *rig) operator(tx *store.Tx) board.Operator {

@@ -59,7 +59,8 @@ func (p *program) backupCommand() *cobra.Command {
 // folder, where a mistyped path would pass for a success.
 func (p *program) connectExisting(ctx context.Context) (*client.Client, error) {
 	if dir, err := p.dataDir(); err == nil && p.baseURL() == "" {
-		if _, err := os.Stat(filepath.Join(dir, store.FileName)); os.IsNotExist(err) {
+		_, embeddedErr := os.Stat(filepath.Join(dir, store.FileName))
+		if _, nodeErr := os.Stat(filepath.Join(dir, store.SiteFile)); os.IsNotExist(embeddedErr) && os.IsNotExist(nodeErr) {
 			return nil, fmt.Errorf("%s holds no Cadre data: name the data folder with --data or CADRE_DATA", dir)
 		}
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"net"
 
 	"github.com/spf13/cobra"
@@ -10,7 +9,8 @@ import (
 )
 
 func (p *program) serveCommand() *cobra.Command {
-	var listen, databaseURL string
+	var listen string
+	var nodes nodeFlags
 	var logs logFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -24,8 +24,9 @@ func (p *program) serveCommand() *cobra.Command {
 			if _, _, err := net.SplitHostPort(listen); err != nil {
 				return usagef("--listen %q is not an address: write HOST:PORT, such as %s", listen, host.DefaultListen)
 			}
-			if databaseURL != "" {
-				return errors.New("--database-url: PostgreSQL is not served by this version; leave the flag out to use the embedded store in --data")
+			node, err := nodes.node(p)
+			if err != nil {
+				return err
 			}
 			logger, err := logs.logger(p)
 			if err != nil {
@@ -35,12 +36,12 @@ func (p *program) serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			folder.Logger = logger
+			folder.Logger, folder.Node = logger, node
 			return folder.Serve(cmd.Context(), listen)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", host.DefaultListen, "the `address` to listen on")
-	cmd.Flags().StringVar(&databaseURL, "database-url", "", "a PostgreSQL `URL` (not served by this version)")
+	nodes.register(cmd)
 	logs.register(cmd)
 	return cmd
 }

@@ -34,8 +34,16 @@ func Assign(t *session.Tree, s *store.Session, own api.Workspace) error {
 		s.MachineID = shared
 		return err
 	}
+	var m store.Machine
+	if s.Options.Branch != "" { // its worktree comes from its owner's workspace, and goes back there
+		owner, err := t.Peek(s.ParentID)
+		if err != nil {
+			return err
+		}
+		m.Beside = owner.MachineID
+	}
 	s.OwnsMachine = s.IsThread()
-	s.MachineID, err = create(t.Tx, "")
+	s.MachineID, err = create(t.Tx, m)
 	return err
 }
 
@@ -66,7 +74,7 @@ func sharedMachine(t *session.Tree, s *store.Session) (string, error) {
 	case b.MachineID != "":
 		return b.MachineID, nil
 	}
-	b.MachineID, err = create(t.Tx, "")
+	b.MachineID, err = create(t.Tx, store.Machine{})
 	return b.MachineID, cmp.Or(err, t.Tx.UpdateBoard(&b))
 }
 
@@ -80,16 +88,17 @@ func mountedFor(run store.Run, s *store.Session) string {
 }
 
 // Mount adds a machine whose workspace is a user's folder.
-func Mount(tx *store.Tx, dir string) (string, error) { return create(tx, dir) }
+func Mount(tx *store.Tx, dir string) (string, error) { return create(tx, store.Machine{Mounted: dir}) }
 
-func create(tx *store.Tx, mounted string) (string, error) {
-	m := store.Machine{ID: id.Machine.New(), Mounted: mounted, CreatedAt: tx.Now}
+func create(tx *store.Tx, m store.Machine) (string, error) {
+	m.ID, m.CreatedAt = id.Machine.New(), tx.Now
 	return m.ID, tx.InsertMachine(m)
 }
 
 // Fleet is the machines of one data folder.
 type Fleet struct {
-	DataDir string // absolute
+	// DataDir is absolute. For a node that has a volume, it is that.
+	DataDir string
 	Driver  machine.Driver
 	// Hidden holds the host paths that no agent may see.
 	Hidden []string

@@ -26,7 +26,7 @@ func (f Fleet) CheckMount(dir string, local bool) (string, error) {
 	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
 		return "", fault.Invalid(param, "%s is not a folder; create it, or name another", dir)
 	}
-	if within(resolved, f.DataDir) {
+	if slices.ContainsFunc(append([]string{f.DataDir}, f.Hidden...), func(own string) bool { return within(resolved, own) }) {
 		return "", fault.Invalid(param, "%s is Cadre's data folder, or inside it; name another", dir)
 	}
 	return resolved, nil

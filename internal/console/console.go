@@ -54,7 +54,6 @@ type Options struct {
 type Console struct {
 	Options
 	seal    seal
-	links   links
 	origins http.CrossOriginProtection
 	open    *http.ServeMux // what needs no sign-in
 	private *http.ServeMux

@@ -1,17 +1,20 @@
 package console
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/apikey"
 	"github.com/cadre/cadre/internal/fault"
+	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/strictjson"
 )
 
@@ -22,24 +25,34 @@ const (
 
 	// tokenHeader carries the half of a sign-in that the page keeps.
 	tokenHeader = "Cadre-Console-Token"
+	// linkToken seals links. No header can hold it, so a link cannot pass for a cookie.
+	linkToken = "\nlink"
 	// maxSignInBytes keeps a sealed key within what a cookie holds.
 	maxSignInBytes = 2 << 10
 )
 
-// links are the sign-in links that are not yet used, by the hash of their code.
-type links struct{ expiries sync.Map }
-
 // Link returns the path of a link that signs in once, as the admin, and opens
 // page, such as "inbox". Its code is in the fragment, which reaches no proxy's log.
+// The code is sealed, so any node of a deployment can check it.
 func (c *Console) Link(page string) string {
-	code := rand.Text()
-	c.links.expiries.Store(apikey.Hash(code), c.Clock.Now().Add(LinkLife))
-	return root + "/" + page + "#link=" + code
+	return root + "/" + page + "#link=" + c.seal.close(linkToken, "", c.Clock.Now().Add(LinkLife))
 }
 
-func (l *links) redeem(code string, now time.Time) bool {
-	expiry, found := l.expiries.LoadAndDelete(apikey.Hash(code))
-	return found && now.Before(expiry.(time.Time))
+// redeem notes the use of a code where every node sees it, for longer than the code is good.
+func (c *Console) redeem(ctx context.Context, code string) (fresh bool, err error) {
+	if _, good := c.seal.open(linkToken, code, c.Clock.Now()); !good {
+		return false, nil
+	}
+	sealed, _ := base64.RawURLEncoding.DecodeString(code) // one code can be spelled in several ways
+	use := store.Replay{ID: apikey.Hash(linkToken + string(sealed)), Answer: []byte("used")}
+	err = c.DB.Write(ctx, func(tx *store.Tx) error {
+		_, err := tx.Replay(use.ID)
+		if fresh = errors.Is(err, store.ErrNotFound); !fresh {
+			return err
+		}
+		return tx.InsertReplay(use)
+	})
+	return fresh, err
 }
 
 type signInRequest struct {
@@ -59,8 +72,8 @@ func (c *Console) signIn(w http.ResponseWriter, r *http.Request) (any, error) {
 	}
 	secret, now := strings.TrimSpace(req.Key), c.Clock.Now()
 	if req.Link != "" {
-		if !c.links.redeem(req.Link, now) {
-			return nil, fault.New(api.CodeUnauthorized, "this link was used already, or is too old; sign in with a key")
+		if fresh, err := c.redeem(r.Context(), req.Link); !fresh || err != nil {
+			return nil, cmp.Or[error](err, fault.New(api.CodeUnauthorized, "this link was used already, or is too old; sign in with a key"))
 		}
 		secret = c.AdminKey
 	}

@@ -1,5 +1,9 @@
 // Package engine gives queued sessions to workers, and fires wakes when they
 // fall due. It keeps nothing about a session that has no work.
+//
+// With the embedded database the queue is in memory, and is read back from the
+// sessions' rows at start. With a shared one it is River's, and the engine is one
+// node of several.
 package engine
 
 import (
@@ -42,6 +46,7 @@ type Engine struct {
 	drain chan struct{} // closed when no new step may begin
 	alarm chan struct{} // signalled when the wakes or the adopted runs have changed
 	wg    sync.WaitGroup
+	node  *node // nil with the embedded database
 
 	mu       sync.Mutex
 	draining bool
@@ -68,7 +73,7 @@ func New(options Options) *Engine {
 	}
 	e.ctx, e.abort = context.WithCancel(context.Background())
 	if !options.OnDemand {
-		e.adopted[""] = false
+		e.adopted[""] = options.DB.Shared()
 	}
 	options.DB.Listen(e.committed)
 	return e
@@ -87,8 +92,22 @@ func (e *Engine) Stop(ctx context.Context) {
 	}
 	e.mu.Unlock()
 	defer context.AfterFunc(ctx, e.abort)()
+	if e.node != nil {
+		e.node.stopFetching()
+	}
 	e.wg.Wait()
 	e.abort()
+}
+
+func (e *Engine) isDraining() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.draining
+}
+
+// report logs a fault. An outage of the database is none of Cadre's.
+func (e *Engine) report(message string, err error, attrs ...any) {
+	e.Logger.Log(e.ctx, store.Severity(err), message, append(attrs, "error", err)...)
 }
 
 // Adopt takes a run into the engine's care.
@@ -142,6 +161,9 @@ func (e *Engine) announce() {
 // dispatch sees to it that a session is advanced at least once from now on, and
 // never by two workers at a time.
 func (e *Engine) dispatch(sessionID string) {
+	if e.DB.Shared() {
+		return // the transaction has inserted a job
+	}
 	if s := e.slots[sessionID]; s != nil {
 		s.again = s.cancel != nil
 		return
@@ -171,7 +193,7 @@ func (e *Engine) work(ctx context.Context, sessionID string) (failed bool) {
 	if err == nil {
 		return false
 	}
-	e.Logger.Error("a session could not be advanced; trying again", "session_id", sessionID, "error", err)
+	e.report("a session could not be advanced; trying again", err, "session_id", sessionID)
 	ring, stop := e.Clock.At(e.Clock.Now().Add(faultDelay))
 	defer stop()
 	select {

@@ -20,6 +20,9 @@ func (e *Engine) Busy(ctx context.Context) (bool, error) {
 
 // WaitIdle returns once the engine is not busy and every worker has finished.
 func (e *Engine) WaitIdle(ctx context.Context) error {
+	if e.node != nil {
+		return e.node.awaitRelease(ctx)
+	}
 	for {
 		e.mu.Lock()
 		if e.changed == nil {

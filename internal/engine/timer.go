@@ -19,7 +19,7 @@ func (e *Engine) keepTime() {
 	for {
 		next, err := e.FireDue(e.ctx)
 		if err != nil && e.ctx.Err() == nil {
-			e.Logger.Error("wakes could not be fired; trying again", "error", err)
+			e.report("wakes could not be fired; trying again", err)
 			next = e.Clock.Now().Add(faultDelay)
 		}
 		if !e.sleep(next) {

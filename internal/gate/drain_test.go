@@ -14,6 +14,7 @@ import (
 	"github.com/cadre/cadre/internal/model/scripted"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/store/storetest"
 )
 
 // oneAtATime is a gate, and an agent whose cap has room for one call's hold but not for two.
@@ -31,7 +32,7 @@ type oneAtATime struct {
 func newOneAtATime(t *testing.T) *oneAtATime {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // only turns a hang into a failure
 	t.Cleanup(cancel)
-	db, err := store.Open(ctx, t.TempDir(), clock.System{})
+	db, err := storetest.Open(t, t.TempDir(), clock.System{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -49,7 +49,11 @@ type Gate struct {
 // New returns a gate that reads provider keys with getenv.
 func New(db *store.DB, getenv func(string) string, idleTimeout time.Duration) *Gate {
 	g := &Gate{db: db, getenv: getenv, idleTimeout: idleTimeout}
-	db.Listen(func(effects *store.Effects) { g.line.released(effects.Released) })
+	if db.Shared() {
+		db.Hear(g.line.heard)
+	} else {
+		db.Listen(func(effects *store.Effects) { g.line.released(effects.Released) })
+	}
 	return g
 }
 

@@ -1,15 +1,17 @@
 package gate
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/cadre/cadre/internal/budget"
+	"github.com/cadre/cadre/internal/store"
 )
 
 // line orders the calls that wait for open holds to close: first in, first out
-// on each account. It is only a matter of fairness, so it lives in memory; the
-// caps themselves are checked in the store.
+// on each account. It is only a matter of fairness, so each node has its own, in
+// memory; the caps themselves are checked in the store.
 type line struct {
 	mu      sync.Mutex
 	tickets uint64
@@ -77,6 +79,17 @@ func (l *line) released(accounts []string) {
 	for _, account := range accounts {
 		l.callFirst(account)
 	}
+}
+
+// heard is released for the holds of every node.
+func (l *line) heard(notice *store.Notice) {
+	accounts := notice.Released
+	if notice.Missed {
+		l.mu.Lock()
+		accounts = slices.Collect(maps.Keys(l.waiting))
+		l.mu.Unlock()
+	}
+	l.released(accounts)
 }
 
 func (l *line) remove(p *place) {

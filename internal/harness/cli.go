@@ -121,7 +121,7 @@ func (w *worker) converse(ctx context.Context, call gate.Call) error {
 		}
 		if !w.lease.Holds(s) || ctx.Err() != nil || tn.fault != nil {
 			w.session.Status = "" // this worker is done
-			return nil
+			return nil            //nolint:nilerr // what was saved must commit; the fault is returned below
 		}
 		return w.commit(tn.conclude(outcome, runErr, stopped))(t, s)
 	})

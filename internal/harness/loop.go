@@ -101,6 +101,9 @@ func (w *worker) commit(change session.Change) session.Change {
 				return err
 			}
 		}
+		if err := w.followMachine(t, s); err != nil {
+			return err
+		}
 		if w.lease.Holds(s) && s.SetupID != "" {
 			if err := w.next(t, s); err != nil {
 				return err
@@ -114,6 +117,17 @@ func (w *worker) commit(change session.Change) session.Change {
 		w.session = *s
 		return nil
 	}
+}
+
+// followMachine passes a session on to the node that has the machine which it has just joined.
+func (w *worker) followMachine(t *session.Tree, s *store.Session) error {
+	if !w.lease.Holds(s) || s.MachineID == w.session.MachineID {
+		return nil
+	}
+	if siteID, err := t.Tx.Elsewhere(s.MachineID); siteID == "" || err != nil {
+		return err
+	}
+	return t.Enqueue(s)
 }
 
 // catchUp reads the messages that the worker has not seen. Requests are built

@@ -37,6 +37,11 @@ func (l *Loop) route(frozen setup, s *store.Session) (gate.Call, error) {
 // step does the next thing that cannot be done in a transaction: it runs tools,
 // or makes the session's next model call or the summary that makes room for it.
 func (w *worker) step(ctx context.Context) error {
+	if w.session.MachineID != "" {
+		if err := w.DB.CheckSites(); err != nil {
+			return err
+		}
+	}
 	if w.session.SetupID == "" {
 		return w.discover(ctx)
 	}
@@ -112,7 +117,7 @@ func (w *worker) call(ctx context.Context, call gate.Call, on outcomes) error {
 		return err
 	case attempt.Failure == nil:
 		err := attempt.Settle(ctx, w.commit(on.replied(attempt)))
-		if err != nil && !errors.Is(err, session.ErrStale) && !store.IsFull(err) {
+		if err != nil && !errors.Is(err, session.ErrStale) && !store.IsFull(err) && !store.IsOutage(err) {
 			// The reply is paid for and lost, so to buy another spends an attempt.
 			err = errors.Join(err, w.lease.Update(context.WithoutCancel(ctx), w.DB, w.unsaved))
 		}

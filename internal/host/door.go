@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -108,6 +109,15 @@ func localURL(addr net.Addr) string {
 		addr = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: tcp.Port}
 	}
 	return "http://" + addr.String()
+}
+
+// publicURL is where another machine may reach one.
+func publicURL(addr net.Addr) string {
+	name, err := os.Hostname()
+	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() && err == nil {
+		return "http://" + net.JoinHostPort(name, strconv.Itoa(tcp.Port))
+	}
+	return localURL(addr)
 }
 
 // pause waits one pollInterval, or returns the cause of ctx's end.

@@ -30,6 +30,8 @@ type Folder struct {
 	ConfigDigest string
 	Getenv       func(string) string
 	Logger       *slog.Logger
+	// Node is set for a server on PostgreSQL. Its URL defaults to the listener's.
+	Node *app.Node
 }
 
 // holding is a folder that this process holds.
@@ -44,7 +46,7 @@ type holding struct {
 // Servers and commands choose their admin key alike, because idempotency keys
 // are scoped to it: a request repeated to the next holder must be recognised.
 func (f Folder) open(ctx context.Context, onDemand bool) (*holding, error) {
-	options := app.Options{DataDir: f.Dir, Config: f.Config, OnDemand: onDemand, Getenv: f.Getenv, Logger: f.Logger}
+	options := app.Options{DataDir: f.Dir, Config: f.Config, OnDemand: onDemand, Getenv: f.Getenv, Logger: f.Logger, Node: f.Node}
 	if options.AdminKey = strings.TrimSpace(f.Getenv(adminKeyEnv)); options.AdminKey != "" {
 		opened, err := app.Open(ctx, options)
 		if err != nil {

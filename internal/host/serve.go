@@ -31,6 +31,9 @@ func (f Folder) Serve(ctx context.Context, listen string) error {
 	}
 	defer listener.Close()
 
+	if f.Node != nil && f.Node.URL == "" {
+		f.Node.URL = publicURL(listener.Addr())
+	}
 	if f.Getenv("GOGC") == "" {
 		keepHeadroom(ctx)
 	}

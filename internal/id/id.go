@@ -3,6 +3,7 @@ package id
 
 import (
 	"strings"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 )
@@ -28,6 +29,7 @@ const (
 	Skill   Kind = "skl_"
 	Vault   Kind = "vlt_"
 	Call    Kind = "call_"
+	Node    Kind = "nod_"
 
 	Schedule Kind = "sch_"
 	Webhook  Kind = "whk_"
@@ -36,6 +38,11 @@ const (
 
 // New returns a fresh identifier of this kind.
 func (k Kind) New() string { return string(k) + ulid.Make().String() }
+
+// Earliest returns an identifier that sorts before those made from a time on.
+func (k Kind) Earliest(t time.Time) string {
+	return string(k) + ulid.MustNew(ulid.Timestamp(t), nil).String()
+}
 
 // Names reports whether text starts like an identifier of this kind.
 func (k Kind) Names(text string) bool { return strings.HasPrefix(text, string(k)) }

@@ -11,6 +11,7 @@ import (
 	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/session"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/store/storetest"
 )
 
 // call is a session whose first worker holds 1,500 micro-USD and 1,100 tokens.
@@ -32,7 +33,7 @@ func startCall(t *testing.T) *call {
 	t.Helper()
 	c := &call{t: t, clock: clock.NewFake(time.Date(2026, time.March, 6, 23, 59, 0, 0, time.UTC))}
 	var err error
-	c.db, err = store.Open(t.Context(), t.TempDir(), c.clock)
+	c.db, err = storetest.Open(t, t.TempDir(), c.clock)
 	c.succeed(err)
 	t.Cleanup(func() { c.succeed(c.db.Close()) })
 	spec := api.AgentSpec{Name: "solo", Budget: api.Budget{MaxTaskMicroUSD: new(int64(1e6))}}

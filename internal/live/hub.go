@@ -26,7 +26,11 @@ type Hub struct {
 // NewHub returns a hub that hears of each commit to db.
 func NewHub(db *store.DB, clk clock.Clock) *Hub {
 	h := &Hub{db: db, clock: clk, topics: map[string][]*subscription{}}
-	db.Listen(h.committed)
+	if db.Shared() {
+		db.Hear(h.heard) // this node's commits too, or they could pass those of others
+	} else {
+		db.Listen(h.committed)
+	}
 	return h
 }
 
@@ -80,13 +84,21 @@ func stopsOf(runID string) string { return runID + "/stops" }
 
 // Delta streams a piece of a reply, which is never stored.
 func (h *Hub) Delta(s *store.Session, content string) {
+	if delta := (store.Delta{RootID: s.RootID, SessionID: s.ID, Content: content}); h.db.Shared() {
+		h.db.Broadcast(delta)
+	} else {
+		h.publishDelta(delta)
+	}
+}
+
+func (h *Hub) publishDelta(delta store.Delta) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.topics[s.RootID]) == 0 {
+	if len(h.topics[delta.RootID]) == 0 {
 		return
 	}
-	data, _ := store.Marshal(map[string]string{"content": content}) // cannot fail on strings
-	h.publish(s.RootID, api.Event{Type: api.EventMessageDelta, SessionID: s.ID, Data: data, CreatedAt: h.clock.Now()})
+	data, _ := store.Marshal(map[string]string{"content": delta.Content}) // cannot fail on strings
+	h.publish(delta.RootID, api.Event{Type: api.EventMessageDelta, SessionID: delta.SessionID, Data: data, CreatedAt: h.clock.Now()})
 }
 
 func (h *Hub) committed(effects *store.Effects) {
@@ -95,11 +107,15 @@ func (h *Hub) committed(effects *store.Effects) {
 	for _, event := range effects.Events {
 		h.publish(event.RootID, event.Event)
 		h.publish(event.RunID, event.Event)
-		if event.Type == api.EventSessionIdle && event.SessionID == event.RootID {
+		if event.StopsRoot() {
 			h.publish(stopsOf(event.RunID), event.Event)
 		}
 	}
-	for _, runID := range effects.Runs {
+	h.publishRuns(effects.Runs)
+}
+
+func (h *Hub) publishRuns(runIDs []string) {
+	for _, runID := range runIDs {
 		h.publish(runID, api.Event{})
 		h.publish(stopsOf(runID), api.Event{})
 	}
@@ -116,9 +132,13 @@ func (h *Hub) publish(topic string, event api.Event) {
 		default:
 			sub.backlog = append(sub.backlog, event)
 		}
-		select {
-		case sub.signal <- struct{}{}:
-		default:
-		}
+		sub.ring()
+	}
+}
+
+func (sub *subscription) ring() {
+	select {
+	case sub.signal <- struct{}{}:
+	default:
 	}
 }

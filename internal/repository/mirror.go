@@ -7,6 +7,7 @@
 package repository
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -19,6 +20,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/machine"
 	"github.com/cadre/cadre/internal/store"
@@ -27,6 +30,8 @@ import (
 
 // timeLimit bounds a checkout, a plan or a push.
 const timeLimit = 20 * time.Minute
+
+const lockRetry = 50 * time.Millisecond
 
 // Keeper has the mirrors of one data folder. It is safe for concurrent use.
 type Keeper struct {
@@ -69,6 +74,11 @@ func (k *Keeper) use(ctx context.Context, source api.Workspace, fn func(context.
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("git took more than %.0f minutes", timeLimit.Minutes()))
 	defer cancel()
+	lock := flock.New(dir + ".lock") // against the other nodes of a shared volume
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return fmt.Errorf("lock its mirror: %w", cmp.Or(context.Cause(ctx), err))
+	}
+	defer lock.Close()
 	return fn(ctx, &mirror{git: git{dir: dir, env: []string{"GIT_DIR=" + dir}, redact: k.Redact}, keeper: k, source: source})
 }
 

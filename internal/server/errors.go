@@ -61,6 +61,10 @@ func (s *Server) writeError(w http.ResponseWriter, r *request, err error) {
 		refused = errDiskFull
 	case errors.Is(err, store.ErrClosed) || r.Context().Err() != nil:
 		refused = errClosing
+	case errors.Is(err, store.ErrInDoubt):
+		refused = &api.Error{Code: api.CodeUnavailable, Message: "the database went away as it saved this, so it may have taken effect; repeat it with the same Idempotency-Key, or look first"}
+	case store.IsOutage(err):
+		refused = &api.Error{Code: api.CodeUnavailable, Message: "the database cannot be reached, and nothing was changed; try again once it is back"}
 	default:
 		s.Logger.Error("a request failed", "request_id", r.id, "route", r.Pattern, "error", err)
 		refused = &api.Error{Code: api.CodeInternal, Message: "the server could not do this, and changed nothing; its log has the cause under " + r.id}

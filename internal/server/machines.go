@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"reflect"
 	"strconv"
 	"time"
@@ -50,8 +51,15 @@ func (s *Server) machineRoutes() {
 // addFiles adds a route that works on the workspace of the session in its path.
 func (s *Server) addFiles(rt route, serve func(http.ResponseWriter, *request, *workspace.Workspace) error) {
 	s.add(rt, func(w http.ResponseWriter, r *request) error {
+		if err := s.DB.CheckSites(); err != nil {
+			return fault.New(api.CodeUnavailable, "%v", err)
+		}
+		var peer *url.URL
 		spec, err := store.Get(r.Context(), s.DB, func(db *store.Reader) (machine.Spec, error) {
 			found, err := session.Find(db, r.PathValue("id"))
+			if err == nil {
+				peer, err = peerWith(db, r, found.MachineID)
+			}
 			if err != nil {
 				return machine.Spec{}, err
 			}
@@ -59,6 +67,9 @@ func (s *Server) addFiles(rt route, serve func(http.ResponseWriter, *request, *w
 		})
 		if err != nil {
 			return err
+		}
+		if peer != nil {
+			return forward(w, r, peer)
 		}
 		files, err := s.Outside.Fleet.Open(spec)
 		if err != nil {

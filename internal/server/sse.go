@@ -83,6 +83,6 @@ func (s *Server) stream(w http.ResponseWriter, r *request, news <-chan struct{},
 		err = next(out)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, errReaderGone) {
-		s.Logger.Error("a stream failed", "request_id", r.id, "route", r.Pattern, "error", err)
+		s.Logger.Log(ctx, store.Severity(err), "a stream failed", "request_id", r.id, "route", r.Pattern, "error", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/cadre/cadre/internal/clock"
 	"github.com/cadre/cadre/internal/skill"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/store/storetest"
 )
 
 func file(header string) string {
@@ -61,7 +62,7 @@ func TestWhatIsNoSkillSaysWhy(t *testing.T) {
 
 func TestAPinOutlivesChangeAndDeletion(t *testing.T) {
 	t.Parallel()
-	db := Must(store.Open(t.Context(), t.TempDir(), clock.System{}))(t)
+	db := Must(storetest.Open(t, t.TempDir(), clock.System{}))(t)
 	defer db.Close()
 	const first, second = "---\nname: notes\ndescription: One\n---\nFirst.\n", "---\nname: notes\ndescription: Two\n---\nSecond.\n"
 	upload := func(content string) (saved api.Skill) {

@@ -84,11 +84,10 @@ func (p posting) then(later posting) posting {
 }
 
 func (p posting) write(c *conn) error {
-	_, err := c.execUncached(`INSERT INTO accounts (owner, day, spent, held, spent_tokens, held_tokens) VALUES (?, ?, ?, ?, ?, ?)
+	return c.execUncached(`INSERT INTO accounts (owner, day, spent, held, spent_tokens, held_tokens) VALUES (?, ?, ?, ?, ?, ?)
 		ON CONFLICT (owner, day) DO UPDATE SET spent = accounts.spent + excluded.spent, held = accounts.held + excluded.held,
 		spent_tokens = accounts.spent_tokens + excluded.spent_tokens, held_tokens = accounts.held_tokens + excluded.held_tokens`,
 		p.owner, p.day, p.change.Spent, p.change.Held, p.change.SpentTokens, p.change.HeldTokens)
-	return err
 }
 
 func plus(a, b budget.Totals) budget.Totals {
@@ -114,13 +113,11 @@ func (u rowUpdate) then(later rowUpdate) rowUpdate {
 	return later
 }
 
-func (u rowUpdate) write(c *conn) (err error) {
+func (u rowUpdate) write(c *conn) error {
 	if u.narrow == "" {
-		_, err = c.execUncached(u.query, u.args...)
-	} else {
-		_, err = c.execUncached(u.narrow, u.args[u.skip:]...)
+		return c.execUncached(u.query, u.args...)
 	}
-	return err
+	return c.execUncached(u.narrow, u.args[u.skip:]...)
 }
 
 // updateLater adds to the backlog. value is the row as the update leaves it.

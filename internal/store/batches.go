@@ -62,7 +62,7 @@ func (r *Reader) Batch(id string) (Batch, error) {
 }
 
 // LockBatch is Batch, and keeps other transactions off the batch and its items.
-// SQLite has one writer, so there the read alone does that.
+// One transaction writes at a time, so the read alone does that.
 func (tx *Tx) LockBatch(id string) (Batch, error) { return tx.Batch(id) }
 
 // BatchOfRun returns the id of the batch that a run is, or "".

@@ -17,7 +17,7 @@ func (r *Reader) Board(id string) (card.Board, error) {
 }
 
 // LockBoard is Board, and keeps other transactions off the board and its cards.
-// SQLite has one writer, so there the read alone does that.
+// One transaction writes at a time, so the read alone does that.
 func (tx *Tx) LockBoard(id string) (card.Board, error) { return tx.Board(id) }
 
 // BoardOf returns the board that an agent owns.

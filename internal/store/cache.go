@@ -48,9 +48,9 @@ const (
 )
 
 // cache spares the writer from reading again what it has just read or written.
-// It is sound because nothing else writes: a statement that changes a table
+// It is sound because nothing else writes during a batch: a statement that changes a table
 // empties the shelf of that table's topic, unless it goes through rewrite or discard, and a
-// rollback or a write by another program empties them all. Answers go in and out as
+// rollback or a write by another program or node empties them all. Answers go in and out as
 // copies. A conn without a cache asks the database every time.
 type cache [topicCount]shelf
 
@@ -127,14 +127,13 @@ func audit[T any](at slot, value T, keptErr error, load func() (T, error)) {
 // discard runs a statement that changes no answer but that in one slot.
 func (c *conn) discard(at slot, query string, args ...any) error {
 	c.cache.forget(at)
-	_, err := c.execUncached(query, args...)
-	return err
+	return c.execUncached(query, args...)
 }
 
-// rewrite is discard for a caller that knows the new answer, if there is a row to take it.
+// rewrite is discard for a caller that knows the new answer, and that there is a row to take it.
 func rewrite[T any](c *conn, at slot, value *T, query string, args ...any) error {
-	rows, err := c.execUncached(query, args...)
-	if rows == 1 && err == nil {
+	err := c.execUncached(query, args...)
+	if err == nil {
 		keep(c.cache, at, value, nil)
 	} else {
 		c.cache.forget(at)

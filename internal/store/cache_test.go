@@ -81,7 +81,7 @@ func answers(r *Reader) string {
 
 func TestTheWriterAnswersAsTheDatabaseDoes(t *testing.T) {
 	t.Parallel()
-	db := openAt(t, t.TempDir())
+	db := openEither(t)
 	random := rand.New(rand.NewPCG(7, 7))
 	for range 150 {
 		var batch []func(*Tx) error
@@ -110,7 +110,7 @@ func TestTheWriterAnswersAsTheDatabaseDoes(t *testing.T) {
 
 func TestAnUndoneWriteTakesOnlyItsOwnPostingsWithIt(t *testing.T) {
 	t.Parallel()
-	db := openAt(t, t.TempDir())
+	db := openEither(t)
 	org := Account{Owner: Organisation}
 	spend := func(amount int64, read bool, outcome error) func(*Tx) error {
 		return func(tx *Tx) error {

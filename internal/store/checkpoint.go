@@ -26,12 +26,12 @@ func (c *checkpointer) count(transactions int) {
 }
 
 // checkpointAhead runs until the store closes.
-func (db *DB) checkpointAhead() {
+func (e *embedded) checkpointAhead() {
 	for {
 		select {
-		case <-db.checkpoints.due:
-			_ = db.checkpoint(context.Background(), false) // what it leaves falls to the writer
-		case <-db.closing:
+		case <-e.checkpoints.due:
+			_ = e.checkpoint(context.Background(), false) // what it leaves falls to the writer
+		case <-e.closing:
 			return
 		}
 	}

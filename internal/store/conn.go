@@ -1,116 +1,88 @@
 package store
 
 import (
-	"context"
-	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"fmt"
+	"sync"
 )
 
-// conn is one connection with its prepared statements, used by one goroutine
-// at a time. Statements run without a context: they are short, and to interrupt
-// one would take down the other transactions of its batch.
+// conn runs statements on one connection, for one goroutine at a time.
 type conn struct {
-	db         *sql.Conn
-	statements map[string]*statement
-	values     []driver.NamedValue // reused by run
+	link
+	// node is nil for the embedded database.
+	node *shared
 	// Only the writer has these.
 	cache   *cache
 	backlog backlog
 }
 
+// link is a connection to a database of either kind.
+type link interface {
+	// run may hold a statement back, and leave its failure to the next query or flush.
+	run(s *statement, args []any) error
+	query(s *statement, args []any, row func(scanner) error) error
+	// flush sends what run has held back, and drop forgets it.
+	flush() error
+	drop()
+}
+
+type scanner interface{ Scan(into ...any) error }
+
+// statement is a query's text, and what can be known from it.
 type statement struct {
 	text string
-	// It is prepared when first used: as a query, or else direct.
-	query  *sql.Stmt
-	direct driver.Stmt
+	// numbered has $1 and so on for its parameters.
+	numbered string
 
 	writes                    []topic
 	namesPosted, namesUpdated bool
 }
 
-func newConn(ctx context.Context, pool *sql.DB) (*conn, error) {
-	db, err := pool.Conn(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &conn{db: db, statements: map[string]*statement{}}, nil
-}
+// statements stays small, since values are always parameters.
+var statements sync.Map
 
-func (c *conn) close() (err error) {
-	for _, statement := range c.statements {
-		if statement.query != nil {
-			err = errors.Join(err, statement.query.Close())
-		}
-		if statement.direct != nil {
-			err = errors.Join(err, c.db.Raw(func(any) error { return statement.direct.Close() }))
-		}
-	}
-	return errors.Join(err, c.db.Close())
-}
-
-func (c *conn) statement(query string) *statement {
-	known, ok := c.statements[query]
+func statementOf(query string) *statement {
+	known, ok := statements.Load(query)
 	if !ok {
-		known = &statement{
-			text: query, writes: topicsWrittenBy(query), namesPosted: namesPosted.MatchString(query), namesUpdated: namesUpdated.MatchString(query),
-		}
-		c.statements[query] = known
+		known, _ = statements.LoadOrStore(query, &statement{
+			text: query, numbered: numberParameters(query),
+			writes: topicsWrittenBy(query), namesPosted: namesPosted.MatchString(query), namesUpdated: namesUpdated.MatchString(query),
+		})
 	}
-	return known
+	return known.(*statement)
 }
 
 // admit makes way for a statement that knows nothing of the cache or the backlog.
-func (c *conn) admit(query string) (statement *statement, err error) {
-	if statement = c.statement(query); c.cache == nil {
-		return statement, nil
+func (c *conn) admit(query string) (s *statement, err error) {
+	if s = statementOf(query); c.cache == nil {
+		return s, nil
 	}
-	for _, t := range statement.writes {
+	for _, t := range s.writes {
 		c.cache[t] = shelf{}
 	}
-	return statement, c.writeBacklog(statement.namesPosted, statement.namesUpdated)
+	return s, c.writeBacklog(s.namesPosted, s.namesUpdated)
 }
 
+// exec's failure may show only at a later statement, but always fails the transaction.
 func (c *conn) exec(query string, args ...any) error {
-	statement, err := c.admit(query)
-	if err == nil {
-		_, err = c.run(statement, args)
-	}
-	return err
-}
-
-// execUncached is exec for a caller that keeps the cache true by itself. It counts the rows changed.
-func (c *conn) execUncached(query string, args ...any) (int64, error) {
-	return c.run(c.statement(query), args)
-}
-
-// run goes straight to the driver. The pooling and reflection of database/sql
-// would add a quarter to the cost of a small write.
-func (c *conn) run(s *statement, args []any) (rows int64, err error) {
-	values := c.values[:0]
-	for i, arg := range args {
-		value, err := driverValue(arg)
-		if err != nil {
-			return 0, fmt.Errorf("parameter %d of %q: %w", i+1, s.text, err)
-		}
-		values = append(values, driver.NamedValue{Ordinal: i + 1, Value: value})
-	}
-	c.values = values
-	defer clear(values)
-	err = c.db.Raw(func(raw any) (err error) {
-		if s.direct == nil {
-			if s.direct, err = raw.(driver.Conn).Prepare(s.text); err != nil {
-				return fmt.Errorf("prepare %q: %w", s.text, err)
-			}
-		}
-		result, err := s.direct.(driver.StmtExecContext).ExecContext(context.Background(), values)
-		if err == nil {
-			rows, err = result.RowsAffected()
-		}
+	s, err := c.admit(query)
+	if err != nil {
 		return err
-	})
-	return rows, err
+	}
+	return c.run(s, args)
+}
+
+// execUncached is exec for a caller that keeps the cache true by itself.
+func (c *conn) execUncached(query string, args ...any) error { return c.run(statementOf(query), args) }
+
+// execNow runs statements that have no parameters, after all that came before.
+func (c *conn) execNow(queries ...string) error {
+	for _, query := range queries {
+		if err := c.exec(query); err != nil {
+			return err
+		}
+	}
+	return c.flush()
 }
 
 func driverValue(arg any) (driver.Value, error) {
@@ -133,37 +105,34 @@ func driverValue(arg any) (driver.Value, error) {
 	return driver.DefaultParameterConverter.ConvertValue(arg)
 }
 
-// undo runs a rollback, to the point at which the backlog was as given.
+// undo rolls back to a savepoint, at which the backlog was as given.
 func (c *conn) undo(query string, before backlog) error {
 	*c.cache, c.backlog = cache{}, before
-	return c.exec(query)
+	c.drop()
+	return c.execNow(query)
+}
+
+// each calls fn for each row of a query, and keeps none.
+func each(c *conn, fn func(scanner) error, query string, args ...any) error {
+	s, err := c.admit(query)
+	if err != nil {
+		return err
+	}
+	return c.query(s, args, fn)
 }
 
 // all returns every row of a query. fields says where in a T each column goes.
-func all[T any](c *conn, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	statement, err := c.admit(query)
-	if err != nil {
-		return nil, err
-	}
-	if statement.query == nil {
-		if statement.query, err = c.db.PrepareContext(context.Background(), query); err != nil {
-			return nil, fmt.Errorf("prepare %q: %w", query, err)
-		}
-	}
-	rows, err := statement.query.Query(args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var values []T
-	for rows.Next() {
+func all[T any](c *conn, fields func(*T) []any, query string, args ...any) (values []T, err error) {
+	err = each(c, func(row scanner) error {
 		var value T
-		if err := rows.Scan(fields(&value)...); err != nil {
-			return nil, err
-		}
+		err := row.Scan(fields(&value)...)
 		values = append(values, value)
+		return err
+	}, query, args...)
+	if err != nil {
+		return nil, err
 	}
-	return values, rows.Err()
+	return values, nil
 }
 
 // one returns the first row of a query, or ErrNotFound.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/clock"
+	"github.com/cadre/cadre/internal/pgtest"
 )
 
 func openAt(t *testing.T, dir string) *DB {
@@ -22,6 +23,15 @@ func openAt(t *testing.T, dir string) *DB {
 	}
 	t.Cleanup(func() { succeed(t, db.Close()) })
 	return db
+}
+
+// openEither opens a new store on the database that the tests are run on.
+func openEither(t *testing.T) *DB {
+	t.Helper()
+	if pgtest.Selected() {
+		return openNode(t, pgtest.Common(t).NewDatabase(t).URL)
+	}
+	return openAt(t, t.TempDir())
 }
 
 func succeed(t *testing.T, err error) {

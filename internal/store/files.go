@@ -1,6 +1,11 @@
 package store
 
-import "github.com/cadre/cadre/api"
+import (
+	"time"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/id"
+)
 
 const selectFiles = "SELECT f.id, f.name, f.size, f.sha256, f.format, f.text_size, f.content IS NOT NULL, f.parts, f.problem, f.note, f.created_at FROM files f"
 
@@ -17,14 +22,24 @@ func (tx *Tx) InsertChunk(fileID string, ordinal int, data []byte) error {
 // DropUnfinishedUploads deletes the chunks and parts that belong to no file: those of one
 // upload, or of all if fileID is empty.
 func (tx *Tx) DropUnfinishedUploads(fileID string) error {
-	condition, args := " WHERE file_id NOT IN (SELECT id FROM files)", []any{}
-	if fileID != "" {
-		condition, args = condition+" AND file_id = ?", append(args, fileID)
+	if fileID == "" {
+		return tx.dropUploads("")
 	}
-	if err := tx.conn.exec("DELETE FROM file_chunks"+condition, args...); err != nil {
-		return err
+	return tx.dropUploads(" AND file_id = ?", fileID)
+}
+
+// DropStaleUploads deletes the unfinished uploads that are too old for any node to be receiving.
+func (tx *Tx) DropStaleUploads() error {
+	return tx.dropUploads(" AND file_id < ?", id.File.Earliest(tx.Now.Add(-24*time.Hour)))
+}
+
+func (tx *Tx) dropUploads(condition string, args ...any) error {
+	for _, table := range []string{"file_chunks", "file_parts"} {
+		if err := tx.conn.exec("DELETE FROM "+table+" WHERE NOT EXISTS (SELECT 1 FROM files WHERE id = file_id)"+condition, args...); err != nil {
+			return err
+		}
 	}
-	return tx.conn.exec("DELETE FROM file_parts"+condition, args...)
+	return nil
 }
 
 // InsertParts stores parts of an upload's text, numbered from first on.

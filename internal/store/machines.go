@@ -9,6 +9,8 @@ type Machine struct {
 	Mounted    string
 	CreatedAt  time.Time
 	ReleasedAt time.Time
+	// Beside, in a new machine, names one that a node must be able to reach with it.
+	Beside string
 }
 
 const machineColumns = "id, mounted, created_at, released_at"
@@ -24,6 +26,9 @@ func (r *Reader) Machine(id string) (Machine, error) {
 
 // InsertMachine adds a machine.
 func (tx *Tx) InsertMachine(m Machine) error {
+	if err := tx.place(m); err != nil {
+		return err
+	}
 	return tx.conn.exec(insert("machines", machineColumns), m.fields()...)
 }
 

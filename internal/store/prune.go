@@ -56,7 +56,7 @@ func (r *Reader) RunsBegunBy(t time.Time, cursor Cursor) ([]string, error) {
 func (r *Reader) RunInUse(runID string, since time.Time) (bool, error) {
 	for _, query := range runInUse {
 		// The last condition only names ?2, for the queries that have no use for it.
-		found, err := one(r.conn, scalar[bool], "SELECT EXISTS ("+query+") AND ?2 = ?2", runID, since.UnixMicro())
+		found, err := one(r.conn, scalar[bool], "SELECT EXISTS ("+query+") AND CAST(?2 AS BIGINT) = ?2", runID, since.UnixMicro())
 		if found || err != nil {
 			return found, err
 		}
@@ -84,6 +84,11 @@ func (tx *Tx) DeleteRun(runID string) error {
 
 // DeleteMachine removes a machine's row.
 func (tx *Tx) DeleteMachine(id string) error {
+	if tx.conn.node != nil {
+		if err := tx.conn.exec("DELETE FROM placements WHERE machine_id = ?", id); err != nil {
+			return err
+		}
+	}
 	return tx.conn.exec("DELETE FROM machines WHERE id = ?", id)
 }
 

@@ -30,16 +30,17 @@ func (t *restTimer) count(transactions int) {
 	}
 }
 
-// rest gives back the memory that only made work fast, so that waiting costs little.
-func (db *DB) rest() {
+// tend gives back the memory that only made work fast, so that waiting costs little.
+func (e *embedded) tend() {
+	e.quiet.transactions = 0
 	const shrink = "PRAGMA shrink_memory" // one that fails keeps its pages
-	*db.writer.cache, db.writer.backlog = cache{}, backlog{}
-	_ = db.writer.exec(shrink)
+	*e.writer.cache, e.writer.backlog = cache{}, backlog{}
+	_ = e.writer.exec(shrink)
 	for range readerCount {
 		select {
-		case reader := <-db.readers:
+		case reader := <-e.readers:
 			_ = reader.exec(shrink)
-			db.readers <- reader
+			e.readers <- reader
 		default:
 		}
 	}

@@ -155,7 +155,7 @@ type TreeHead struct {
 }
 
 // LockTree returns the tree that holds a session, and keeps other transactions
-// out of it. SQLite has one writer, so there the read alone does that.
+// out of it. One transaction writes at a time, so the read alone does that.
 func (tx *Tx) LockTree(sessionID string) (TreeHead, error) {
 	fields := func(h *TreeHead) []any { return []any{&h.RootID, &h.LastSeq} }
 	s := peek[Session](tx.conn.cache, sessionSlot(sessionID))

@@ -28,7 +28,8 @@ func IsFull(err error) bool {
 		code := failure.Code()
 		return code == codes.SQLITE_FULL || code == codes.SQLITE_IOERR_SHMSIZE || code == codes.SQLITE_IOERR_WRITE
 	}
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+	const postgresDiskFull = "53100"
+	return sqlState(err) == postgresDiskFull || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 type onFullKey struct{}
@@ -46,8 +47,8 @@ func OnFull(ctx context.Context, stopping <-chan struct{}, notify func()) contex
 }
 
 // Insist is Write for a result that cannot be had again. It is tried even if ctx
-// has ended, and again for as long as the disk is full: until ctx ends, or as
-// OnFull says. So fn may run more than once.
+// has ended, and again for as long as the disk is full or the database away: until
+// ctx ends, or as OnFull says. So fn may run more than once.
 func (db *DB) Insist(ctx context.Context, fn func(*Tx) error) error {
 	lasting := context.WithoutCancel(ctx)
 	on, ok := ctx.Value(onFullKey{}).(onFull)
@@ -56,10 +57,10 @@ func (db *DB) Insist(ctx context.Context, fn func(*Tx) error) error {
 	}
 	for first := true; ; first = false {
 		err := db.Write(lasting, fn)
-		if !IsFull(err) {
+		if !IsFull(err) && !errors.Is(err, ErrUnavailable) {
 			return err
 		}
-		if first {
+		if first && IsFull(err) {
 			on.notify()
 		}
 		giveUp := on.stopping
@@ -75,20 +76,29 @@ func (db *DB) Insist(ctx context.Context, fn func(*Tx) error) error {
 			default:
 			}
 		}
-		_ = db.checkpoint(lasting, false) // a log that has been copied out can be written over
+		if e, ok := db.backend.(*embedded); ok {
+			_ = e.checkpoint(lasting, false) // a log that has been copied out can be written over
+		}
 	}
 }
 
 // Size returns the bytes of the database, its unused pages included.
 func (r *Reader) Size() (int64, error) {
+	if r.conn.node != nil {
+		return one(r.conn, scalar[int64], "SELECT pg_database_size(current_database())")
+	}
 	return one(r.conn, scalar[int64], "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
 }
 
 // Shrink gives the database's unused pages and its log back to the file system,
 // a few at a time. It needs no free space in proportion to the database.
 func (db *DB) Shrink(ctx context.Context) error {
+	e, ok := db.backend.(*embedded)
+	if !ok {
+		return nil // PostgreSQL vacuums by itself
+	}
 	for moved := true; moved; {
-		if err := db.checkpoint(ctx, false); err != nil && !IsFull(err) {
+		if err := e.checkpoint(ctx, false); err != nil && !IsFull(err) {
 			return err
 		}
 		err := db.Write(ctx, func(tx *Tx) error {
@@ -101,13 +111,13 @@ func (db *DB) Shrink(ctx context.Context) error {
 			return err
 		}
 	}
-	return db.checkpoint(ctx, true)
+	return e.checkpoint(ctx, true)
 }
 
 // checkpoint copies the log into the database. With truncate it also empties
 // the log's file, unless readers stay in the way.
-func (db *DB) checkpoint(ctx context.Context, truncate bool) error {
-	c, err := db.pool.Conn(ctx)
+func (e *embedded) checkpoint(ctx context.Context, truncate bool) error {
+	c, err := e.pool.Conn(ctx)
 	if err != nil {
 		return err
 	}

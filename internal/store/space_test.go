@@ -52,7 +52,7 @@ func TestADatabaseThatCannotBeRewrittenOpensAsItIs(t *testing.T) {
 	succeed(t, db.Write(t.Context(), mark("later")))
 	succeed(t, db.Shrink(t.Context()))
 	var mode int
-	succeed(t, db.pool.QueryRow("PRAGMA auto_vacuum").Scan(&mode))
+	succeed(t, db.backend.(*embedded).pool.QueryRow("PRAGMA auto_vacuum").Scan(&mode))
 	if got := marks(t, db); got != "kept later" || mode != 0 {
 		t.Errorf("rows %q, in mode %d", got, mode)
 	}

@@ -10,8 +10,13 @@ import (
 	"github.com/cadre/cadre/api"
 )
 
-// maxBatch bounds the transactions that share one fsync, and so the wait of the first.
-const maxBatch = 128
+const (
+	// maxBatch bounds the transactions that share one fsync, and so the wait of the first.
+	maxBatch = 128
+	// maxSharedBatch also bounds the wait of other nodes, and stays below the 64
+	// savepoints past which PostgreSQL slows every reader.
+	maxSharedBatch = 32
+)
 
 // Reader queries one snapshot. It is valid only inside the function given it.
 type Reader struct {
@@ -64,11 +69,14 @@ func (tx *Tx) HasWakes() bool { return len(tx.effects.Woken) > 0 }
 
 // Rehearse runs fn and then undoes all that it wrote.
 func (tx *Tx) Rehearse(fn func() error) error {
-	if err := tx.conn.exec("SAVEPOINT rehearsal"); err != nil {
+	if err := tx.conn.execNow("SAVEPOINT rehearsal"); err != nil {
 		return err
 	}
 	effects, before := tx.effects, tx.conn.backlog
 	err := fn()
+	if err == nil {
+		err = tx.conn.flush()
+	}
 	tx.effects = effects
 	if undoErr := tx.conn.undo("ROLLBACK TO rehearsal", before); undoErr != nil {
 		return undoErr
@@ -76,9 +84,9 @@ func (tx *Tx) Rehearse(fn func() error) error {
 	return err
 }
 
-// Listen adds a function that is told the effects of each transaction, in the
-// order of commit. It must not block or use the store. Call Listen before the
-// first Write.
+// Listen adds a function that is told the effects of each transaction of this
+// process, in the order of commit. It must not block or use the store. Call Listen
+// before the first Write.
 func (db *DB) Listen(listener func(*Effects)) { db.listeners = append(db.listeners, listener) }
 
 // Extend sets a function that ends each transaction that has not failed, and may
@@ -86,6 +94,7 @@ func (db *DB) Listen(listener func(*Effects)) { db.listeners = append(db.listene
 func (db *DB) Extend(fn func(*Tx, *Effects) error) { db.extension = fn }
 
 type write struct {
+	ctx     context.Context
 	fn      func(*Tx) error
 	effects *Effects
 	err     error
@@ -93,14 +102,14 @@ type write struct {
 }
 
 // Write runs fn in a transaction, and returns once that is durable or undone.
-// ctx bounds only the wait for its turn, so a nil error always means committed
-// and any other that nothing was. fn holds up every other writer: it must not
-// block, or use db.
+// ctx bounds only the wait for its turn, so a nil error always means committed,
+// and any other but ErrInDoubt that nothing was. fn holds up every other writer:
+// it must not block, or use db.
 func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	w := &write{fn: fn, done: make(chan struct{})}
+	w := &write{ctx: ctx, fn: fn, done: make(chan struct{})}
 	select {
 	case db.writes <- w:
 		<-w.done
@@ -113,17 +122,12 @@ func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 }
 
 func (db *DB) commitWrites() {
-	quiet := newRestTimer()
-	defer quiet.Stop()
 	for {
 		select {
 		case first := <-db.writes:
-			transactions := db.commitBatch(first)
-			db.checkpoints.count(transactions)
-			quiet.count(transactions)
-		case <-quiet.C:
-			quiet.transactions = 0
-			db.rest()
+			db.commitBatch(first)
+		case <-db.backend.chores():
+			db.backend.tend()
 		case <-db.closing:
 			return
 		}
@@ -131,13 +135,22 @@ func (db *DB) commitWrites() {
 }
 
 // commitBatch runs first and the writes waiting behind it, each under its own
-// savepoint, and makes them durable with one commit. It returns their number.
-func (db *DB) commitBatch(first *write) int {
-	batch := []*write{first}
+// savepoint, and makes them durable with one commit.
+func (db *DB) commitBatch(first *write) {
+	batch, limit := []*write{first}, maxBatch
+	if db.Shared() {
+		limit = maxSharedBatch
+	}
+	var effects []*Effects
 	err := db.begin()
-	for i := 0; err == nil && i < len(batch); i++ {
-		err = db.apply(batch[i])
-		if len(batch) < maxBatch {
+	for i := 0; i < len(batch); i++ {
+		if err == nil {
+			if err = db.apply(batch[i]); batch[i].err == nil {
+				effects = append(effects, batch[i].effects)
+			}
+		}
+		// Those in line share a failure to begin, and not each a wait for it.
+		if len(batch) < limit && (err == nil || batch[0].effects == nil) {
 			select {
 			case next := <-db.writes:
 				batch = append(batch, next)
@@ -149,12 +162,13 @@ func (db *DB) commitBatch(first *write) int {
 		err = db.writer.writeBacklog(true, true)
 	}
 	if err == nil {
-		err = db.writer.exec("COMMIT")
+		err = db.backend.commit(effects)
 	}
 	if err != nil {
-		_ = db.writer.undo("ROLLBACK", backlog{}) // fails where SQLite has rolled back by itself
+		*db.writer.cache, db.writer.backlog = cache{}, backlog{}
+		db.backend.rollback()
 	}
-	close(*db.committed.Swap(new(make(chan struct{}))))
+	db.announce()
 	for _, w := range batch {
 		if err != nil {
 			w.err = fmt.Errorf("write to the database: %w", err)
@@ -165,36 +179,39 @@ func (db *DB) commitBatch(first *write) int {
 		}
 		close(w.done)
 	}
-	return len(batch)
 }
 
-// begin opens a batch. Another program, such as sqlite3, may have written since the last.
 func (db *DB) begin() error {
 	db.writer.backlog = backlog{}
-	if err := db.writer.exec("BEGIN IMMEDIATE"); err != nil {
+	foreign, err := db.backend.begin()
+	if foreign {
+		*db.writer.cache = cache{}
+	}
+	if err != nil {
 		return err
 	}
-	version, err := one(db.writer, scalar[int64], "PRAGMA data_version")
-	if version != db.dataVersion {
-		*db.writer.cache, db.dataVersion = cache{}, version
-	}
-	return err
+	return db.writer.execNow("SAVEPOINT one")
 }
 
-// apply runs one write. The error that it returns is fatal to the whole batch.
+// apply runs one write under the savepoint that is open, and leaves one open for
+// the next. The error that it returns is fatal to the whole batch.
 func (db *DB) apply(w *write) error {
-	if err := db.writer.exec("SAVEPOINT one"); err != nil {
-		return err
-	}
 	tx := &Tx{Reader: &Reader{conn: db.writer, Now: db.now()}}
 	w.effects = &tx.effects
-	before := db.writer.backlog
-	if w.err = db.guarded(w.fn, tx); w.err != nil {
-		if err := db.writer.undo("ROLLBACK TO one", before); err != nil {
-			return errors.Join(w.err, err)
-		}
+	if w.err = w.ctx.Err(); w.err != nil { // as when begin has found that this node's term is over
+		return nil
 	}
-	return db.writer.exec("RELEASE one")
+	before := db.writer.backlog
+	if w.err = db.guarded(w.fn, tx); w.err == nil {
+		w.err = db.writer.execNow("RELEASE one", "SAVEPOINT one")
+	}
+	if w.err == nil {
+		return nil
+	}
+	if err := db.writer.undo("ROLLBACK TO one", before); err != nil {
+		return errors.Join(w.err, err)
+	}
+	return nil
 }
 
 // guarded keeps one transaction's bug from taking down the writer.

@@ -12,11 +12,11 @@ import (
 // asOneBatch commits the functions together, and returns the error of each.
 // Its writer is a second one on db's connection, with all its work already in line.
 func asOneBatch(db *DB, fns ...func(*Tx) error) (errs []error) {
-	writer := &DB{clock: db.clock, writer: db.writer, listeners: db.listeners, writes: make(chan *write, len(fns))}
+	writer := &DB{clock: db.clock, backend: db.backend, writer: db.writer, listeners: db.listeners, writes: make(chan *write, len(fns))}
 	writer.committed.Store(new(make(chan struct{})))
 	var batch []*write
 	for _, fn := range fns {
-		w := &write{fn: fn, done: make(chan struct{})}
+		w := &write{ctx: context.Background(), fn: fn, done: make(chan struct{})}
 		batch = append(batch, w)
 		writer.writes <- w
 	}
@@ -36,7 +36,7 @@ func hear(db *DB) *[]string {
 
 func TestAWriteThatFailsOrPanicsSparesItsBatch(t *testing.T) {
 	t.Parallel()
-	db := openAt(t, t.TempDir())
+	db := openEither(t)
 	heard, refusal := hear(db), errors.New("refused")
 
 	errs := asOneBatch(db,
@@ -57,7 +57,7 @@ func TestAWriteThatFailsOrPanicsSparesItsBatch(t *testing.T) {
 
 func TestNothingIsSeenOrHeardBeforeItsBatchCommits(t *testing.T) {
 	t.Parallel()
-	db := openAt(t, t.TempDir())
+	db := openEither(t)
 	var seen []string
 	db.Listen(func(*Effects) { seen = append(seen, "listener: "+marks(t, db)) })
 
@@ -73,7 +73,7 @@ func TestNothingIsSeenOrHeardBeforeItsBatchCommits(t *testing.T) {
 
 func TestABatchThatCannotCommitFailsEveryWriteAndHasNoEffect(t *testing.T) {
 	t.Parallel()
-	db := openAt(t, t.TempDir())
+	db := openEither(t)
 	heard := hear(db)
 
 	// SQLite ends the transaction like this by itself when the disk is full.
@@ -90,7 +90,7 @@ func TestABatchThatCannotCommitFailsEveryWriteAndHasNoEffect(t *testing.T) {
 
 func TestARehearsalLeavesNoRowAndNoEffect(t *testing.T) {
 	t.Parallel()
-	db := openAt(t, t.TempDir())
+	db := openEither(t)
 	heard := hear(db)
 
 	succeed(t, db.Write(t.Context(), func(tx *Tx) error {
@@ -104,7 +104,7 @@ func TestARehearsalLeavesNoRowAndNoEffect(t *testing.T) {
 
 func TestAWriteReportsWhatHappenedWheneverItsContextEnds(t *testing.T) {
 	t.Parallel()
-	db := openAt(t, t.TempDir())
+	db := openEither(t)
 	ctx, cancel := context.WithCancel(t.Context())
 
 	during := db.Write(ctx, func(tx *Tx) error {

@@ -34,6 +34,9 @@ func (r *Reader) Webhooks(cursor Cursor) ([]Webhook, error) {
 	return all(r.conn, (*Webhook).fields, selectWebhooks+clauses, args...)
 }
 
+// SharedWebhooks reports, at no cost, whether a shared database had any when this node's turn began.
+func (tx *Tx) SharedWebhooks() bool { return tx.conn.node != nil && tx.conn.node.hasWebhooks }
+
 // PutWebhook adds a webhook, or replaces the one with its id.
 func (tx *Tx) PutWebhook(w Webhook) error {
 	tx.effects.Outbox = true

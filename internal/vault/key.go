@@ -37,6 +37,8 @@ type KeySource struct {
 	Key     string // the value of KeyEnv
 	File    string // must exist
 	DataDir string // a key is made here for the first credential
+	// Shared is set for a node of several, whose key must be that of the others, and so is never made.
+	Shared bool
 }
 
 func (s KeySource) path() string { return cmp.Or(s.File, filepath.Join(s.DataDir, KeyFileName)) }
@@ -59,6 +61,8 @@ func (s KeySource) read(create bool) (string, error) {
 		return string(data), nil
 	case !errors.Is(err, fs.ErrNotExist):
 		return "", keyFault("the vault's key cannot be read: %v", err)
+	case s.Shared && s.File == "":
+		return "", keyFault("this node has no vault key; give every node the same %s, or vault.key_file: %s", KeyEnv, keyRecipe)
 	case !create:
 		return "", keyFault("the vault's key is missing: there is no %s, and %s is not set; %s", s.path(), KeyEnv, recovery)
 	case s.File != "":
@@ -70,6 +74,15 @@ func (s KeySource) read(create bool) (string, error) {
 		return "", fmt.Errorf("save the vault's key: %w", err)
 	}
 	return key, nil
+}
+
+// Fingerprint is the same for the same key, and empty if there is none.
+func (s KeySource) Fingerprint() string {
+	text, err := s.read(false)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte("cadre vault fingerprint "+strings.TrimSpace(text))))
 }
 
 // keyFault is a refusal, so that its advice reaches whoever uses the API.

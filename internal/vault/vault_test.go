@@ -11,6 +11,7 @@ import (
 	. "github.com/cadre/cadre/internal/apptest"
 	"github.com/cadre/cadre/internal/clock"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/store/storetest"
 	"github.com/cadre/cadre/internal/vault"
 )
 
@@ -26,7 +27,7 @@ type fixture struct {
 func open(t testing.TB, credentials ...api.CredentialSet) fixture {
 	t.Helper()
 	f := fixture{t: t, dir: t.TempDir()}
-	f.db = Must(store.Open(t.Context(), f.dir, clock.System{}))(t)
+	f.db = Must(storetest.Open(t, f.dir, clock.System{}))(t)
 	t.Cleanup(func() { f.db.Close() })
 	f = f.with(vault.KeySource{})
 	for _, c := range credentials {

@@ -83,7 +83,7 @@ func record(tx *store.Tx, attempted store.Delivery, v verdict) error {
 	d, err := tx.Delivery(attempted.WebhookID, attempted.ID)
 	if errors.Is(err, store.ErrNotFound) { // its webhook was deleted meanwhile
 		return nil
-	} else if err != nil {
+	} else if err != nil || d.Attempts > attempted.Attempts && v.failure != "" { // another node has taken over
 		return err
 	}
 	d.Attempts++

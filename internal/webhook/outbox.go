@@ -28,7 +28,7 @@ type news struct {
 
 // Collect adds to a transaction the deliveries for what it has done.
 func (o *Outbox) Collect(tx *store.Tx, effects *store.Effects) error {
-	if !o.used.Load() {
+	if !o.used.Load() && !tx.SharedWebhooks() {
 		return nil
 	}
 	found, err := notice(tx.Reader, effects)

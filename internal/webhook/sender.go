@@ -34,6 +34,8 @@ type Sender struct {
 	mu sync.Mutex
 	// asleep is set while a short command leaves older deliveries to a server.
 	asleep bool
+	// standby is set while another node does the sending.
+	standby bool
 	// posting holds the webhooks that have an attempt in flight.
 	posting map[string]bool
 	changed chan struct{} // closed at the next change to the outbox, if anyone waits for one
@@ -49,7 +51,24 @@ func (s *Sender) Start(onDemand bool) {
 			s.ring()
 		}
 	})
+	s.standby = s.DB.Shared()
+	s.DB.Hear(func(notice *store.Notice) {
+		if notice.Outbox || notice.Missed {
+			s.ring()
+		}
+	})
 	s.wg.Go(s.keepTime)
+}
+
+// SetOnDuty says whether this is the one node of a shared database that sends.
+func (s *Sender) SetOnDuty(onDuty bool) {
+	s.mu.Lock()
+	changed := s.standby == onDuty
+	s.standby = !onDuty
+	s.mu.Unlock()
+	if changed {
+		s.ring()
+	}
 }
 
 // Stop sends what is due until ctx ends. The rest stays for the next sender.
@@ -66,7 +85,7 @@ func (s *Sender) WaitIdle(ctx context.Context) error {
 		if s.changed == nil {
 			s.changed = make(chan struct{})
 		}
-		changed, asleep := s.changed, s.asleep
+		changed, asleep := s.changed, s.asleep || s.standby
 		s.mu.Unlock()
 		if asleep {
 			return nil
@@ -101,7 +120,7 @@ func (s *Sender) keepTime() {
 	for s.ctx.Err() == nil {
 		next, err := s.dispatch()
 		if err != nil && s.ctx.Err() == nil {
-			s.Logger.Error("the webhooks' outbox could not be read; trying again", "error", err)
+			s.Logger.Log(s.ctx, store.Severity(err), "the webhooks' outbox could not be read; trying again", "error", err)
 			next = s.Clock.Now().Add(faultDelay)
 		}
 		s.sleep(next, s.alarm)
@@ -126,7 +145,7 @@ func (s *Sender) sleep(until time.Time, alarm <-chan struct{}) {
 // dispatch starts on each webhook that has a delivery due, and returns the time of the next.
 func (s *Sender) dispatch() (next time.Time, err error) {
 	s.mu.Lock()
-	asleep := s.asleep
+	asleep := s.asleep || s.standby
 	s.mu.Unlock()
 	if asleep {
 		return next, nil
@@ -168,7 +187,7 @@ func isDue(d store.Delivery, now time.Time) bool { return d.Attempts == 0 || !d.
 
 func (s *Sender) work(webhookID string) {
 	if err := s.attempt(webhookID); err != nil && !errors.Is(err, store.ErrNotFound) && s.ctx.Err() == nil {
-		s.Logger.Error("a webhook's delivery could not be read or recorded; trying again", "webhook_id", webhookID, "error", err)
+		s.Logger.Log(s.ctx, store.Severity(err), "a webhook's delivery could not be read or recorded; trying again", "webhook_id", webhookID, "error", err)
 		s.sleep(s.Clock.Now().Add(delays[0]), nil)
 	}
 	s.mu.Lock()
@@ -196,5 +215,5 @@ func (s *Sender) attempt(webhookID string) error {
 	if v.failure != "" {
 		s.Logger.Warn("a webhook was not delivered", "webhook_id", webhookID, "delivery_id", d.ID, "attempt", d.Attempts+1, "cause", v.failure)
 	}
-	return s.DB.Write(context.WithoutCancel(s.ctx), func(tx *store.Tx) error { return record(tx, d, v) })
+	return s.DB.Insist(s.ctx, func(tx *store.Tx) error { return record(tx, d, v) })
 }

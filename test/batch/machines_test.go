@@ -25,8 +25,7 @@ func TestAFinishedItemNeedsNoMachineWhileItsBatchGoesOn(t *testing.T) {
 	door.Pass()
 	w.Arrive(door, 1)
 
-	image := t.TempDir()
-	w.Tamper("VACUUM INTO '" + filepath.Join(image, store.FileName) + "'")
+	image := w.Image()
 	db := Must(store.Open(context.Background(), image, clock.System{}))(t)
 	defer db.Close()
 	var needed []bool

@@ -44,7 +44,7 @@ func TestAReplyThatCannotBeSavedIsNotBoughtWithoutEnd(t *testing.T) {
 	t.Parallel()
 	w := New(t, Cast{}.Script, Options{ExpectedLog: "injected", Config: func(c *config.Config) { c.Retries.Attempts = 2 }})
 	w.Agent("solo")
-	w.Tamper("CREATE TRIGGER fault BEFORE INSERT ON messages WHEN NEW.ordinal = 1 BEGIN SELECT RAISE(ABORT, 'injected'); END")
+	w.Jam("INSERT ON messages", "NEW.ordinal = 1")
 
 	stopped(t, w.Run("solo"), api.StopError, "internal")
 

@@ -24,7 +24,7 @@ func TestABackupOfABusyServerIsOneInstantFromWhichTheWorkFinishes(t *testing.T) 
 	w.end()
 	w.gather().verify(allChecks())
 	restored := folder(filepath.Join(t.TempDir(), "restored"))
-	w.finish(launch(t, append(restored.flags(), "restore", archive)...), 0)
+	w.finish(launch(t, append(restored.flags(0), "restore", archive)...), 0)
 	e := evidence{t: t, db: restored.open(t), record: record{acks: acks}}
 	Equal(t, "SQLite's own check", e.column("PRAGMA integrity_check"), []string{"ok"})
 	Equal(t, "work was under way", e.number("SELECT COUNT(*) FROM sessions WHERE ended_at IS NULL") > 0, true)

@@ -166,10 +166,11 @@ func forkedHistories(e evidence) (cases []string) {
 	return cases
 }
 
-// unmatchedReplies leaves out cancelled runs, whose last replies may come too late to be saved.
+// unmatchedReplies leaves out cancelled runs, whose last replies may come too late to be saved,
+// and expects those of a stale worker to be paid for and dropped.
 func unmatchedReplies(e evidence) (cases []string) {
 	for _, s := range e.sessions() {
-		if saved := len(replies(s.messages)); saved != len(s.reported) && !s.cancelled {
+		if saved := len(replies(s.messages)); saved != len(s.reported)-s.late && !s.cancelled {
 			cases = append(cases, fmt.Sprintf("%s has %d replies, and paid for %d", s.id, saved, len(s.reported)))
 		}
 	}

@@ -25,24 +25,24 @@ import (
 
 // storage is where the nodes of a cluster keep their state.
 type storage interface {
-	// flags point a command at it.
-	flags() []string
+	// flags point a node's command at it.
+	flags(node int) []string
 	// nodes is how many servers may use it at once.
 	nodes() int
 	// open lets the checker read it directly.
-	open(t *testing.T) *sql.DB
+	open(t testing.TB) *sql.DB
 	workspace(machineID string) string
 }
 
 // folder is a data folder with the embedded store.
 type folder string
 
-func (f folder) flags() []string            { return []string{"--data", string(f)} }
+func (f folder) flags(int) []string         { return []string{"--data", string(f)} }
 func (f folder) nodes() int                 { return 1 }
 func (f folder) database() string           { return filepath.Join(string(f), store.FileName) }
 func (f folder) workspace(id string) string { return filepath.Join(string(f), "workspaces", id) }
 
-func (f folder) open(t *testing.T) *sql.DB {
+func (f folder) open(t testing.TB) *sql.DB {
 	db := Must(sql.Open("sqlite", f.database()+"?_pragma=busy_timeout(10000)"))(t)
 	t.Cleanup(func() { db.Close() })
 	return db
@@ -69,7 +69,7 @@ retries: {attempts: 30, first_delay: 1ms, idle_timeout: %[4]s}
 // cluster is the servers of one storage, with their provider. As the transport
 // of its client, it sends each request until some node has answered it.
 type cluster struct {
-	t       *testing.T
+	t       testing.TB
 	ctx     context.Context
 	storage storage
 	model   *scripted.Server
@@ -77,9 +77,9 @@ type cluster struct {
 	client  *client.Client
 	// onWrite hears of each request that may change something, as it is sent.
 	onWrite func()
-	// outlastsFullDisk has a request that is refused for want of room sent again.
-	outlastsFullDisk bool
-	replays          atomic.Int64
+	// outlasts is a status at which a request is sent again.
+	outlasts int
+	replays  atomic.Int64
 
 	nodes []*process // the last process of each
 	past  []*process // every process
@@ -93,7 +93,7 @@ type cluster struct {
 }
 
 // newCluster starts the provider, and no node. A provider that is silent for idleTimeout has stalled.
-func newCluster(t *testing.T, s storage, script scripted.Script, idleTimeout string) *cluster {
+func newCluster(t testing.TB, s storage, script scripted.Script, idleTimeout string) *cluster {
 	c := &cluster{
 		t: t, ctx: patient(t), storage: s, model: scripted.New(script), config: filepath.Join(t.TempDir(), "cadre.yaml"), onWrite: func() {},
 		nodes: make([]*process, s.nodes()), hosts: make([]string, s.nodes()), changed: make(chan struct{}),
@@ -107,8 +107,10 @@ func newCluster(t *testing.T, s storage, script scripted.Script, idleTimeout str
 }
 
 // command starts the program on the cluster's storage.
-func (c *cluster) command(args ...string) *process {
-	return launch(c.t, append(append(args, "--config", c.config), c.storage.flags()...)...)
+func (c *cluster) command(args ...string) *process { return c.commandOf(0, args...) }
+
+func (c *cluster) commandOf(node int, args ...string) *process {
+	return launch(c.t, append(append(args, "--config", c.config), c.storage.flags(node)...)...)
 }
 
 // finish waits for a process, and checks its exit code.
@@ -123,7 +125,7 @@ func (c *cluster) finish(p *process, code int) *process {
 
 // boot starts a node, and does not wait for it.
 func (c *cluster) boot(node int) {
-	c.nodes[node] = c.command("serve", "--listen", "127.0.0.1:0")
+	c.nodes[node] = c.commandOf(node, "serve", "--listen", "127.0.0.1:0")
 	c.past = append(c.past, c.nodes[node])
 }
 
@@ -210,7 +212,7 @@ func (c *cluster) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err != nil {
 			continue
 		}
-		if resp.StatusCode == http.StatusInsufficientStorage && c.outlastsFullDisk {
+		if resp.StatusCode == c.outlasts {
 			resp.Body.Close()
 			time.Sleep(pollEvery)
 			continue

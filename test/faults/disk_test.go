@@ -159,7 +159,8 @@ func TestASlowBackupIsCutOffBeforeItFillsTheDisk(t *testing.T) {
 }
 
 func (c *cluster) readiness() int {
-	resp := Must(c.RoundTrip(Must(http.NewRequestWithContext(c.ctx, http.MethodGet, "http://cluster/readyz", nil))(c.t)))(c.t)
+	resp, err := c.RoundTrip(Must(http.NewRequestWithContext(c.ctx, http.MethodGet, "http://cluster/readyz", nil))(c.t))
+	Equal(c.t, "asking", err, nil)
 	defer resp.Body.Close()
 	return resp.StatusCode
 }
@@ -169,7 +170,7 @@ var diskIsFull = regexp.MustCompile(`(?m)^.*disk is full.*$`)
 func TestAWorkloadLosesNothingToADiskThatKeepsFilling(t *testing.T) {
 	onSmallDisk(t, func(d smallDisk) {
 		w := newWorkload(t, d.data())
-		w.outlastsFullDisk = true
+		w.outlasts = http.StatusInsufficientStorage
 		w.begin()
 
 		for round := range 3 {

@@ -16,7 +16,7 @@ import (
 // evidence is all that is known once a workload is over: by the store, the
 // provider, the clients, the servers' logs and the machine.
 type evidence struct {
-	t  *testing.T
+	t  testing.TB
 	db database
 	record
 	calls      []call
@@ -42,6 +42,8 @@ type storedSession struct {
 	// reported holds the usage of each call that was charged as the provider reported it.
 	reported  []api.TokenUsage
 	estimates int
+	// late counts those of them that came after another node had taken the session over.
+	late int
 }
 
 // gather stops the servers, so that nothing changes any more.
@@ -105,6 +107,9 @@ func (e evidence) sessions() map[string]*storedSession {
 			s.reported = append(s.reported, Decode[api.TokenUsage](e.t, text))
 		}
 	})
+	var late int
+	e.each(`SELECT session_id, COUNT(*) - (SELECT COUNT(*) FROM ledger WHERE session_id = e.session_id AND component = 'model' AND state = 'orphaned')
+		FROM events e WHERE type = $1 AND data ->> 'code' = 'orphaned' GROUP BY session_id`, []any{&id, &late}, func() { sessions[id].late = late }, api.EventModelRequestEnd)
 	return sessions
 }
 

@@ -197,9 +197,9 @@ func (w *workload) watch(rootID string) (stop func()) {
 	watcher.Go(func() {
 		filter := client.EventFilter{Tree: true}
 		for ctx.Err() == nil {
-			for event := range w.client.StreamEvents(ctx, rootID, filter) {
-				if event.TreeSeq == 0 {
-					continue // a delta, or the end of a node
+			for event, err := range w.client.StreamEvents(ctx, rootID, filter) {
+				if err != nil || event.TreeSeq == 0 {
+					continue // the end of a node, or a delta
 				}
 				filter.AfterSeq++ // so an event that is skipped or repeated is looked for in the wrong place
 				w.acked(fmt.Sprint("event ", filter.AfterSeq, " of ", rootID), "events WHERE root_id = $1 AND tree_seq = $2 AND type = $3 AND created_at = $4",

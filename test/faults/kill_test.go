@@ -28,12 +28,10 @@ func TestNothingIsLostOrDoubledWhenServersAreKilled(t *testing.T) {
 	}
 }
 
-// strike kills a node just after a moment of some kind, and starts it again. One
-// time in five it also kills it while it starts, if that is within limit. It
-// returns the number of kills. Moments come as the work does, so a slow machine
-// gets as far between kills as a fast one.
-func (w *workload) strike(dice *rand.Rand, limit int) (killed int) {
-	node := dice.IntN(len(w.nodes))
+// aim chooses a node, and returns just after a moment of some kind. Moments come
+// as the work does, so a slow machine gets as far between faults as a fast one.
+func (w *workload) aim(dice *rand.Rand) (node int) {
+	node = dice.IntN(len(w.nodes))
 	for range dice.IntN(30) {
 		receive(w.ctx, w.t, "a model call", w.passing[atModelCall])
 	}
@@ -41,6 +39,13 @@ func (w *workload) strike(dice *rand.Rand, limit int) (killed int) {
 	receive(w.ctx, w.t, "a moment to kill", w.passing[after])
 	window := [moments]time.Duration{atModelCall: 5 * time.Millisecond, atWrite: 10 * time.Millisecond, atApproval: 100 * time.Millisecond}[after]
 	time.Sleep(time.Duration(dice.Float64() * float64(window)))
+	return node
+}
+
+// strike kills a node, and starts it again. One time in five it also kills it
+// while it starts, if that is within limit. It returns the number of kills.
+func (w *workload) strike(dice *rand.Rand, limit int) (killed int) {
+	node := w.aim(dice)
 	w.kill(node)
 	killed++
 	if share := dice.Float64(); dice.IntN(5) == 0 && killed < limit {

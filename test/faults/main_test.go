@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 }
 
 // patient returns a context that only turns a hang into a failure. No test depends on its length.
-func patient(t *testing.T) context.Context {
+func patient(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeoutCause(context.Background(), 4*time.Minute+time.Duration(*kills)*5*time.Second, fmt.Errorf("%s is stuck", t.Name()))
 	t.Cleanup(cancel)
 	return ctx
@@ -40,7 +40,7 @@ func patient(t *testing.T) context.Context {
 func dice(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(*seed, stream)) }
 
 // receive waits for a channel, or stops the test.
-func receive[T any](ctx context.Context, t *testing.T, what string, from <-chan T) (value T) {
+func receive[T any](ctx context.Context, t testing.TB, what string, from <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-from:

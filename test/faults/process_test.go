@@ -26,7 +26,7 @@ type process struct {
 }
 
 // launch starts the program with nothing of the test's environment that could hold a key.
-func launch(t *testing.T, args ...string) *process {
+func launch(t testing.TB, args ...string) *process {
 	t.Helper()
 	p := &process{exited: make(chan struct{}), wrote: make(chan struct{})}
 	p.cmd = &exec.Cmd{

@@ -92,7 +92,10 @@ func TestSIGTERMEndsStreamsAndACallThatOutlastsTheGrace(t *testing.T) {
 	s := h.inFlight()
 
 	var server *process
-	for range h.client.StreamEvents(h.ctx, s.ID, client.EventFilter{}) {
+	for _, err := range h.client.StreamEvents(h.ctx, s.ID, client.EventFilter{}) {
+		if err != nil {
+			break
+		}
 		if server == nil {
 			server = h.terminate(0)
 		}

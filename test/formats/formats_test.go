@@ -114,9 +114,7 @@ func write(t *testing.T, path string) {
 	for _, route := range routes {
 		recorded.Answers[route] = json.RawMessage(get(w, route))
 	}
-	image := filepath.Join(t.TempDir(), store.FileName)
-	w.Tamper("VACUUM INTO '" + image + "'")
-	recorded.Database = Must(os.ReadFile(image))(t)
+	recorded.Database = Must(os.ReadFile(filepath.Join(w.Image(), store.FileName)))(t)
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	Equal(t, "encoding", json.NewEncoder(packer).Encode(recorded), nil)

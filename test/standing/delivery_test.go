@@ -96,19 +96,19 @@ func TestAHangingReceiverHoldsUpNoOtherAndLosesNothingInACrash(t *testing.T) {
 func TestAnEventAndItsDeliveryCommitTogether(t *testing.T) {
 	t.Parallel()
 	r := newReceiver(t)
-	w := office{New(t, Cast{}.Script, Options{ExpectedLog: "no outbox"})}
+	w := office{New(t, Cast{}.Script, Options{ExpectedLog: "injected"})}
 	w.hook(r, api.WebhookCardDone)
 	w.Agent("lead", Leading(w.Agent("member")), WithBoard)
 	board := Must(w.Client.CreateBoard(w.Ctx, api.BoardCreate{AgentID: "lead"}))(t).ID
 	card := Must(w.Client.CreateCard(w.Ctx, board, api.CardCreate{Title: "First"}))(t)
-	w.Tamper("CREATE TRIGGER jam BEFORE INSERT ON deliveries BEGIN SELECT RAISE(ABORT, 'no outbox'); END")
+	w.Jam("INSERT ON deliveries", "TRUE")
 	code, _ := w.HTTP(http.MethodPatch, "/v1/boards/"+board+"/cards/"+card.ID, `{"status": "done", "note": "By hand."}`)
 	Equal(t, "answer and card", []any{code, Must(w.Client.Card(w.Ctx, card.ID))(t).Status}, []any{500, api.CardTodo})
 }
 
 func TestWithNoWebhookNoTransactionLooksForOne(t *testing.T) {
 	t.Parallel()
-	w := newOffice(t, Cast{}.Script)
+	w := New(t, Cast{}.Script, Options{FakeClock: true, Database: Embedded}) // a node asks as it takes its turn
 	w.Agent("clerk")
 	w.Settle()
 	w.Tamper("ALTER TABLE deliveries RENAME TO away")

@@ -21,12 +21,11 @@ var commitVersion = Bash("echo 1.1.0 >VERSION && git commit -qam 'Release 1.1.0'
 func push(branch string) model.ToolCall { return scripted.Call("git_push", Args{"branch": branch}) }
 
 // pusher starts an agent on the forge's repository, and returns its session once all is at rest.
-func pusher(t *testing.T, f *forge, create api.SessionCreate, replies ...scripted.Reply) (office, string) {
+func pusher(t *testing.T, f *forge, replies ...scripted.Reply) (office, string) {
 	t.Helper()
 	w := newOffice(t, Steps(append(replies, done)...), f.Server)
 	w.signIn(f, token)
-	create.AgentID = w.Agent("clerk", f.equip).ID
-	return w, w.Rest(w.Start(create)).ID
+	return w, w.Run(w.Agent("clerk", f.equip).ID).ID
 }
 
 var unasked = api.SessionCreate{Allow: []string{"git_push"}}
@@ -41,7 +40,7 @@ func (w office) pushes(sessionID string) string { return fmt.Sprint(w.Results(se
 func TestWhatThePersonSawIsWhatIsPushed(t *testing.T) {
 	f := newForge(t)
 	base := f.tip("refs/heads/main")
-	w, id := pusher(t, f, api.SessionCreate{}, Do(
+	w, id := pusher(t, f, Do(
 		Bash("echo draft >notes && git add notes && git commit -qm 'Add notes' && git rm -q notes && echo 1.1.0 >VERSION && git commit -qam 'Release 1.1.0' && git rev-parse HEAD"),
 		push("main")))
 	action := w.pending(id)
@@ -63,7 +62,7 @@ func TestWhatThePersonSawIsWhatIsPushed(t *testing.T) {
 
 func TestADeniedPushSendsNothing(t *testing.T) {
 	f := newForge(t)
-	w, id := pusher(t, f, api.SessionCreate{}, Do(commitVersion, push("release")))
+	w, id := pusher(t, f, Do(commitVersion, push("release")))
 	before := f.requests.Load()
 	w.decide(w.pending(id), api.DecisionDeny)
 	Equal(t, "requests and branch", []any{f.requests.Load(), f.tip("refs/heads/release")}, []any{before, ""})
@@ -71,7 +70,7 @@ func TestADeniedPushSendsNothing(t *testing.T) {
 
 func TestAPushIsNotForcedOverWhatHasComeSinceItWasShown(t *testing.T) {
 	f := newForge(t)
-	w, id := pusher(t, f, api.SessionCreate{}, Do(commitVersion, push("main")), Do(push("main")), Do(Bash("git rebase -q origin/main"), push("main")))
+	w, id := pusher(t, f, Do(commitVersion, push("main")), Do(push("main")), Do(Bash("git rebase -q origin/main"), push("main")))
 	theirs := f.commit("news", "Add news")
 	w.decide(w.pending(id), api.DecisionAllow)
 	Contains(t, w.pushes(id), "has changed on the server since this push was planned", "now in your checkout as origin/main")
@@ -85,7 +84,7 @@ func TestAPushIsNotForcedOverWhatHasComeSinceItWasShown(t *testing.T) {
 
 func TestAPushWhoseAnswerIsLostInACrashHappensOnce(t *testing.T) {
 	f := newForge(t)
-	w, id := pusher(t, f, api.SessionCreate{}, Do(commitVersion, push("release")))
+	w, id := pusher(t, f, Do(commitVersion, push("release")))
 	action, received := w.pending(id), make(chan struct{})
 	f.interceptWith(func(rw http.ResponseWriter, req *http.Request, backend http.Handler) {
 		if req.Method != http.MethodPost {
@@ -106,7 +105,7 @@ func TestAPushWhoseAnswerIsLostInACrashHappensOnce(t *testing.T) {
 
 func TestTagsAndLargeCommitsArePushed(t *testing.T) {
 	f := newForge(t)
-	w, id := pusher(t, f, api.SessionCreate{}, Do(
+	w, id := pusher(t, f, Do(
 		Bash("head -c 3000000 /dev/urandom >blob && seq 300000 >numbers && git add -A && git commit -qm Data && git tag -am 'The second release' v1.1.0"),
 		scripted.Call("git_push", Args{"tag": "v1.1.0"})))
 	action := w.pending(id)
@@ -133,7 +132,7 @@ func TestAPushThatCannotBeMadeAsksNobody(t *testing.T) {
 	} {
 		wants, calls = append(wants, want), append(calls, scripted.Call("git_push", args))
 	}
-	w, id := pusher(t, f, api.SessionCreate{}, Do(calls...))
+	w, id := pusher(t, f, Do(calls...))
 	Contains(t, w.pushes(id), wants...)
 	Equal(t, "approvals and refs", []any{len(w.Events(id, api.EventToolConfirm)), f.run("git -C shop.git for-each-ref")}, []any{0, before})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/cadre/cadre/internal/model/scripted"
 	"github.com/cadre/cadre/internal/schedule"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/store/storetest"
 )
 
 var mondays = api.Schedule{Cron: "0 9 * * MON", Timezone: "Europe/Berlin", Message: "Report."}
@@ -147,7 +148,7 @@ func TestDowntimeIsCaughtUpOnceAndOnlyByAServer(t *testing.T) {
 func TestNodesThatReadOneWakeStartOneRun(t *testing.T) {
 	t.Parallel()
 	ctx, now := t.Context(), clock.NewFake(at("2026-03-06 12:00"))
-	db := Must(store.Open(ctx, t.TempDir(), now))(t)
+	db := Must(storetest.Open(t, t.TempDir(), now))(t)
 	defer db.Close()
 	write := func(fn func(*store.Tx) error) {
 		if err := db.Write(context.WithoutCancel(ctx), fn); err != nil {

@@ -164,7 +164,7 @@ func TestCloseEndsChildrenFirstAndGivesNoResult(t *testing.T) {
 func stuckClose(t *testing.T) (w *World, lead, builder string) {
 	t.Helper()
 	w, _, lead, builder, scout := deepTree(t, Options{FakeClock: true, ExpectedLog: "injected"}, closeBuilder)
-	w.Tamper("CREATE TRIGGER stuck BEFORE UPDATE ON ledger WHEN OLD.session_id = '" + scout + "' BEGIN SELECT RAISE(ABORT, 'injected'); END")
+	w.Jam("UPDATE ON ledger", "NEW.session_id = '"+scout+"'")
 	say(w, lead, scout)
 	w.AwaitOwn(scout, api.EventSessionIdle, 1)
 	Equal(t, "the builder while its scout is in doubt", w.Session(builder).Status, api.StatusIdle)
@@ -182,7 +182,7 @@ func TestAChildThatCannotBeShownToHaveStoppedKeepsItsParent(t *testing.T) {
 	Equal(t, "refusal", refused["error"], "close_failed")
 	Contains(t, refused["message"].(string), "builder was kept", "scout")
 	w.AwaitOwn(builder, api.EventSessionIdle, 2)
-	w.Tamper("DROP TRIGGER stuck")
+	w.Unjam()
 	w.Restart()
 	w.Settle()
 	Equal(t, "the builder still gives its one result", []any{len(resultsOf(w, lead)), w.Session(builder).Result}, []any{1, "Built."})
@@ -191,7 +191,7 @@ func TestAChildThatCannotBeShownToHaveStoppedKeepsItsParent(t *testing.T) {
 func TestACloseThatACrashCutsShortIsFinishedAfterIt(t *testing.T) {
 	t.Parallel()
 	w, lead, builder := stuckClose(t)
-	w.Tamper("DROP TRIGGER stuck")
+	w.Unjam()
 
 	w.Crash()
 

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/cadre/cadre/internal/store"
+)
+
+// repairBatch bounds the sessions that one transaction sees to.
+const repairBatch = 64
+
+// sweep clears up after the nodes that are gone, as far as it can be done at once.
+func (n *node) sweep(tx *store.Tx) error {
+	if err := n.recoverStranded(tx); err != nil {
+		return err
+	}
+	unclaimed, err := tx.UnclaimedSessions()
+	for i := 0; i < len(unclaimed) && err == nil; i++ {
+		err = n.Recover(tx, unclaimed[i])
+	}
+	return errors.Join(err, tx.DropLostJobs(), tx.DropStaleUploads())
+}
+
+// repair gives new jobs to the sessions that have lost theirs, and has those
+// that wait for a node say so. It writes only if there are any.
+func (n *node) repair(ctx context.Context) error {
+	for {
+		needed, err := store.Get(ctx, n.DB, func(r *store.Reader) (bool, error) {
+			stranded, strandedErr := r.StrandedClaims(expiry, 1)
+			unserved, err := r.UnservedClaims(1)
+			return len(stranded)+len(unserved) > 0, errors.Join(strandedErr, err)
+		})
+		if !needed || err != nil {
+			return err
+		}
+		if err := n.DB.Write(ctx, func(tx *store.Tx) error { return errors.Join(n.recoverStranded(tx), n.tellUnserved(tx)) }); err != nil {
+			return err
+		}
+	}
+}
+
+func (n *node) recoverStranded(tx *store.Tx) error {
+	claims, err := tx.StrandedClaims(expiry, repairBatch)
+	for i := 0; i < len(claims) && err == nil; i++ {
+		if _, err = tx.Release(store.Job{ID: claims[i].JobID, SessionID: claims[i].SessionID}, false); err == nil {
+			err = n.Recover(tx, claims[i].SessionID)
+		}
+	}
+	return err
+}
+
+func (n *node) tellUnserved(tx *store.Tx) error {
+	claims, err := tx.UnservedClaims(repairBatch)
+	for i := 0; i < len(claims) && err == nil; i++ {
+		var place string
+		if place, err = tx.PlaceOf(claims[i].SiteID); err == nil {
+			err = errors.Join(n.Unserved(tx, claims[i].SessionID, place), tx.SetTold(claims[i]))
+		}
+	}
+	return err
+}

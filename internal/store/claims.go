@@ -1,0 +1,128 @@
+package store
+
+import (
+	"errors"
+	"slices"
+	"time"
+)
+
+// Claim keeps a session of a shared database to one job, and that to one node.
+// It lasts from when the session is queued until its worker has finished.
+type Claim struct {
+	SessionID string
+	JobID     int64
+	// SiteID is where its machine is, if it has one.
+	SiteID string
+	// NodeID is empty while it is queued.
+	NodeID string
+}
+
+const claimColumns = "c.session_id, c.job_id, c.site_id, c.node_id"
+
+func (c *Claim) fields() []any { return []any{&c.SessionID, &c.JobID, &c.SiteID, &c.NodeID} }
+
+// dispatch sees to it that the sessions that a batch has queued or aborted are
+// advanced at least once from now on, and never by two workers at a time.
+func (s *shared) dispatch(batch []*Effects) error {
+	var sessionIDs, aborted []string
+	for _, effects := range batch {
+		for _, ref := range effects.Queued {
+			sessionIDs = append(sessionIDs, ref.SessionID)
+		}
+		sessionIDs, aborted = append(sessionIDs, effects.Aborted...), append(aborted, effects.Aborted...)
+	}
+	if sessionIDs = distinct(sessionIDs); len(sessionIDs) == 0 {
+		return nil
+	}
+	claimed, err := all(s.writer, scalar[string],
+		"UPDATE claims SET again = TRUE, told = FALSE, aborted = aborted OR session_id = ANY(?) WHERE session_id = ANY(?) RETURNING session_id", append([]string{}, aborted...), sessionIDs)
+	if err != nil {
+		return err
+	}
+	var claims []Claim
+	r := &Reader{conn: s.writer}
+	for _, sessionID := range sessionIDs {
+		if slices.Contains(claimed, sessionID) {
+			continue
+		}
+		session, err := r.Session(sessionID)
+		if errors.Is(err, ErrNotFound) {
+			continue // it was pruned later in the batch
+		} else if err != nil {
+			return err
+		}
+		siteID, err := r.siteOf(session.MachineID)
+		if err != nil {
+			return err
+		}
+		claims = append(claims, Claim{SessionID: sessionID, SiteID: siteID})
+	}
+	if len(claims) == 0 {
+		return nil
+	}
+	err = s.insertJobs(claims)
+	for i := 0; i < len(claims) && err == nil; i++ {
+		err = s.writer.exec(insert("claims", "session_id, job_id, site_id"), claims[i].SessionID, claims[i].JobID, claims[i].SiteID)
+	}
+	return err
+}
+
+// Claim gives a job's session to a node, unless that job has been replaced or taken.
+func (tx *Tx) Claim(job Job, nodeID string) (bool, error) {
+	return orZero(one(tx.conn, scalar[bool],
+		"UPDATE claims SET node_id = ?, again = FALSE, aborted = FALSE WHERE session_id = ? AND job_id = ? AND node_id = '' RETURNING TRUE",
+		nodeID, job.SessionID, job.ID))
+}
+
+// Release ends a job's claim, and reports whether it still had it. The session gets
+// a new job if it is unfinished, or there has been news for it since it was claimed.
+func (tx *Tx) Release(job Job, unfinished bool) (held bool, err error) {
+	again, err := one(tx.conn, scalar[bool], "DELETE FROM claims WHERE session_id = ? AND job_id = ? RETURNING again", job.SessionID, job.ID)
+	if err == nil && (again || unfinished) {
+		tx.effects.Queued = append(tx.effects.Queued, Ref{SessionID: job.SessionID})
+	}
+	return orZero(err == nil, err)
+}
+
+// AbortedJobs returns the ids of a node's jobs whose call in flight must end.
+func (r *Reader) AbortedJobs(nodeID string) ([]int64, error) {
+	return all(r.conn, scalar[int64], "SELECT job_id FROM claims WHERE node_id = ? AND aborted", nodeID)
+}
+
+// StrandedClaims returns some claims that nothing will end: those of a node that
+// is gone, and those whose job was fetched some time ago and never took them.
+func (r *Reader) StrandedClaims(fetchedAgo time.Duration, limit int) ([]Claim, error) {
+	return all(r.conn, (*Claim).fields, "SELECT "+claimColumns+` FROM claims c WHERE CASE c.node_id
+		WHEN '' THEN NOT EXISTS (SELECT 1 FROM river_job j WHERE j.id = c.job_id
+			AND (j.state = 'available' OR j.state = 'running' AND j.attempted_at > now() - ? * INTERVAL '1 millisecond'))
+		ELSE c.node_id NOT IN (SELECT id FROM nodes) END LIMIT ?`, fetchedAgo.Milliseconds(), limit)
+}
+
+// UnservedClaims returns some queued claims whose site no node has, and of which nobody has been told.
+func (r *Reader) UnservedClaims(limit int) ([]Claim, error) {
+	return all(r.conn, (*Claim).fields, "SELECT "+claimColumns+` FROM claims c WHERE node_id = '' AND site_id <> '' AND NOT told
+		AND NOT EXISTS (SELECT 1 FROM nodes WHERE c.site_id IN (home, volume)) LIMIT ?`, limit)
+}
+
+// SetTold notes that a claim's session has said why it waits.
+func (tx *Tx) SetTold(c Claim) error {
+	return tx.conn.exec("UPDATE claims SET told = TRUE WHERE session_id = ?", c.SessionID)
+}
+
+// UnclaimedSessions returns those that are at work or have a hold open, and yet
+// have no claim and wait for no retry, as after a move from another database.
+func (r *Reader) UnclaimedSessions() ([]string, error) {
+	return all(r.conn, scalar[string], `SELECT id FROM (SELECT id FROM sessions WHERE stop_reason = '' UNION SELECT session_id FROM ledger WHERE state = 'held') open
+		WHERE id NOT IN (SELECT session_id FROM claims) AND NOT EXISTS (SELECT 1 FROM wakes WHERE subject_id = open.id AND kind = 'retry')`)
+}
+
+// Claimed reports whether any session has a job or a worker.
+func (r *Reader) Claimed() (bool, error) {
+	return one(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM claims)")
+}
+
+// DropLostJobs removes the jobs that a dead node had fetched. River would keep them for ever.
+func (tx *Tx) DropLostJobs() error {
+	return tx.conn.exec(`DELETE FROM river_job WHERE id IN (SELECT id FROM river_job WHERE state = 'running' AND id NOT IN (SELECT job_id FROM claims)
+		AND attempted_by[cardinality(attempted_by)] NOT IN (SELECT process FROM nodes) FOR UPDATE SKIP LOCKED)`)
+}

@@ -1,0 +1,141 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+const (
+	// tripTimeout gives up on a connection that has gone silent.
+	tripTimeout = 2 * time.Minute
+	// wholeTableTimeout does so for a copy of the database.
+	wholeTableTimeout = 12 * time.Hour
+	// maxHeldBytes bounds the parameters of the statements that are held back.
+	maxHeldBytes = 4 << 20
+)
+
+// postgresLink holds statements back until an answer is needed, and then sends
+// them together, since the other nodes wait through each round trip of a writer.
+type postgresLink struct {
+	db        *pgx.Conn
+	held      pgx.Batch
+	heldBytes int
+	// timeout bounds a round trip.
+	timeout time.Duration
+}
+
+func (l *postgresLink) run(s *statement, args []any) error {
+	if err := l.hold(s, args); err != nil || l.heldBytes < maxHeldBytes {
+		return err
+	}
+	return l.flush()
+}
+
+func (l *postgresLink) hold(s *statement, args []any) error {
+	const overhead = 64
+	values := make([]any, len(args))
+	for i, arg := range args {
+		if list, ok := arg.([]string); ok {
+			values[i] = list
+			continue
+		}
+		value, err := driverValue(arg)
+		if err != nil {
+			return fmt.Errorf("parameter %d of %q: %w", i+1, s.text, err)
+		}
+		switch v := value.(type) {
+		case string:
+			value = escapeText(v)
+			l.heldBytes += len(v)
+		case []byte:
+			value = append([]byte{}, v...) // its owner may reuse it, and nil would be NULL
+			l.heldBytes += len(v)
+		}
+		values[i] = value
+		l.heldBytes += overhead
+	}
+	l.held.Queue(s.numbered, values...)
+	return nil
+}
+
+func (l *postgresLink) query(s *statement, args []any, row func(scanner) error) error {
+	if err := l.hold(s, args); err != nil {
+		return err
+	}
+	l.held.QueuedQueries[l.held.Len()-1].Query(func(rows pgx.Rows) error {
+		for rows.Next() {
+			if err := row(unescaping{rows, l.db.TypeMap()}); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
+	return l.flush()
+}
+
+func (l *postgresLink) flush() error {
+	if l.held.Len() == 0 {
+		return nil
+	}
+	batch := l.held
+	l.drop()
+	return l.trip(func(ctx context.Context) error { return l.db.SendBatch(ctx, &batch).Close() })
+}
+
+func (l *postgresLink) drop() { l.held, l.heldBytes = pgx.Batch{}, 0 }
+
+// trip runs an exchange with the server, and tells a lost connection from other failures.
+func (l *postgresLink) trip(exchange func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), l.timeout)
+	defer cancel()
+	err := exchange(ctx)
+	if err != nil && (l.db.IsClosed() || goingAway(err)) {
+		return unavailable(err)
+	}
+	return err
+}
+
+// goingAway reports whether the server has said that it is going away, or is now a standby.
+func goingAway(err error) bool {
+	const readOnly = "25006"
+	code := sqlState(err)
+	return strings.HasPrefix(code, "08") || strings.HasPrefix(code, "57P") || code == readOnly
+}
+
+func sqlState(err error) string {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return failure.Code
+	}
+	return ""
+}
+
+// unescaping scans a row with its text as it was before escapeText.
+type unescaping struct {
+	rows  pgx.Rows
+	types *pgtype.Map
+}
+
+func (u unescaping) Scan(into ...any) error {
+	columns, values, escaped := u.rows.FieldDescriptions(), u.rows.RawValues(), false
+	for i, value := range values {
+		if columns[i].DataTypeOID == pgtype.TextOID && bytes.Contains(value, []byte(escapeMark)) {
+			if !escaped {
+				values, escaped = slices.Clone(values), true
+			}
+			values[i] = unescapeText(value)
+		}
+	}
+	if escaped {
+		return pgx.ScanRow(u.types, columns, values, into...)
+	}
+	return u.rows.Scan(into...)
+}

@@ -1,0 +1,45 @@
+// Package storetest opens the store for a test, on the database that pgtest.Selected says.
+package storetest
+
+import (
+	"log/slog"
+	"sync"
+	"testing"
+
+	"github.com/cadre/cadre/internal/clock"
+	"github.com/cadre/cadre/internal/pgtest"
+	"github.com/cadre/cadre/internal/store"
+)
+
+// Quiet is a logger that drops all.
+var Quiet = slog.New(slog.DiscardHandler)
+
+// Database returns a PostgreSQL database that is migrated, and empty.
+func Database(t testing.TB) pgtest.Database {
+	t.Helper()
+	return pgtest.Common(t).Prepared(t, func(url string) {
+		db, err := store.OpenShared(t.Context(), t.TempDir(), clock.System{}, store.SharedOptions{URL: url, Logger: Quiet})
+		if err == nil {
+			err = db.Close()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+var databases sync.Map // a folder to its pgtest.Database
+
+// Open is store.Open. A folder that is opened again has the same database.
+func Open(t testing.TB, dir string, clk clock.Clock) (*store.DB, error) {
+	t.Helper()
+	if !pgtest.Selected() {
+		return store.Open(t.Context(), dir, clk)
+	}
+	known, ok := databases.Load(dir)
+	if !ok {
+		known = Database(t)
+		databases.Store(dir, known)
+	}
+	return store.OpenShared(t.Context(), dir, clk, store.SharedOptions{URL: known.(pgtest.Database).URL, Logger: Quiet})
+}

@@ -1,0 +1,167 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	. "github.com/cadre/cadre/internal/apptest"
+	"github.com/cadre/cadre/internal/backup"
+	"github.com/cadre/cadre/internal/clock"
+	"github.com/cadre/cadre/internal/machine/machinetest"
+	"github.com/cadre/cadre/internal/model/scripted"
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/store/storetest"
+)
+
+var equipped = WithTools(`{"configs": {"bash": {"permission": "allow"}}}`)
+
+// diarist adds a line to its workspace's diary at each message, and says how many that has.
+func diarist(_ context.Context, req scripted.Request) scripted.Reply {
+	if Step(req)%2 == 0 {
+		return Do(Bash("echo line >> diary; grep -c line diary"))
+	}
+	return Say(strings.Fields(req.Last().Text)[0])
+}
+
+// firstLine has a diarist write once, while there is one node.
+func firstLine(t *testing.T, options Options) (w *World, id string) {
+	t.Helper()
+	machinetest.NeedSandbox(t)
+	w = New(t, diarist, options)
+	s := w.Run(w.Agent("diarist", equipped).ID)
+	Equal(t, "lines", s.Result, "1")
+	return w, s.ID
+}
+
+func again(w *World, id string) {
+	w.T.Helper()
+	Must(w.Client.SendMessage(w.Ctx, id, api.MessageCreate{Message: "Again."}))(w.T)
+}
+
+func TestATeamRunsWhereItsWorkspaceIsAndAnyNodeServesItsFiles(t *testing.T) {
+	t.Parallel()
+	machinetest.NeedSandbox(t)
+	nodes := three(t, Cast{"lead": Steps(fanOut("member", 9), done), "member": diarist}.Script, workers(1))
+	w := nodes[0]
+	w.Agent("lead", equipped, Leading(w.Agent("member", equipped)))
+
+	lead := w.Run("lead")
+
+	var workspaces []string
+	for i, node := range nodes {
+		workspaces = append(workspaces, Must(filepath.Glob(filepath.Join(node.DataDir, "workspaces", "*")))(t)...)
+		files := "/v1/sessions/" + lead.ID + "/files"
+		put, _ := node.HTTP(http.MethodPut, fmt.Sprint(files, "/from%20", i), "Hello.")
+		_, diary := node.HTTP(http.MethodGet, files+"/diary", "")
+		_, listing := node.HTTP(http.MethodGet, files, "")
+		missing, _ := node.HTTP(http.MethodGet, files+"/none", "")
+		Equal(t, "answers", []any{put, diary, strings.Count(listing, `"from `), missing}, []any{http.StatusOK, strings.Repeat("line\n", 9), i + 1, http.StatusNotFound})
+	}
+	Equal(t, "workspaces", len(workspaces), 1)
+}
+
+func TestWithoutItsNodeASessionWaitsAndSaysSo(t *testing.T) {
+	t.Parallel()
+	home, id := firstLine(t, Options{Database: Postgres})
+	other := home.AddNode("")
+	home.Stop()
+
+	again(other, id)
+
+	other.Await(id, api.EventSessionDegraded, 1)
+	s := other.Session(id)
+	Equal(t, "state", []any{s.Status, other.Events(id, api.EventSessionDegraded)[0]["reason"], len(home.Requests("diarist"))}, []any{api.StatusQueued, "node_unavailable", 2})
+	Contains(t, s.Error, home.DataDir, "no running node")
+	status, answer := other.HTTP(http.MethodGet, "/v1/sessions/"+id+"/files", "")
+	Equal(t, "its files", status, http.StatusServiceUnavailable)
+	Contains(t, answer, home.DataDir)
+
+	// An empty disk in its place is not the old one.
+	kept := filepath.Join(t.TempDir(), "kept")
+	Equal(t, "moving it", os.Rename(home.DataDir, kept), nil)
+	home.Open()
+	status, _ = home.HTTP(http.MethodGet, "/v1/sessions/"+id+"/files", "")
+	Equal(t, "its files on an empty disk", status, http.StatusServiceUnavailable)
+	home.Stop()
+
+	home.DataDir = kept
+	home.Open()
+	s = other.Rest(id)
+	Equal(t, "afterwards", []string{s.Result, s.Error}, []string{"2", ""})
+}
+
+func TestOnASharedVolumeAnotherNodeTakesOver(t *testing.T) {
+	t.Parallel()
+	volume := t.TempDir()
+	first, id := firstLine(t, Options{Database: Postgres, Volume: volume})
+	other := first.AddNode(volume)
+	first.Stop()
+
+	again(other, id)
+
+	Equal(t, "lines", other.Rest(id).Result, "2")
+}
+
+func TestNothingRunsOnAVolumeThatHasBeenUnmounted(t *testing.T) {
+	t.Parallel()
+	volume, log := filepath.Join(t.TempDir(), "volume"), make(complaints, 1)
+	Equal(t, "making it", os.Mkdir(volume, 0o700), nil)
+	w, id := firstLine(t, Options{Database: Postgres, Volume: volume, ExpectedLog: "mount its volume again", Log: log})
+	Equal(t, "unmounting it", os.Rename(volume, volume+".away"), nil)
+
+	again(w, id)
+
+	<-log
+	status, _ := w.HTTP(http.MethodPut, "/v1/sessions/"+id+"/files/new", "Hello.")
+	Equal(t, "a file", status, http.StatusServiceUnavailable)
+	Equal(t, "mounting it", os.Rename(volume+".away", volume), nil)
+	Equal(t, "lines", w.Rest(id).Result, "2")
+}
+
+// complaints is signalled when an error is logged.
+type complaints chan struct{}
+
+func (c complaints) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), `"ERROR"`) && len(c) == 0 {
+		c <- struct{}{}
+	}
+	return len(line), nil
+}
+
+func TestAnEmbeddedDeploymentMovesWithItsWorkspacesAndComesBackInABackup(t *testing.T) {
+	t.Parallel()
+	old, id := firstLine(t, Options{Database: Embedded})
+	old.Stop()
+	folder := filepath.Join(t.TempDir(), "moved")
+	Equal(t, "copying it", os.CopyFS(folder, os.DirFS(old.DataDir)), nil)
+
+	moved := New(t, diarist, Options{Database: Postgres, DataDir: folder})
+	apart := moved.AddNode("")
+	again(apart, id)
+
+	Equal(t, "lines on PostgreSQL", apart.Rest(id).Result, "2")
+	for node, warnings := range map[*World]int{apart: 1, moved: 0} {
+		archive, restored := Must(node.Client.OpenBackup(node.Ctx, client.BackupOptions{}))(t), t.TempDir()
+		manifest := Must(backup.Restore(t.Context(), archive, restored))(t)
+		archive.Close()
+		if Equal(t, "warnings of workspaces elsewhere", len(manifest.Warnings), warnings); warnings == 0 {
+			back := New(t, diarist, Options{Database: Embedded, DataDir: restored})
+			again(back, id)
+			Equal(t, "lines back on SQLite", back.Rest(id).Result, "3")
+		}
+	}
+
+	moved.Stop()
+	_, err := store.OpenShared(t.Context(), folder, clock.System{}, store.SharedOptions{URL: moved.Postgres.URL, Volume: t.TempDir(), Logger: storetest.Quiet})
+	Contains(t, fmt.Sprint(err), "make that folder the volume")
+	heir := apart.AddNode(folder)
+	again(heir, id)
+	Equal(t, "lines with the folder as a volume", heir.Rest(id).Result, "3")
+}
