@@ -6,6 +6,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/model/wire"
 )
 
 const (
@@ -18,6 +19,19 @@ const (
 
 // openAITiers are the service tiers that serve each window on OpenAI's protocols.
 var openAITiers = map[api.Window]string{api.WindowLoose: "flex", api.WindowPriority: "priority"}
+
+// usualTier returns the service tier of a window that states none. OpenAI serves a
+// request that names none at the tier in its project's settings, which may cost more.
+func usualTier(window api.Window, provider model.Provider) string {
+	switch {
+	case provider.API == model.Anthropic:
+		return ""
+	case window == api.WindowImmediate && wire.HostedAt(provider.BaseURL, "api.openai.com"):
+		return "default"
+	default:
+		return openAITiers[window]
+	}
+}
 
 // entry is what is known of a model, before defaults fill the gaps.
 type entry struct {
@@ -42,15 +56,13 @@ func (e entry) complete(id string, provider model.Provider) model.Model {
 		Provider:      provider,
 		ContextWindow: cmp.Or(e.ContextWindow, defaultContextWindow),
 		Tools:         e.Tools == nil || *e.Tools,
-		Windows:       map[api.Window]model.Tier{api.WindowImmediate: {Prices: prices(e.Rates, provider.API)}},
+		Windows:       map[api.Window]model.Tier{api.WindowImmediate: {ServiceTier: usualTier(api.WindowImmediate, provider), Prices: prices(e.Rates, provider.API)}},
 	}
 	m.MaxOutputTokens, m.DefaultOutputTokens = e.outputLimits(m.ContextWindow)
 	for window, stated := range e.Windows {
-		tier := model.Tier{Prices: prices(inherit(stated.Rates, e.Rates), provider.API)}
+		tier := model.Tier{ServiceTier: usualTier(window, provider), Prices: prices(inherit(stated.Rates, e.Rates), provider.API)}
 		if stated.ServiceTier != nil {
 			tier.ServiceTier = *stated.ServiceTier
-		} else if provider.API != model.Anthropic {
-			tier.ServiceTier = openAITiers[window]
 		}
 		m.Windows[window] = tier
 	}

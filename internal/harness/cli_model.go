@@ -159,7 +159,7 @@ func (tn *turn) asideOutcomes(delivered *bool, failure **model.Error) outcomes {
 			return nil
 		},
 		failed: func(cause *model.Error, _ string) session.Change {
-			if *failure = cause; !cause.Kind.Transient() || tn.ownCallsOut(&tn.session) {
+			if *failure = cause; !cause.Retryable() || tn.ownCallsOut(&tn.session) {
 				return nil // the CLI, or a command of its, is told
 			}
 			tn.over = true

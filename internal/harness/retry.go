@@ -65,9 +65,9 @@ func (w *worker) retryOrEnd(t *session.Tree, s *store.Session, code, cause strin
 // retryDelay returns the wait before a call that has failed so often is made again, if it is.
 func (w *worker) retryDelay(failure *model.Error, attempts int) (time.Duration, bool) {
 	if failure.RetryAfter > 0 {
-		return failure.RetryAfter, failure.Kind.Transient() && attempts < w.Retries.Attempts*patience
+		return failure.RetryAfter, failure.Retryable() && attempts < w.Retries.Attempts*patience
 	}
-	return backoff(w.Retries.FirstDelay, attempts), failure.Kind.Transient() && attempts < w.Retries.Attempts
+	return backoff(w.Retries.FirstDelay, attempts), failure.Retryable() && attempts < w.Retries.Attempts
 }
 
 // cooling follows a call that was not made because its model is cooling down.

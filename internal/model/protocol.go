@@ -125,6 +125,17 @@ type Error struct {
 	Billable bool
 	// RetryAfter is the wait that the provider asked for, or 0.
 	RetryAfter time.Duration
+	// ShouldRetry is the provider's own word on another attempt, if it gave one.
+	ShouldRetry *bool
+}
+
+// Retryable reports whether to make the call again. As in the providers' own
+// clients, their word counts for more than the kind of failure.
+func (e *Error) Retryable() bool {
+	if e.ShouldRetry != nil {
+		return *e.ShouldRetry
+	}
+	return e.Kind.Transient()
 }
 
 func (e *Error) Error() string { return e.Message }

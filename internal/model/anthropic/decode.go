@@ -54,6 +54,18 @@ type usage struct {
 	Details    struct {
 		Thinking wire.Count `json:"thinking_tokens"`
 	} `json:"output_tokens_details"`
+	// Lifetimes splits CacheWrite.
+	Lifetimes struct {
+		Short wire.Count `json:"ephemeral_5m_input_tokens"`
+		Long  wire.Count `json:"ephemeral_1h_input_tokens"`
+	} `json:"cache_creation"`
+	// Iterations are the samplings behind a reply, each with its Type.
+	Iterations []usage
+	Type       string
+}
+
+func (u *usage) cacheWrite() wire.Count {
+	return cmp.Or(u.CacheWrite, u.Lifetimes.Short+u.Lifetimes.Long)
 }
 
 // openBlock is a content block that is still arriving.
@@ -71,6 +83,8 @@ type decoder struct {
 	draft  *wire.Draft
 	blocks []*openBlock
 	usage  wire.Usage
+	// iterations are those of the last report that had any.
+	iterations []usage
 }
 
 func (*decoder) API() model.API { return model.Anthropic }
@@ -101,7 +115,13 @@ func (d *decoder) Event(name string, data []byte) error {
 	switch cmp.Or(e.Type, name) {
 	case "message_start":
 		var start answer
-		if json.Unmarshal(e.Message, &start) == nil && start.Usage != nil {
+		if json.Unmarshal(e.Message, &start) != nil {
+			return nil
+		}
+		for i, c := range start.Content {
+			d.open(wire.Count(i), c)
+		}
+		if start.Usage != nil {
 			d.draft.ReportPartial(d.total(start.Usage))
 		}
 	case "content_block_start":
@@ -179,6 +199,9 @@ func (d *decoder) finish(end ending, u *usage) {
 		d.draft.Fail(wire.Problemf(model.Filtered, "%s", cmp.Or(end.StopDetails.Explanation, "the model refused")))
 	case "model_context_window_exceeded":
 		d.draft.Fail(wire.Problemf(model.ContextOverflow, "the reply filled the window"))
+	case "pause_turn", "server_timeout", "compaction", "schema_enforcement_failed":
+		// None is a whole answer, and the calls of the last must not be run.
+		d.draft.Fail(wire.Problemf(model.ServerFault, "the reply ended on %s", end.StopReason))
 	default:
 		d.draft.Stop()
 	}
@@ -192,11 +215,21 @@ func (d *decoder) total(u *usage) wire.Usage {
 	d.usage = wire.Usage{
 		Input:      cmp.Or(u.Input, d.usage.Input),
 		CacheRead:  cmp.Or(u.CacheRead, d.usage.CacheRead),
-		CacheWrite: cmp.Or(u.CacheWrite, d.usage.CacheWrite),
+		CacheWrite: cmp.Or(u.cacheWrite(), d.usage.CacheWrite),
 		Output:     cmp.Or(u.Output, d.usage.Output),
 		Reasoning:  cmp.Or(u.Details.Thinking, d.usage.Reasoning),
 	}
-	return d.usage
+	if len(u.Iterations) > 0 {
+		d.iterations = u.Iterations
+	}
+	total := d.usage
+	for _, step := range d.iterations {
+		if step.Type == "compaction" { // billed, but left out of the totals
+			total.Input, total.Output = total.Input+step.Input, total.Output+step.Output
+			total.CacheRead, total.CacheWrite = total.CacheRead+step.CacheRead, total.CacheWrite+step.cacheWrite()
+		}
+	}
+	return total
 }
 
 func (d *decoder) Native() any {

@@ -34,6 +34,7 @@ var refused = map[string]string{
 	`{"tools": [{"type": "function", "type": "mcp"}]}`:                                             "outside the sandbox",
 	`{"tools": [{"name": "a", "cache_control": {"ttl": "1h"}}]}`:                                   "price",
 	`{"system": [{"text": "a", "cache_control": {"ttl": "1h"}}]}`:                                  "price",
+	`{"prompt_cache_options": {"ttl": "12h"}}`:                                                     "price",
 	`{"context_management": {"edits": [{"type": "compact_20260112"}]}}`:                            "beyond the quote",
 	`{"context_management": [{"type": "compaction"}]}`:                                             "beyond the quote",
 	`{"input": [{"type": "item_reference", "id": "a"}]}`:                                           "stores",

@@ -56,6 +56,10 @@ func (r *Request) vet() error {
 			return refuse(name, severalCompletions)
 		case name == "modalities" && value.Get("@ugly").Raw != `["text"]`:
 			return refuse(name, otherPrice)
+		case name == "prompt_cache_options":
+			if err := vetLifetime(value, "30m"); err != nil {
+				return err
+			}
 		case name == "context_management" && compactsAtProvider(value):
 			return refuse("compaction by the provider", "makes calls beyond the quote")
 		}
@@ -98,9 +102,12 @@ func vetTool(tool gjson.Result) error {
 	return nil
 }
 
-func vetCache(control gjson.Result) error {
+func vetCache(control gjson.Result) error { return vetLifetime(control, "5m") }
+
+// vetLifetime allows only the lifetime at which the catalogue prices a write to the cache.
+func vetLifetime(control gjson.Result, usual string) error {
 	for key, value := range control.ForEach {
-		if key.Str == "ttl" && value.Str != "5m" {
+		if key.Str == "ttl" && value.Str != usual {
 			return refuse("a cache lifetime of "+value.Raw, otherPrice)
 		}
 	}

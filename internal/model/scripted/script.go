@@ -67,10 +67,11 @@ type Reply struct {
 	Truncated bool // report that the output limit ended the reply
 
 	// Status, unless 0, makes the answer an error in the protocol's shape, with
-	// Error as its message and RetryAfter as that header.
+	// Error as its message and RetryAfter as that header, beside any in Header.
 	Status     int
 	Error      string
 	RetryAfter string
+	Header     http.Header
 
 	Cut   bool   // send the text, then drop the connection
 	Stall bool   // send the text, then wait until the client leaves

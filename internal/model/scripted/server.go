@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -165,6 +166,7 @@ func (s *Server) checkReasoning(req *incoming) error {
 func (s *Server) answer(w http.ResponseWriter, r *http.Request, d dialect, req *incoming) {
 	reply := s.script(r.Context(), req.Request)
 	if reply.Status != 0 {
+		maps.Copy(w.Header(), reply.Header)
 		if reply.RetryAfter != "" {
 			w.Header().Set("Retry-After", reply.RetryAfter)
 		}

@@ -16,12 +16,13 @@ import (
 // Problem is a failure as it was found. Its detail may hold the key, so it
 // leaves this package only as a model.Error.
 type Problem struct {
-	kind       model.Failure
-	detail     string
-	status     int // of an HTTP error answer, or 0
-	noCredit   bool
-	billable   bool
-	retryAfter time.Duration
+	kind        model.Failure
+	detail      string
+	status      int // of an HTTP error answer, or 0
+	noCredit    bool
+	billable    bool
+	retryAfter  time.Duration
+	shouldRetry *bool
 }
 
 // Problemf returns a problem of a known kind.
@@ -90,17 +91,21 @@ func (r *report) read(text string, depth int) {
 // statusOfCode gives the status that a named error would have had, had it come
 // before the stream began.
 var statusOfCode = map[string]int{
-	"invalid_request_error": http.StatusBadRequest,
-	"invalid_prompt":        http.StatusBadRequest,
-	"authentication_error":  http.StatusUnauthorized,
-	"invalid_api_key":       http.StatusUnauthorized,
-	"billing_error":         http.StatusPaymentRequired,
-	"permission_error":      http.StatusForbidden,
-	"not_found_error":       http.StatusNotFound,
-	"model_not_found":       http.StatusNotFound,
-	"rate_limit_error":      http.StatusTooManyRequests,
-	"rate_limit_exceeded":   http.StatusTooManyRequests,
+	"invalid_request_error":   http.StatusBadRequest,
+	"invalid_prompt":          http.StatusBadRequest,
+	"data_residency_mismatch": http.StatusBadRequest,
+	"authentication_error":    http.StatusUnauthorized,
+	"invalid_api_key":         http.StatusUnauthorized,
+	"billing_error":           http.StatusPaymentRequired,
+	"permission_error":        http.StatusForbidden,
+	"not_found_error":         http.StatusNotFound,
+	"model_not_found":         http.StatusNotFound,
+	"rate_limit_error":        http.StatusTooManyRequests,
+	"rate_limit_exceeded":     http.StatusTooManyRequests,
 }
+
+// imageCode matches OpenAI's many codes for an image that it cannot use, which an agent CLI may send.
+var imageCode = regexp.MustCompile(`(^|_)image(_|$)`)
 
 func (r report) impliedStatus() int {
 	for _, code := range r.codes {
@@ -109,6 +114,9 @@ func (r report) impliedStatus() int {
 		}
 		if status, ok := statusOfCode[code]; ok {
 			return status
+		}
+		if imageCode.MatchString(code) {
+			return http.StatusBadRequest
 		}
 	}
 	return http.StatusInternalServerError
@@ -128,7 +136,7 @@ var (
 	noCreditWords = anyOf(`insufficient[_ ](quota|credits?|balance|funds)`, `credit balance is too low`, `billing_(error|hard_limit)`)
 	wrongKeyWords = anyOf(`api[_ ]key[_ ](not valid|invalid|expired)`, `(incorrect|invalid|valid) api key`) // Gemini and xAI answer 400
 	noModelWords  = anyOf(`model_not_found`, `not a valid model`, `model not exist`)
-	filterWords   = anyOf(`content_filter`, `content_policy_violation`, `flagged (as|for|by)`)
+	filterWords   = anyOf(`content_filter`, `(content|misalignment)_policy_violation`, `bio_policy`, `flagged (as|for|by)`)
 )
 
 func anyOf(patterns ...string) *regexp.Regexp {
@@ -156,7 +164,11 @@ func (r report) problem(status int, header http.Header, now time.Time) *Problem 
 	default:
 		p.kind = model.BadRequest
 	}
-	if p.kind.Transient() {
+	word := header.Get("X-Should-Retry")
+	if word == "true" || word == "false" {
+		p.shouldRetry = new(word == "true")
+	}
+	if p.kind.Transient() || word == "true" {
 		p.retryAfter = retryAfter(header, r.raw, now)
 	}
 	return p
