@@ -32,6 +32,7 @@ const (
 	EventThreadRunning       EventType = "thread.running"
 	EventThreadIdle          EventType = "thread.idle"
 	EventThreadTerminated    EventType = "thread.terminated"
+	EventClientSent          EventType = "client.sent"
 )
 
 // Event is one entry of a session's log. A message.delta is streamed only, and

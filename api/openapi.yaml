@@ -1440,6 +1440,7 @@ components:
           - thread.running
           - thread.idle
           - thread.terminated
+          - client.sent
           type: string
       required:
       - type

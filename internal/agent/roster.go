@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/fault"
@@ -13,6 +14,13 @@ import (
 const maxRosterEntries = 20
 
 var entryTypes = []string{api.EntryAgent, api.EntrySelf, api.EntryAdvisor}
+
+// ownProjects starts the projects that hold one agent each.
+const ownProjects = "managed-agents/"
+
+// OwnProject returns a project for one agent whose name need not be unique.
+// Unlike a definition, such an agent may sit on a roster.
+func OwnProject(unique string) string { return ownProjects + unique }
 
 // FindMember returns the version of a live agent that an entry names, or its
 // current one if the entry has none. An *api.Error says why there is no such thing.
@@ -82,7 +90,7 @@ func pinMember(entry api.RosterEntry, selfID string, find FindMember, models Mod
 		return entry, refuse("%s is this agent; use a self entry for copies of it", member.Name)
 	case !member.Agents.IsZero():
 		return entry, refuse("%s (%s) supervises agents of its own at version %d, and teams are one level deep; remove its agents field", member.Name, member.AgentID, member.Version)
-	case member.Project != "":
+	case member.Project != "" && !strings.HasPrefix(member.Project, ownProjects):
 		return entry, refuse("%s belongs to the project %s; a roster takes only agents that are in none", member.Name, member.Project)
 	case IsCoordinator(member.AgentSpec):
 		return entry, refuse("%s (%s) is itself a coordinator at version %d, and teams are one level deep; list its members instead",

@@ -126,6 +126,7 @@ func Open(ctx context.Context, o Options) (*App, error) {
 		Intake: runs, Outbox: outbox, Metrics: watch.Metrics(),
 		Vault: servers.vault, AdminKey: o.AdminKey, RequestsPerMinute: cfg.Limits.RequestsPerMinute,
 	})
+	a.server.ServeManagedAgents(cfg.ManagedBudget, cfg.Prices.ToolCall)
 	a.front = console.New(console.Options{API: a.server, DB: db, Clock: clk, AdminKey: o.AdminKey, PublicURL: cfg.PublicURL})
 	sender.Start(o.OnDemand)
 	if o.Node != nil {

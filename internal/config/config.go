@@ -20,6 +20,8 @@ type Config struct {
 	Retries   Retries
 	Prices    Prices
 	Board     Board
+	// ManagedBudget is the budget of an agent that is created through the Managed Agents API.
+	ManagedBudget api.Budget
 
 	Machine    Machine
 	Network    Network
@@ -149,6 +151,8 @@ func Default() *Config {
 		Limits:     Limits{TeamConcurrency: 25, RunningSessions: 1000, RequestsPerMinute: 60_000, MaxSteps: 200},
 		Retries:    Retries{Attempts: 5, FirstDelay: 500 * time.Millisecond, IdleTimeout: 5 * time.Minute},
 		Board:      Board{Tick: 2 * time.Second},
+
+		ManagedBudget: defaultManagedBudget(),
 	}
 }
 

@@ -30,6 +30,9 @@ func TestLoadEverySetting(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := &config.Config{
+		ManagedBudget: api.Budget{
+			CapMicroUSD: new(int64(30_000_000)), MaxTaskMicroUSD: new(int64(3_000_000)), MaxTaskTokens: new(int64(90_000)), Period: api.PeriodWeek,
+		},
 		Path:      path,
 		Providers: map[string]config.Provider{"lab": {API: model.OpenAIChat, BaseURL: "http://127.0.0.1:8080/v1", KeyEnv: new("LAB_KEY")}},
 		Models: map[string]config.Model{

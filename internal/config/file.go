@@ -31,8 +31,9 @@ type file struct {
 	Board struct {
 		Tick duration `json:"tick"`
 	} `json:"board"`
-	Machine machineEntry `json:"machine"`
-	Network struct {
+	ManagedAgents managedEntry `json:"managed_agents"`
+	Machine       machineEntry `json:"machine"`
+	Network       struct {
 		AllowPrivate []string `json:"allow_private"`
 	} `json:"network"`
 	MCPServers map[string]serverEntry `json:"mcp_servers"`

@@ -131,6 +131,7 @@ func (p *parser) apply(f file) {
 		cfg.Prices.MachinePerHour = *price
 	}
 
+	p.managedBudget(f.ManagedAgents)
 	cfg.PublicURL = p.publicURL(f.PublicURL)
 	cfg.Machine = p.machine(f.Machine)
 	cfg.Network = p.network(f.Network.AllowPrivate)

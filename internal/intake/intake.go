@@ -52,7 +52,26 @@ func (in Intake) Start(tx *store.Tx, req api.SessionCreate, caller Caller) (*sto
 	})
 }
 
-func (in Intake) plan(r *store.Reader, req api.SessionCreate) (launch session.Launch, err error) {
+// Open is Start for a request with no message or files, whose session waits for its first message.
+func (in Intake) Open(tx *store.Tx, req api.SessionCreate, managed store.Managed) (*store.Session, error) {
+	launch, err := in.planSession(tx.Reader, req)
+	if err != nil {
+		return nil, err
+	}
+	grants, err := in.grants(tx, req, Caller{})
+	if err != nil {
+		return nil, err
+	}
+	launch.Title, launch.Options.Managed = managed.Title, managed
+	return session.OpenRun(tx, launch, store.Run{Budget: req.RunBudgetMicroUSD, Request: managed.Title, Grants: grants})
+}
+
+func (in Intake) plan(r *store.Reader, req api.SessionCreate) (session.Launch, error) {
+	launch, err := in.planSession(r, req)
+	return launch, cmp.Or(err, session.CheckMessage(req.Message))
+}
+
+func (in Intake) planSession(r *store.Reader, req api.SessionCreate) (launch session.Launch, err error) {
 	if req.AgentID == "" {
 		return launch, fault.Invalid("agent_id", "is required; `cadre agent list` shows the agents")
 	}
@@ -78,7 +97,6 @@ func (in Intake) plan(r *store.Reader, req api.SessionCreate) (launch session.La
 		modelErr = fault.Under("overrides", modelErr)
 	}
 	return launch, cmp.Or(
-		session.CheckMessage(req.Message),
 		modelErr,
 		fault.Under("overrides", tool.CheckTools(spec)),
 		ledger.CheckSessionCap(r, a.ID, "budget_micro_usd", req.BudgetMicroUSD),

@@ -103,6 +103,18 @@ func (p *Pool) list(ctx context.Context, server api.MCPServer) ([]*mcp.Tool, err
 	return listed, err
 }
 
+// Names returns those that a server's tool can have here, depending on its other tools.
+func Names(server, remote string) []string {
+	switch name := plainName(server, remote); {
+	case len(name) > maxNameBytes:
+		return []string{distinctName(name, remote)}
+	case notInName.MatchString(remote):
+		return []string{name, distinctName(name, remote)}
+	default:
+		return []string{name}
+	}
+}
+
 func plainName(server, remote string) string {
 	return server + "__" + notInName.ReplaceAllString(remote, "_")
 }

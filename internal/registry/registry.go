@@ -38,15 +38,31 @@ func (reg Registry) Update(tx *store.Tx, ref string, expectedVersion *int, updat
 	if err != nil {
 		return a, err
 	}
-	if expectedVersion != nil && *expectedVersion != a.Version {
-		return a, fault.Field(api.CodeVersionConflict, "expected_version",
-			"is %d, but %s is at version %d; read it again, then repeat the change", *expectedVersion, a.Spec.Name, a.Version)
+	if err := checkVersion(a, expectedVersion); err != nil {
+		return a, err
 	}
 	spec, err := agent.Patch(a.Spec, update)
 	if err == nil {
 		_, err = reg.save(tx, &a, spec, memberByID(tx.Reader))
 	}
 	return a, err
+}
+
+// Replace gives an agent a whole configuration.
+func (reg Registry) Replace(tx *store.Tx, a store.Agent, expectedVersion *int, spec api.AgentSpec) (store.Agent, error) {
+	err := checkVersion(a, expectedVersion)
+	if err == nil {
+		_, err = reg.save(tx, &a, spec, memberByID(tx.Reader))
+	}
+	return a, err
+}
+
+func checkVersion(a store.Agent, expected *int) error {
+	if expected != nil && *expected != a.Version {
+		return fault.Field(api.CodeVersionConflict, "expected_version",
+			"is %d, but %s is at version %d; read it again, then repeat the change", *expected, a.Spec.Name, a.Version)
+	}
+	return nil
 }
 
 // Rollback adds a version with an earlier one's configuration.

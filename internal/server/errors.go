@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/managed"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/text"
 )
@@ -75,5 +76,9 @@ func (s *Server) writeError(w http.ResponseWriter, r *request, err error) {
 	if refused.Code == api.CodeUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	_ = writeJSON(w, classes[refused.Code].status, body) // its fields are all strings
+	status, answer := classes[refused.Code].status, any(body)
+	if managed.Serves(r.URL.Path) {
+		answer = managed.Refusal(w.Header(), r.Method, status, body.Error)
+	}
+	_ = writeJSON(w, status, answer) // its fields are all strings
 }

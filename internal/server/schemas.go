@@ -82,7 +82,7 @@ func (described[T]) Schema(r huma.Registry) *huma.Schema {
 			api.EventSessionCompacted, api.EventMessageCompleted, api.EventMessageDelta, api.EventToolStarted, api.EventToolCompleted,
 			api.EventToolConfirm, api.EventToolConfirmResolved, api.EventToolConfirmAnswered, api.EventToolRequested, api.EventToolResult,
 			api.EventModelRequestStart, api.EventModelRequestEnd, api.EventBudgetExceeded,
-			api.EventThreadCreated, api.EventThreadRunning, api.EventThreadIdle, api.EventThreadTerminated)
+			api.EventThreadCreated, api.EventThreadRunning, api.EventThreadIdle, api.EventThreadTerminated, api.EventClientSent)
 	}
 	panic("no schema for " + reflect.TypeFor[T]().String())
 }

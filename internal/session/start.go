@@ -69,13 +69,34 @@ func (l Launch) root(now time.Time, runID string) *store.Session {
 
 // StartRun starts a run, of which the budget and the request are given, with its first session.
 func StartRun(tx *store.Tx, launch Launch, run store.Run) (*store.Session, error) {
-	s := launch.root(tx.Now, id.Run.New())
-	run.ID, run.SessionID, run.Status, run.CreatedAt = s.RunID, s.ID, api.RunRunning, tx.Now
-	run.Request = text.CutMiddle(run.Request, maxRequestBytes)
-	if err := tx.InsertRun(run); err != nil {
+	s, err := beginRun(tx, launch, run)
+	if err != nil {
 		return nil, err
 	}
 	return s, insert(tx, s, launch.Input)
+}
+
+// OpenRun is StartRun for a launch with no input. Its session is as one whose turn has ended.
+func OpenRun(tx *store.Tx, launch Launch, run store.Run) (*store.Session, error) {
+	s, err := beginRun(tx, launch, run)
+	if err != nil {
+		return nil, err
+	}
+	s.Status, s.StopReason, s.EndedAt = api.StatusIdle, api.StopEndTurn, tx.Now
+	if err := tx.InsertSession(s); err != nil {
+		return nil, err
+	}
+	return s, tx.CountRunSession(s.RunID)
+}
+
+// Retitle gives a session the start of some words as its title, for Tx.RelabelSession to save.
+func Retitle(s *store.Session, words string) { s.Title = text.Line(words, maxTitleChars) }
+
+func beginRun(tx *store.Tx, launch Launch, run store.Run) (*store.Session, error) {
+	s := launch.root(tx.Now, id.Run.New())
+	run.ID, run.SessionID, run.Status, run.CreatedAt = s.RunID, s.ID, api.RunRunning, tx.Now
+	run.Request = text.CutMiddle(run.Request, maxRequestBytes)
+	return s, tx.InsertRun(run)
 }
 
 // StartInRun starts a tree of its own in a run that is under way.

@@ -140,6 +140,9 @@ func (t *Tree) Emit(s *store.Session, kind api.EventType, data Data) error {
 	}})
 }
 
+// LastSeq is the tree_seq of the tree's latest event.
+func (t *Tree) LastSeq() int64 { return t.head.LastSeq }
+
 func (t *Tree) save() error {
 	for _, s := range t.sessions {
 		if err := t.Tx.UpdateSession(s); err != nil {

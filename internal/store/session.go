@@ -14,7 +14,7 @@ import (
 
 // Session is a session's row.
 type Session struct {
-	// Fixed at creation.
+	// Fixed at creation, but for RelabelSession.
 	ID           string
 	AgentID      string
 	AgentVersion int
@@ -65,6 +65,16 @@ type Options struct {
 	// begins with that id, is set for it and for all that it starts.
 	BatchID       string `json:"batch_id,omitempty"`
 	DocumentScope string `json:"document_scope,omitempty"`
+
+	Managed Managed `json:"managed,omitzero"`
+}
+
+// Managed is what only the Managed Agents API knows of a session.
+type Managed struct {
+	// EnvironmentID is set for a session that was created there.
+	EnvironmentID string    `json:"environment_id,omitempty"`
+	Title         string    `json:"title,omitempty"`
+	ArchivedAt    time.Time `json:"archived_at,omitzero"`
 }
 
 // State is the part of a session that no query looks into. It is stored as

@@ -31,3 +31,5 @@ mcp_servers:
   local: {command: [./bin/server, --depth, 3]}
 vault: {key_file: keys/vault.key}
 board: {tick: 1s}
+managed_agents:
+  budget: {cap_usd: 30, max_task_usd: 3, max_task_tokens: 90000, period: week}

@@ -1340,77 +1340,75 @@ export interface components {
         };
         AgentSpec: {
             /** @description Makes it a lead. Refused together with multiagent. */
-            agents?: "*" | string[];
+            agents?: "*" | string[] | null;
             budget: components["schemas"]["Budget"];
             /** @description Tools that a client carries out. */
             custom_tools?: components["schemas"]["CustomTool"][] | null;
-            description?: string;
+            description?: string | null;
             /** @description Tried in order when the model stays unavailable. */
             fallback_models?: string[] | null;
-            handoffs?: boolean | "team" | string[];
+            handoffs?: boolean | "team" | string[] | null;
             /** @description cadre (the default) or isolate. Fixed at creation. */
-            harness?: string;
+            harness?: string | null;
             /** @description worktree: when supervised, it works on a git branch of its own. */
-            isolation?: string;
+            isolation?: string | null;
             /** Format: int64 */
-            max_output_tokens?: number;
+            max_output_tokens?: number | null;
             mcp_servers?: (string | components["schemas"]["ToolServer"])[] | null;
             metadata?: {
                 [key: string]: unknown;
-            };
+            } | null;
             model: string;
             multiagent?: boolean | null | components["schemas"]["Team"];
             name: string;
-            network?: components["schemas"]["Network"];
+            network?: components["schemas"]["Network"] | null;
             /** @description A JSON Schema of type object. */
             output_schema?: unknown;
             /** @description Keeps it apart from agents of the same name elsewhere. Outside its project it is known only by id. Fixed at creation. */
-            project?: string;
+            project?: string | null;
             /** @description The times at which a server starts its runs. */
             schedules?: components["schemas"]["Schedule"][] | null;
             /** @description Each is slug, for the current version when a session starts, or slug@N. */
             skills?: string[] | null;
-            structured_output_required?: boolean;
-            system?: string;
+            structured_output_required?: boolean | null;
+            system?: string | null;
             /** @description off, minimal, low, medium, high, xhigh or max. Omitted: the model's default. */
-            thinking?: string;
-            tools?: string[] | components["schemas"]["Toolset"];
-            /** @enum {string} */
-            window?: "immediate" | "priority" | "loose";
+            thinking?: string | null;
+            tools?: string[] | components["schemas"]["Toolset"] | null;
+            window?: ("immediate" | "priority" | "loose") | null;
             /** @description A git repository of which each run gets a checkout. */
-            workspace?: components["schemas"]["Workspace"];
+            workspace?: components["schemas"]["Workspace"] | null;
         };
         AgentUpdate: {
-            agents?: "*" | string[];
-            budget?: components["schemas"]["Budget"];
+            agents?: "*" | string[] | null;
+            budget?: components["schemas"]["Budget"] | null;
             custom_tools?: components["schemas"]["CustomTool"][] | null;
-            description?: string;
+            description?: string | null;
             /** Format: int64 */
-            expected_version?: number;
+            expected_version?: number | null;
             fallback_models?: string[] | null;
-            handoffs?: boolean | "team" | string[];
-            harness?: string;
-            isolation?: string;
+            handoffs?: boolean | "team" | string[] | null;
+            harness?: string | null;
+            isolation?: string | null;
             /** Format: int64 */
-            max_output_tokens?: number;
+            max_output_tokens?: number | null;
             mcp_servers?: (string | components["schemas"]["ToolServer"])[] | null;
             metadata?: {
                 [key: string]: unknown;
-            };
-            model?: string;
+            } | null;
+            model?: string | null;
             multiagent?: boolean | null | components["schemas"]["Team"];
-            name?: string;
-            network?: components["schemas"]["Network"];
+            name?: string | null;
+            network?: components["schemas"]["Network"] | null;
             output_schema?: unknown;
             schedules?: components["schemas"]["Schedule"][] | null;
             skills?: string[] | null;
-            structured_output_required?: boolean;
-            system?: string;
-            thinking?: string;
-            tools?: string[] | components["schemas"]["Toolset"];
-            /** @enum {string} */
-            window?: "immediate" | "priority" | "loose";
-            workspace?: components["schemas"]["Workspace"];
+            structured_output_required?: boolean | null;
+            system?: string | null;
+            thinking?: string | null;
+            tools?: string[] | components["schemas"]["Toolset"] | null;
+            window?: ("immediate" | "priority" | "loose") | null;
+            workspace?: components["schemas"]["Workspace"] | null;
         };
         AgentVersion: {
             agent_id: string;
@@ -1464,7 +1462,7 @@ export interface components {
             /** @description Text, or an object with a value for each of the question's fields. */
             answers: unknown;
             /** @description Needed only where two threads' calls share an id. */
-            thread_id?: string;
+            thread_id?: string | null;
             tool_call_id: string;
         };
         AppliedAgent: {
@@ -1479,7 +1477,7 @@ export interface components {
         };
         Apply: {
             agents: components["schemas"]["AgentSpec"][] | null;
-            dry_run?: boolean;
+            dry_run?: boolean | null;
         };
         ApplyResult: {
             agents: components["schemas"]["AppliedAgent"][] | null;
@@ -1505,14 +1503,14 @@ export interface components {
              * Format: int64
              * @description Tops it up. An unlimited balance becomes this amount.
              */
-            add_micro_usd?: number;
+            add_micro_usd?: number | null;
             /**
              * Format: int64
              * @description Sets what is left.
              */
-            balance_micro_usd?: number;
+            balance_micro_usd?: number | null;
             /** @description Removes the limit. */
-            unlimited?: boolean;
+            unlimited?: boolean | null;
         };
         Batch: {
             agent_id: string;
@@ -1558,25 +1556,25 @@ export interface components {
              * Format: int64
              * @description Default: the current one, each time the batch is started.
              */
-            agent_version?: number;
+            agent_version?: number | null;
             allow?: string[] | null;
             allow_network?: string[] | null;
             /**
              * Format: int64
              * @description The items at work at once: 1 to 100, by default 8.
              */
-            concurrency?: number;
+            concurrency?: number | null;
             /** @description Ids of uploaded documents that every session gets beside its item. */
             files?: string[] | null;
             /** @description The task. Each session gets it with one item. */
             message: string;
             /** @description Required, unless the agent has one. */
             output_schema?: unknown;
-            overrides?: components["schemas"]["Overrides"];
+            overrides?: components["schemas"]["Overrides"] | null;
             /** @description Continue the latest batch with this agent, message, schema and source. Once started, the draft's items and settings become that batch's, and an item that it has done is not done again. */
-            resume?: boolean;
+            resume?: boolean | null;
             /** @description Where the items come from, in the caller's words. */
-            source?: string;
+            source?: string | null;
         };
         BatchEstimate: {
             /** @description For a draft, the run of the latest batch with its agent, message, schema and source: the one that it resumes, or else would repeat. */
@@ -1598,13 +1596,13 @@ export interface components {
         };
         BatchItem: {
             /** @description An uploaded document. */
-            file_id?: string;
+            file_id?: string | null;
             /** @description A JSON object of up to 128 KiB. */
             input?: unknown;
         };
         BatchItems: {
             /** @description At most 1,000. */
-            items: components["schemas"]["BatchItem"][] | null;
+            items?: components["schemas"]["BatchItem"][] | null;
         };
         BatchRow: {
             /** @description The row as text, one for each of the batch's columns. */
@@ -1635,7 +1633,7 @@ export interface components {
              * Format: int64
              * @description The run's cap. Required the first time.
              */
-            run_budget_micro_usd?: number;
+            run_budget_micro_usd?: number | null;
         };
         Board: {
             /** @description The coordinator that owns it. */
@@ -1659,30 +1657,29 @@ export interface components {
              * Format: int64
              * @description The most that the agent pays in one period.
              */
-            cap_micro_usd?: number;
-            cap_usd?: number | string;
+            cap_micro_usd?: number | null;
+            cap_usd?: number | string | null;
             /**
              * Format: int64
              * @description The default cap of one session.
              */
-            max_task_micro_usd?: number;
+            max_task_micro_usd?: number | null;
             /**
              * Format: int64
              * @description A session's cap in tokens. 0 means none.
              */
-            max_task_tokens?: number;
-            max_task_usd?: number | string;
-            /** @enum {string} */
-            period?: "day" | "week" | "month";
+            max_task_tokens?: number | null;
+            max_task_usd?: number | string | null;
+            period?: ("day" | "week" | "month") | null;
         };
         BudgetUpdate: {
             /** Format: int64 */
-            cap_micro_usd?: number;
+            cap_micro_usd?: number | null;
             /**
              * Format: int64
              * @description Sessions only. 0 removes the cap.
              */
-            max_task_tokens?: number;
+            max_task_tokens?: number | null;
         };
         Card: {
             /** @description An agent's name. */
@@ -1742,30 +1739,26 @@ export interface components {
             todo: number;
         };
         CardCreate: {
-            assignee?: string;
+            assignee?: string | null;
             blocked_by?: string[] | null;
-            body?: string;
+            body?: string | null;
             /** @description A repeat with the same key returns the same card. */
-            key?: string;
+            key?: string | null;
             /** @description Needed for done. */
-            note?: string;
-            /**
-             * @description Default: todo, or blocked with open blockers.
-             * @enum {string}
-             */
-            status?: "todo" | "doing" | "blocked" | "done";
+            note?: string | null;
+            /** @description Default: todo, or blocked with open blockers. */
+            status?: ("todo" | "doing" | "blocked" | "done") | null;
             title: string;
         };
         CardUpdate: {
             /** @description Empty or null unassigns it. */
             assignee?: string | null;
             blocked_by?: string[] | null;
-            body?: string;
+            body?: string | null;
             /** @description Needed for done, unless the card has one. */
-            note?: string;
-            /** @enum {string} */
-            status?: "todo" | "doing" | "blocked" | "done";
-            title?: string;
+            note?: string | null;
+            status?: ("todo" | "doing" | "blocked" | "done") | null;
+            title?: string | null;
         };
         Check: {
             /** @description What was found; on a failure, its cause and fix. */
@@ -1802,10 +1795,10 @@ export interface components {
         };
         CredentialSet: {
             /** @description The header that carries the value as it is. Omitted: a bearer token. */
-            header?: string;
+            header?: string | null;
             name: string;
             /** @description Omitted: a credential that exists keeps its URL and header. */
-            url?: string;
+            url?: string | null;
             value: string;
         };
         CustomTool: {
@@ -1852,7 +1845,7 @@ export interface components {
              */
             tree_seq?: number;
             /** @enum {string} */
-            type: "session.running" | "session.idle" | "session.usage" | "session.retrying" | "session.degraded" | "session.compacted" | "message.completed" | "message.delta" | "tool.started" | "tool.completed" | "tool.confirm" | "tool.confirm.resolved" | "tool.confirm.answered" | "tool.requested" | "tool.result" | "span.model_request.start" | "span.model_request.end" | "budget.exceeded" | "thread.created" | "thread.running" | "thread.idle" | "thread.terminated";
+            type: "session.running" | "session.idle" | "session.usage" | "session.retrying" | "session.degraded" | "session.compacted" | "message.completed" | "message.delta" | "tool.started" | "tool.completed" | "tool.confirm" | "tool.confirm.resolved" | "tool.confirm.answered" | "tool.requested" | "tool.result" | "span.model_request.start" | "span.model_request.end" | "budget.exceeded" | "thread.created" | "thread.running" | "thread.idle" | "thread.terminated" | "client.sent";
         };
         FieldChange: {
             field: string;
@@ -1903,8 +1896,8 @@ export interface components {
              * Format: int64
              * @description Lowers each new session's cap.
              */
-            budget_micro_usd?: number;
-            handoff_key?: string;
+            budget_micro_usd?: number | null;
+            handoff_key?: string | null;
             message: string;
         };
         Harness: {
@@ -1936,7 +1929,7 @@ export interface components {
             status: string;
         };
         Interrupt: {
-            message?: string;
+            message?: string | null;
         };
         Key: {
             /** Format: date-time */
@@ -1949,7 +1942,7 @@ export interface components {
             secret?: string;
         };
         KeyCreate: {
-            name?: string;
+            name?: string | null;
             scopes: ("agents:read" | "agents:write" | "sessions:read" | "sessions:write" | "metrics:read" | "admin")[] | null;
         };
         LedgerEntry: {
@@ -2003,10 +1996,10 @@ export interface components {
         };
         MessageCreate: {
             /** @description Abort the current call first. */
-            interrupt?: boolean;
+            interrupt?: boolean | null;
             message: string;
             /** @description Join the next model request. */
-            queue?: boolean;
+            queue?: boolean | null;
         };
         Model: {
             /** Format: int64 */
@@ -2027,11 +2020,10 @@ export interface components {
             allow?: string[] | null;
         };
         Overrides: {
-            model?: string;
-            system?: string;
-            tools?: string[] | components["schemas"]["Toolset"];
-            /** @enum {string} */
-            window?: "immediate" | "priority" | "loose";
+            model?: string | null;
+            system?: string | null;
+            tools?: string[] | components["schemas"]["Toolset"] | null;
+            window?: ("immediate" | "priority" | "loose") | null;
         };
         PageAgent: {
             data: components["schemas"]["Agent"][] | null;
@@ -2173,7 +2165,7 @@ export interface components {
         };
         Prune: {
             /** @description Report what would go, and delete nothing. */
-            dry_run?: boolean;
+            dry_run?: boolean | null;
             /**
              * Format: int64
              * @description How long a run must have been over. 0 takes every finished run.
@@ -2224,16 +2216,16 @@ export interface components {
             to_version: number;
         };
         RosterSeat: {
-            id?: string;
+            id?: string | null;
             /** @description An advisor's model. */
-            model?: string;
+            model?: string | null;
             /** @enum {string} */
             type: "agent" | "self" | "advisor";
             /**
              * Format: int64
              * @description Omitted: the member's current version when the roster is saved.
              */
-            version?: number;
+            version?: number | null;
         };
         Run: {
             /** @description Set if the run is a batch, whose table is at /v1/batches/{id}/rows. */
@@ -2309,11 +2301,11 @@ export interface components {
              * Format: int64
              * @description The cap of each run.
              */
-            run_budget_micro_usd?: number;
+            run_budget_micro_usd?: number | null;
             /** @description The same in dollars. Answers carry micro-USD alone. */
-            run_budget_usd?: number | string;
+            run_budget_usd?: number | string | null;
             /** @description An IANA name, such as Europe/Berlin. Default: UTC. */
-            timezone?: string;
+            timezone?: string | null;
         };
         ScheduleStatus: {
             agent_id: string;
@@ -2409,7 +2401,7 @@ export interface components {
             /** @description An agent's id or name. */
             agent_id: string;
             /** Format: int64 */
-            agent_version?: number;
+            agent_version?: number | null;
             /** @description Approves calls for the whole run: a tool's name, a glob, or bash(COMMAND PATTERN). */
             allow?: string[] | null;
             /** @description Adds to each agent's network.allow for the whole run. */
@@ -2418,25 +2410,24 @@ export interface components {
              * Format: int64
              * @description Caps the session with its threads. Default: the agent's max_task_micro_usd.
              */
-            budget_micro_usd?: number;
+            budget_micro_usd?: number | null;
             /** @description Ids of uploaded documents, attached to the run under their names. */
             files?: string[] | null;
             message: string;
             metadata?: {
                 [key: string]: unknown;
-            };
+            } | null;
             output_schema?: unknown;
-            overrides?: components["schemas"]["Overrides"];
+            overrides?: components["schemas"]["Overrides"] | null;
             /**
              * Format: int64
              * @description Caps all that this request causes, handoffs included.
              */
-            run_budget_micro_usd?: number;
-            structured_output_required?: boolean;
-            /** @enum {string} */
-            window?: "immediate" | "priority" | "loose";
+            run_budget_micro_usd?: number | null;
+            structured_output_required?: boolean | null;
+            window?: ("immediate" | "priority" | "loose") | null;
             /** @description The absolute path of a folder to mount as the run's workspace. It takes an admin key, and a folder under machine.workspace_roots. */
-            workspace?: string;
+            workspace?: string | null;
         };
         Skill: {
             /** @description The whole SKILL.md. Lists leave it out. */
@@ -2457,7 +2448,7 @@ export interface components {
         SkillUpload: {
             content: string;
             /** @description Omitted: made from the name in the front matter. */
-            slug?: string;
+            slug?: string | null;
         };
         Spend: {
             agent_id: string;
@@ -2487,7 +2478,7 @@ export interface components {
         };
         Team: {
             agents: (string | components["schemas"]["RosterSeat"])[] | null;
-            board?: boolean;
+            board?: boolean | null;
             type: string;
         };
         TokenUsage: {
@@ -2505,32 +2496,27 @@ export interface components {
         ToolConfig: {
             config?: {
                 [key: string]: unknown;
-            };
-            enabled?: boolean;
-            /** @enum {string} */
-            permission?: "allow" | "ask" | "deny";
+            } | null;
+            enabled?: boolean | null;
+            permission?: ("allow" | "ask" | "deny") | null;
         };
         ToolConfirmation: {
             /** @enum {string} */
             decision: "allow" | "deny";
             /** @description The model reads it with a denial. */
-            reason?: string;
-            /**
-             * @description session and run also approve the tool's later calls there.
-             * @enum {string}
-             */
-            scope?: "once" | "session" | "run";
+            reason?: string | null;
+            /** @description session and run also approve the tool's later calls there. */
+            scope?: ("once" | "session" | "run") | null;
             /** @description Needed only where two threads' calls share an id. */
-            thread_id?: string;
+            thread_id?: string | null;
             tool_call_id: string;
         };
         ToolDefaults: {
-            /** @enum {string} */
-            permission?: "allow" | "ask" | "deny";
+            permission?: ("allow" | "ask" | "deny") | null;
         };
         ToolResult: {
             /** @description Tells the model that the call failed. */
-            is_error?: boolean;
+            is_error?: boolean | null;
             /** @description Text, or any other JSON value, of up to 1 MiB. Default: null. */
             output?: unknown;
             /** @description No two calls to custom tools share one. */
@@ -2539,19 +2525,19 @@ export interface components {
         ToolServer: {
             /** @description Sent with each request. Credentials go in the vault. */
             headers?: {
-                [key: string]: string;
-            };
+                [key: string]: string | null;
+            } | null;
             name: string;
             /** @description While the server is down, a session waits for a person instead of going on without it. */
-            required?: boolean;
+            required?: boolean | null;
             /** @description A streamable HTTP endpoint. Omitted: the command of this name in the server's configuration. */
-            url?: string;
+            url?: string | null;
         };
         Toolset: {
             configs?: {
-                [key: string]: components["schemas"]["ToolConfig"];
-            };
-            default_config?: components["schemas"]["ToolDefaults"];
+                [key: string]: components["schemas"]["ToolConfig"] | null;
+            } | null;
+            default_config?: components["schemas"]["ToolDefaults"] | null;
         };
         Webhook: {
             /** Format: date-time */
@@ -2570,14 +2556,11 @@ export interface components {
             secret?: string;
         };
         WebhookCreate: {
-            description?: string;
+            description?: string | null;
             /** @description Default: all of run.finished, person.needed, budget.hit, card.done, card.blocked and schedule.missed. tool.requested is sent only if listed. */
             events?: string[] | null;
-            /**
-             * @description Default: json.
-             * @enum {string}
-             */
-            format?: "json" | "slack";
+            /** @description Default: json. */
+            format?: ("json" | "slack") | null;
             url: string;
         };
         WebhookDelivery: {
@@ -2599,17 +2582,17 @@ export interface components {
             webhook_id: string;
         };
         WebhookUpdate: {
-            description?: string;
-            enabled?: boolean;
+            description?: string | null;
+            enabled?: boolean | null;
             events?: string[] | null;
         };
         Workspace: {
             /** @description The name of a vault credential whose URL covers the repository. */
-            credential?: string;
+            credential?: string | null;
             /** @description Its https:// or http:// URL. */
-            git?: string;
+            git?: string | null;
             /** @description A branch, a tag or a commit's whole id. Default: the repository's default branch. */
-            ref?: string;
+            ref?: string | null;
         };
         WorkspaceFile: {
             /** Format: date-time */
@@ -2672,7 +2655,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "text/plain": string;
+                    "text/plain": unknown;
                 };
             };
             /** @description An error. */
@@ -2858,9 +2841,9 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
-                "application/json": components["schemas"]["AgentUpdate"];
+                "application/json": components["schemas"]["AgentUpdate"] | null;
             };
         };
         responses: {
@@ -3162,9 +3145,9 @@ export interface operations {
             path?: never;
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
-                "application/json": components["schemas"]["BalanceUpdate"];
+                "application/json": components["schemas"]["BalanceUpdate"] | null;
             };
         };
         responses: {
@@ -3371,7 +3354,9 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/octet-stream": string;
+                    "application/jsonl": unknown;
+                    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": unknown;
+                    "text/csv": unknown;
                 };
             };
             /** @description An error. */
@@ -3397,9 +3382,9 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
-                "application/json": components["schemas"]["BatchItems"];
+                "application/json": components["schemas"]["BatchItems"] | null;
             };
         };
         responses: {
@@ -3471,9 +3456,9 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
-                "application/json": components["schemas"]["BatchStart"];
+                "application/json": components["schemas"]["BatchStart"] | null;
             };
         };
         responses: {
@@ -3686,9 +3671,9 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
-                "application/json": components["schemas"]["CardUpdate"];
+                "application/json": components["schemas"]["CardUpdate"] | null;
             };
         };
         responses: {
@@ -4366,9 +4351,9 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
-                "application/json": components["schemas"]["BudgetUpdate"];
+                "application/json": components["schemas"]["BudgetUpdate"] | null;
             };
         };
         responses: {
@@ -4505,13 +4490,16 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description Server-sent events. The schema is that of each frame's data. */
+            /** @description Server-sent events. The schema is that of each frame. */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
-                    "text/event-stream": components["schemas"]["Run"];
+                    "text/event-stream": {
+                        data: string;
+                        id?: string;
+                    };
                 };
             };
             /** @description An error. */
@@ -4751,9 +4739,9 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
-                "application/json": components["schemas"]["BudgetUpdate"];
+                "application/json": components["schemas"]["BudgetUpdate"] | null;
             };
         };
         responses: {
@@ -5007,9 +4995,9 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
-                "application/json": components["schemas"]["Interrupt"];
+                "application/json": components["schemas"]["Interrupt"] | null;
             };
         };
         responses: {
@@ -5087,13 +5075,16 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description Server-sent events. The schema is that of each frame's data. */
+            /** @description Server-sent events. The schema is that of each frame. */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
-                    "text/event-stream": components["schemas"]["Event"];
+                    "text/event-stream": {
+                        data: string;
+                        id?: string;
+                    };
                 };
             };
             /** @description An error. */
@@ -5660,9 +5651,9 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
-                "application/json": components["schemas"]["WebhookUpdate"];
+                "application/json": components["schemas"]["WebhookUpdate"] | null;
             };
         };
         responses: {
