@@ -130,7 +130,10 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	a.front = console.New(console.Options{API: a.server, DB: db, Clock: clk, AdminKey: o.AdminKey, PublicURL: cfg.PublicURL})
 	sender.Start(o.OnDemand)
 	if o.Node != nil {
-		if err := a.engine.Join(ctx, nodeOptions(cfg, o, sender)); err != nil {
+		if err = servers.vault.Load(ctx); err == nil {
+			err = a.engine.Join(ctx, nodeOptions(cfg, o, sender))
+		}
+		if err != nil {
 			return nil, errors.Join(err, a.Close(ctx))
 		}
 	}

@@ -44,7 +44,7 @@ func newOutside(db *store.DB, cfg *config.Config, o Options, models *catalog.Cat
 			hidden = append(hidden, absolute)
 		}
 	}
-	keyNames := slices.Concat(models.KeyVariables(), databaseSecrets)
+	keyNames := models.KeyVariables()
 	newDriver := bubblewrap.New
 	if cfg.Machine.Driver == config.DriverHost || cfg.Machine.Driver == "" && runtime.GOOS != "linux" {
 		newDriver = host.New
@@ -54,13 +54,17 @@ func newOutside(db *store.DB, cfg *config.Config, o Options, models *catalog.Cat
 		}
 	}
 	driver := newDriver(machine.Options{
-		Env: cfg.Machine.Env, Mounts: cfg.Machine.Mounts, Hidden: hidden, SecretEnv: slices.Concat(keyNames, otlp.SecretVariables),
+		Env: cfg.Machine.Env, Mounts: cfg.Machine.Mounts, Hidden: hidden, SecretEnv: slices.Concat(keyNames, databaseSecrets, otlp.SecretVariables),
 		MemoryBytes: cfg.Machine.MemoryBytes, Processes: cfg.Machine.Processes, Environ: os.Environ(), Dial: r.guard.DialContext,
 		// Without its credential the request goes as the command wrote it, and its server says why it fails.
 		Authorize: func(req *http.Request) { _ = r.vault.Authorize(req) },
 	})
 	// A key can lie in a mounted folder, as in .env.
-	keys := g.Redactor(keyNames, o.AdminKey)
+	secrets := map[string]string{"CADRE_API_KEY": o.AdminKey}
+	if o.Node != nil {
+		secrets["PGPASSWORD"] = store.Password(o.Node.DatabaseURL)
+	}
+	keys := g.Redactor(keyNames, secrets)
 	redact := func(ctx context.Context, text string) string {
 		return keys.Replace(r.vault.Redact(ctx, strings.ToValidUTF8(text, "\uFFFD")))
 	}

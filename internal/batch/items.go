@@ -74,7 +74,7 @@ func documentItem(r *store.Reader, fileID string, shared []api.File) (store.Item
 		Digest: digest(file.Name, cmp.Or(file.SHA256, file.ID)), FileID: file.ID, Name: file.Name,
 		TextBytes: file.TextSize, Parts: file.Parts, Note: file.Note, Status: api.ItemPending,
 	}
-	if !file.Embedded && file.Parts == 0 {
+	if file.Problem != "" || !file.Embedded && file.Parts == 0 {
 		item.Status, item.Note = api.ItemUnreadable, cmp.Or(file.Note, "it was uploaded before Cadre could read it; upload it again")
 	}
 	return item, err

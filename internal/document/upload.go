@@ -84,7 +84,7 @@ func (u *Upload) receive(ctx context.Context, db *store.DB, body io.Reader) erro
 func (u *Upload) extract(ctx context.Context, db *store.DB, reader *extract.Pool) error {
 	found, err := reader.Read(ctx, u.file.Name, u.file.Size, openChunks(ctx, db, u.file.ID))
 	u.file.Format, u.file.Problem, u.file.Note, u.file.TextSize = found.Format, found.Problem, found.Note, int64(len(found.Text))
-	if err != nil || found.Problem != "" {
+	if err != nil || found.Problem != "" && found.Problem != api.FileEmpty { // a model may be shown that one is empty
 		return err
 	}
 	if len(found.Text) <= MaxEmbedBytes {

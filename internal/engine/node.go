@@ -122,6 +122,16 @@ func (n *node) join(ctx context.Context) error {
 // admit returns the other members, or why a node cannot be one. At a first term, the
 // lock on its data folder proves that a member with the same one is dead.
 func admit(tx *store.Tx, self store.Node, first bool) (others []store.Node, err error) {
+	if self.VaultKey == "" {
+		credentials, credentialsErr := tx.Credentials(store.Cursor{Limit: 1})
+		webhooks, err := tx.Webhooks(store.Cursor{Limit: 1})
+		if len(credentials)+len(webhooks) > 0 {
+			err = errors.New("the database holds credentials or webhooks, and this node has no key to them; set CADRE_VAULT_KEY")
+		}
+		if err := errors.Join(credentialsErr, err); err != nil {
+			return nil, err
+		}
+	}
 	members, err := tx.Nodes()
 	for i := 0; i < len(members) && err == nil; i++ {
 		switch other := members[i]; {
@@ -129,8 +139,8 @@ func admit(tx *store.Tx, self store.Node, first bool) (others []store.Node, err 
 			err = tx.Leave(other.ID)
 		case other.Home == self.Home:
 			err = fmt.Errorf("the node at %s runs on a copy of this data folder; stop one of the two, and give it an empty folder", other.URL)
-		case other.VaultKey != self.VaultKey && other.VaultKey != "" && self.VaultKey != "":
-			err = fmt.Errorf("the node at %s has a different vault key; give all the same CADRE_VAULT_KEY", other.URL)
+		case other.VaultKey != self.VaultKey:
+			err = fmt.Errorf("the node at %s and this one differ in their vault key, or one has none; give all the same CADRE_VAULT_KEY", other.URL)
 		default:
 			others = append(others, other)
 		}
@@ -165,6 +175,10 @@ func (n *node) keepBeating(ctx context.Context) {
 func (n *node) beat(ctx context.Context, pulse *store.Pulse, heard *watch) error {
 	self := n.term.Load().id
 	members, err := pulse.Beat(ctx, self)
+	if err != nil { // a node that was expelled has lost its connections, and should learn of that now
+		*heard = nil
+		members, err = pulse.Beat(ctx, self)
+	}
 	silent := heard.silent(members)
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func (n *node) repair(ctx context.Context) error {
 		if !needed || err != nil {
 			return err
 		}
-		if err := n.DB.Write(ctx, func(tx *store.Tx) error { return errors.Join(n.recoverStranded(tx), n.tellUnserved(tx)) }); err != nil {
+		if err := n.DB.Write(ctx, func(tx *store.Tx) error { return errors.Join(n.recoverStranded(tx), n.seeToUnserved(tx)) }); err != nil {
 			return err
 		}
 	}
@@ -50,13 +50,21 @@ func (n *node) recoverStranded(tx *store.Tx) error {
 	return err
 }
 
-func (n *node) tellUnserved(tx *store.Tx) error {
+func (n *node) seeToUnserved(tx *store.Tx) error {
 	claims, err := tx.UnservedClaims(repairBatch)
 	for i := 0; i < len(claims) && err == nil; i++ {
-		var place string
-		if place, err = tx.PlaceOf(claims[i].SiteID); err == nil {
-			err = errors.Join(n.Unserved(tx, claims[i].SessionID, place), tx.SetTold(claims[i]))
-		}
+		err = n.rerouteOrTell(tx, claims[i])
 	}
 	return err
+}
+
+func (n *node) rerouteOrTell(tx *store.Tx, claim store.Claim) error {
+	if ended, err := tx.Reroute(claim); ended || err != nil {
+		return err
+	}
+	place, err := tx.PlaceOf(claim.SiteID)
+	if err != nil {
+		return err
+	}
+	return errors.Join(n.Unserved(tx, claim.SessionID, place), tx.SetTold(claim))
 }

@@ -122,12 +122,12 @@ func (g *Gate) Call(ctx context.Context, call Call) (*Attempt, error) {
 	}
 }
 
-// Redactor strikes from a text the keys in some variables, and one more secret,
+// Redactor strikes from a text the keys in some variables, and other secrets by name,
 // and any half or more of one that a cut has left. A key too short to be a real
 // one, such as "none" for a local server, is left alone.
-func (g *Gate) Redactor(variables []string, adminKey string) *strings.Replacer {
+func (g *Gate) Redactor(variables []string, others map[string]string) *strings.Replacer {
 	const shortest = 12
-	secrets := map[string]string{"CADRE_API_KEY": adminKey}
+	secrets := maps.Clone(others)
 	for _, name := range variables {
 		secrets[name] = strings.TrimSpace(g.getenv(name))
 	}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,8 +72,8 @@ func (w *worker) prepareMachine(ctx context.Context) (machine.Spec, error) {
 		return spec, err
 	}
 	placeErr := w.Outside.PlaceDocuments(ctx, w.DB, &w.session, spec)
-	if ctx.Err() != nil {
-		return spec, ctx.Err()
+	if ctx.Err() != nil || store.IsOutage(placeErr) {
+		return spec, cmp.Or(ctx.Err(), placeErr)
 	}
 	return spec, w.lease.Update(ctx, w.DB, func(t *session.Tree, s *store.Session) error {
 		if s.Unplaced, w.session.Unplaced = nil, nil; placeErr != nil {

@@ -22,6 +22,9 @@ func (w *worker) checkOut(ctx context.Context) error {
 		return err
 	}
 	failure := w.Outside.Repositories.CheckOut(ctx, w.session.MachineID, spec.Workspace)
+	if store.IsOutage(failure) {
+		return failure
+	}
 	return w.update(ctx, func(t *session.Tree, s *store.Session) error {
 		if s.Turn.Attempts++; errors.Is(failure, repository.ErrUnavailable) && s.Turn.Attempts < w.Retries.Attempts {
 			return t.Retry(s, t.Tx.Now.Add(backoff(w.Retries.FirstDelay, s.Turn.Attempts)), session.CodeCheckoutFailed, failure.Error())

@@ -119,12 +119,12 @@ func (w *worker) commit(change session.Change) session.Change {
 	}
 }
 
-// followMachine passes a session on to the node that has the machine which it has just joined.
+// followMachine passes a session on to the node that has its machine, if that is another.
 func (w *worker) followMachine(t *session.Tree, s *store.Session) error {
 	if !w.lease.Holds(s) || s.MachineID == w.session.MachineID {
 		return nil
 	}
-	if siteID, err := t.Tx.Elsewhere(s.MachineID); siteID == "" || err != nil {
+	if here, err := t.Tx.Keep(s.MachineID); here || err != nil {
 		return err
 	}
 	return t.Enqueue(s)

@@ -76,7 +76,7 @@ func (k *Keeper) use(ctx context.Context, source api.Workspace, fn func(context.
 	defer cancel()
 	lock := flock.New(dir + ".lock") // against the other nodes of a shared volume
 	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
-		return fmt.Errorf("lock its mirror: %w", cmp.Or(context.Cause(ctx), err))
+		return fmt.Errorf("%w: its mirror could not be locked: %w", ErrUnavailable, cmp.Or(context.Cause(ctx), err))
 	}
 	defer lock.Close()
 	return fn(ctx, &mirror{git: git{dir: dir, env: []string{"GIT_DIR=" + dir}, redact: k.Redact}, keeper: k, source: source})

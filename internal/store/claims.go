@@ -51,7 +51,7 @@ func (s *shared) dispatch(batch []*Effects) error {
 		} else if err != nil {
 			return err
 		}
-		siteID, err := r.siteOf(session.MachineID)
+		siteID, err := r.routeOf(session.MachineID)
 		if err != nil {
 			return err
 		}
@@ -98,10 +98,28 @@ func (r *Reader) StrandedClaims(fetchedAgo time.Duration, limit int) ([]Claim, e
 		ELSE c.node_id NOT IN (SELECT id FROM nodes) END LIMIT ?`, fetchedAgo.Milliseconds(), limit)
 }
 
-// UnservedClaims returns some queued claims whose site no node has, and of which nobody has been told.
+// UnservedClaims returns some queued claims whose site no node has: those of which
+// nobody has been told, and those whose session waits no longer.
 func (r *Reader) UnservedClaims(limit int) ([]Claim, error) {
-	return all(r.conn, (*Claim).fields, "SELECT "+claimColumns+` FROM claims c WHERE node_id = '' AND site_id <> '' AND NOT told
+	return all(r.conn, (*Claim).fields, "SELECT "+claimColumns+` FROM claims c WHERE node_id = '' AND site_id <> ''
+		AND (NOT told OR NOT EXISTS (SELECT 1 FROM sessions WHERE id = c.session_id AND stop_reason = ''))
 		AND NOT EXISTS (SELECT 1 FROM nodes WHERE c.site_id IN (home, volume)) LIMIT ?`, limit)
+}
+
+// Reroute ends an unserved claim if its session has stopped, or another node can take over its machine.
+func (tx *Tx) Reroute(c Claim) (ended bool, err error) {
+	s, err := tx.Session(c.SessionID)
+	atWork, siteID := err == nil && s.AtWork(), ""
+	if atWork {
+		siteID, err = tx.routeOf(s.MachineID)
+	}
+	if err != nil && !errors.Is(err, ErrNotFound) || siteID == c.SiteID {
+		return false, err
+	}
+	if atWork {
+		tx.Dispatch(s)
+	}
+	return true, errors.Join(tx.conn.exec("DELETE FROM claims WHERE session_id = ?", c.SessionID), tx.conn.exec("DELETE FROM river_job WHERE id = ?", c.JobID))
 }
 
 // SetTold notes that a claim's session has said why it waits.

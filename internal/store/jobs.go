@@ -48,7 +48,8 @@ func (s *shared) insertJobs(claims []Claim) error {
 	for i, claim := range claims {
 		jobs[i] = river.InsertManyParams{Args: jobArgs{claim.SessionID}, InsertOpts: &river.InsertOpts{Queue: queueOf(claim.SiteID), MaxAttempts: 1}}
 	}
-	return s.link.trip(func(ctx context.Context) error {
+	var jobIDs []int64
+	err := s.link.trip(func(ctx context.Context) error {
 		inserted, err := s.jobs.InsertManyTx(ctx, s.tx, jobs)
 		jobOf := make(map[string]int64, len(inserted))
 		for _, result := range inserted {
@@ -56,13 +57,18 @@ func (s *shared) insertJobs(claims []Claim) error {
 			if err := json.Unmarshal(result.Job.EncodedArgs, &args); err != nil {
 				return err
 			}
-			jobOf[args.SessionID] = result.Job.ID
+			jobOf[args.SessionID], jobIDs = result.Job.ID, append(jobIDs, result.Job.ID)
 		}
 		for i := range claims {
 			claims[i].JobID = jobOf[claims[i].SessionID]
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	// River dates a job by this node's clock, and fetches it by the server's.
+	return s.writer.exec("UPDATE river_job SET scheduled_at = now() WHERE id = ANY(?) AND scheduled_at > clock_timestamp()", jobIDs)
 }
 
 // Work calls work for the jobs that any node may do, and for those of this

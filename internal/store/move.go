@@ -55,7 +55,7 @@ func Move(ctx context.Context, dir, url string, logger *slog.Logger) (rows map[s
 		return nil, err
 	}
 	err = errors.Join(putSite(target.writer, target.home),
-		target.writer.exec("INSERT INTO placements SELECT id, ? FROM machines ON CONFLICT DO NOTHING", target.home.ID))
+		target.writer.exec("INSERT INTO placements (machine_id, site_id) SELECT id, ? FROM machines ON CONFLICT DO NOTHING", target.home.ID))
 	if err == nil {
 		err = target.commit(nil)
 	}
@@ -86,6 +86,9 @@ func (s *shared) fill(ctx context.Context, source *conn) (map[string]int64, erro
 		empty = empty && !hasRows
 	}
 	s.link.timeout = wholeTableTimeout
+	if err := s.writer.execNow("SET LOCAL idle_in_transaction_session_timeout = 0"); err != nil {
+		return nil, err
+	}
 	for i := 0; i < len(tables) && empty; i++ {
 		if err := cmp.Or(ctx.Err(), tables[i].copy(source, s.writer)); err != nil {
 			return nil, err

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
@@ -57,6 +59,8 @@ var settings = map[string]string{
 	// Statements are planned once, and a scan that suits a young table would outlast its youth.
 	"enable_seqscan": "off",
 	"jit":            "off",
+	// The server frees the locks of a machine that has vanished in 20 seconds, not in hours.
+	"tcp_keepalives_idle": "10", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "2", "tcp_user_timeout": "20s",
 }
 
 // shared is the PostgreSQL backend.
@@ -72,8 +76,8 @@ type shared struct {
 	deployment string
 	// home is this node's data folder, and volume where it keeps workspaces. They may be the same.
 	home, volume Site
-	// downSince is the start of the outage, if there is one.
-	downSince atomic.Pointer[time.Time]
+	// Readers may get through while the writer cannot, as on a standby.
+	reading, writing outage
 
 	exporting sync.Mutex
 
@@ -114,7 +118,8 @@ func OpenShared(ctx context.Context, dir string, clk clock.Clock, options Shared
 
 func connectShared(ctx context.Context, url string, logger *slog.Logger, closing <-chan struct{}) (*shared, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil { // its text may repeat a password
+	// The error may repeat the password, and so may the parts of a URL that was split in the wrong place.
+	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
 		return nil, errors.New("the database URL cannot be read; write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any of :/?#@% in the password percent-encoded")
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
@@ -164,22 +169,25 @@ func unavailable(cause error) error {
 	return fmt.Errorf("%w: %w", ErrUnavailable, cause)
 }
 
+// outage knows since when the database has been out of reach, if it is.
+type outage struct{ since atomic.Pointer[time.Time] }
+
 // outlast repeats try, which must have no effect when it fails, through a short
 // outage. In a longer one it tries once, or twice if it held a dead connection.
-func (s *shared) outlast(ctx context.Context, try func() error) error {
+func (s *shared) outlast(ctx context.Context, o *outage, try func() error) error {
 	for retried := false; ; retried = true {
 		err := try()
 		if !errors.Is(err, ErrUnavailable) {
 			if ctx.Err() == nil {
-				s.downSince.Store(nil)
+				o.since.Store(nil)
 			}
 			return err
 		}
-		s.downSince.CompareAndSwap(nil, new(time.Now()))
+		o.since.CompareAndSwap(nil, new(time.Now()))
 		if !retried {
 			continue
 		}
-		if since := s.downSince.Load(); since != nil && time.Since(*since) > outagePatience {
+		if since := o.since.Load(); since != nil && time.Since(*since) > outagePatience {
 			return err
 		}
 		select {
@@ -195,7 +203,7 @@ func (s *shared) outlast(ctx context.Context, try func() error) error {
 func (s *shared) snapshot(ctx context.Context, fn func(*conn) error) error {
 	var pooled *pgxpool.Conn
 	var c *conn
-	err := s.outlast(ctx, func() (err error) {
+	err := s.outlast(ctx, &s.reading, func() (err error) {
 		select {
 		case <-s.closing:
 			return ErrClosed
@@ -234,4 +242,13 @@ func (db *DB) Shared() bool { return db.shared() != nil }
 func (db *DB) shared() *shared {
 	s, _ := db.backend.(*shared)
 	return s
+}
+
+// Password returns the password in a database's URL, if there is one.
+func Password(url string) string {
+	config, err := pgconn.ParseConfig(url)
+	if err != nil {
+		return ""
+	}
+	return config.Password
 }

@@ -44,8 +44,9 @@ func (l *postgresLink) hold(s *statement, args []any) error {
 	const overhead = 64
 	values := make([]any, len(args))
 	for i, arg := range args {
-		if list, ok := arg.([]string); ok {
-			values[i] = list
+		switch arg.(type) {
+		case []string, []int64: // ids, for ANY
+			values[i] = arg
 			continue
 		}
 		value, err := driverValue(arg)

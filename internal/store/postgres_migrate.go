@@ -33,6 +33,13 @@ type lineage struct {
 // The cluster's own come first, since they mark the database as Cadre's.
 var lineages = []lineage{{clusterMigrations, "cluster_version"}, {migrations, "goose_db_version"}}
 
+func (l lineage) versionQuery() string { return "SELECT MAX(version_id) FROM " + l.table }
+
+func (l lineage) latest() int64 {
+	names, _ := fs.Glob(l.files, "*/*.sql") // the pattern is well formed
+	return int64(len(names))
+}
+
 // migrate lets one node at a time bring the database up to date.
 func (s *shared) migrate(ctx context.Context) error {
 	db, err := pgx.ConnectConfig(ctx, s.configFor(upkeepPurpose).ConnConfig)
@@ -43,10 +50,43 @@ func (s *shared) migrate(ctx context.Context) error {
 	if encoding := db.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
 		return fmt.Errorf("its encoding is %s; create one with ENCODING 'UTF8'", encoding)
 	}
-	if _, err := db.Exec(ctx, "SELECT pg_advisory_lock($1)", migrationLock); err != nil {
+	c := &conn{link: &postgresLink{db: db, timeout: tripTimeout}}
+	if !upToDate(c) {
+		if err := s.upgrade(ctx, c); err != nil {
+			return err
+		}
+	}
+	s.deployment, err = one(c, scalar[string], "SELECT id FROM deployment")
+	return err
+}
+
+// upToDate spares an ordinary start the lock, which a frozen node could hold. What fails here fails again under that.
+func upToDate(c *conn) bool {
+	migrator, err := rivermigrate.New(riverpgxv5.New(nil), nil)
+	if err != nil {
+		return false
+	}
+	wanted := map[string]int{"SELECT MAX(version) FROM river_migration": len(migrator.AllVersions())}
+	for _, l := range lineages {
+		wanted[l.versionQuery()] = int(l.latest())
+	}
+	for query, version := range wanted {
+		if found, err := one(c, scalar[int], query); found != version || err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// upgrade holds a lock on c until that is closed.
+func (s *shared) upgrade(ctx context.Context, c *conn) error {
+	const lockNotAvailable = "55P03"
+	err := errors.Join(c.exec("SET lock_timeout = '100s'"), c.exec("SELECT pg_advisory_lock(?)", migrationLock), c.flush())
+	if sqlState(err) == lockNotAvailable {
+		return fmt.Errorf("another process is still migrating it; start again once that is done, or end its connections, named %q", upkeepPurpose+"…")
+	} else if err != nil {
 		return err
 	}
-	c := &conn{link: &postgresLink{db: db, timeout: tripTimeout}}
 	if err := refuseStranger(c); err != nil {
 		return err
 	}
@@ -65,9 +105,6 @@ func (s *shared) migrate(ctx context.Context) error {
 	migrator, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Logger: riverLogger(s.logger)})
 	if err == nil {
 		_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
-	}
-	if err == nil {
-		s.deployment, err = one(c, scalar[string], "SELECT id FROM deployment")
 	}
 	return err
 }
@@ -126,12 +163,11 @@ func (l lineage) apply(ctx context.Context, db *sql.DB, c *conn) error {
 // checkFormat keeps a node that was cut off during an upgrade from writing after it.
 func checkFormat(c *conn) error {
 	for _, l := range lineages {
-		names, _ := fs.Glob(l.files, "*/*.sql") // the pattern is well formed
-		current, err := one(c, scalar[int64], "SELECT MAX(version_id) FROM "+l.table)
+		current, err := one(c, scalar[int64], l.versionQuery())
 		if err != nil {
 			return err
 		}
-		if known := int64(len(names)); current > known {
+		if known := l.latest(); current > known {
 			return newerFormat(current, known)
 		}
 	}

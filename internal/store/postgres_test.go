@@ -254,7 +254,7 @@ func TestWhatIsNotThisDeploymentIsRefusedUntouched(t *testing.T) {
 	_, err = tryNode(t, embedded, ours.URL)
 	refused(t, err, "cadre migrate --to")
 
-	ours.Exec(t, "DELETE FROM goose_db_version WHERE version_id = 8")
+	ours.Exec(t, "DELETE FROM goose_db_version WHERE version_id >= 8")
 	_, err = tryNode(t, t.TempDir(), ours.URL)
 	refused(t, err, "older nodes are still connected")
 
@@ -274,7 +274,7 @@ func TestWhatIsNotThisDeploymentIsRefusedUntouched(t *testing.T) {
 		t.Error("the node's folder gained a database")
 	}
 
-	for _, url := range []string{"postgres://cadre:hu/sh@127.0.0.1:port/x", "postgres://cadre:hush@" + server.Address() + "/absent"} {
+	for _, url := range []string{"postgres://cadre:hu/sh@127.0.0.1:port/x", "postgres://cadre:a@hush@127.0.0.1:1/x", "postgres://127.0.0.1:1/hush@127.0.0.1/x", "postgres://cadre:hush@" + server.Address() + "/absent"} {
 		if _, err = tryNode(t, t.TempDir(), url); err == nil || strings.Contains(err.Error(), "hu") {
 			t.Errorf("%s: %v", url, err)
 		}

@@ -48,7 +48,7 @@ func (t *turns) endTerm() {
 
 func (s *shared) begin() (foreign bool, err error) {
 	last := s.turn
-	err = s.outlast(context.Background(), func() error {
+	err = s.outlast(context.Background(), &s.writing, func() error {
 		err := s.takeTurn()
 		if errors.Is(err, ErrUnavailable) {
 			s.hangUp()
@@ -97,6 +97,8 @@ func (s *shared) dialWriter() (err error) {
 	*s.writer.cache = cache{} // this may be a standby that never got the last commits
 	err = s.writer.execNow(
 		"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()",
+		// So that a turn ends even where no member is left to expel its holder.
+		"SET idle_in_transaction_session_timeout = '20s'",
 		// Nothing is acknowledged before it is durable, whatever the server's default.
 		"SELECT set_config('synchronous_commit', 'on', FALSE) WHERE current_setting('synchronous_commit') = 'off'")
 	if err == nil {

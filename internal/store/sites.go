@@ -15,8 +15,6 @@ import (
 // SiteFile marks a folder as a site.
 const SiteFile = "site.json"
 
-const workspacePlacements = "FROM placements JOIN machines ON id = machine_id WHERE mounted = ''"
-
 // Site is a folder that holds workspaces of a deployment on PostgreSQL. Its id is
 // kept in the folder itself, so nodes that mount one volume have one site, and an
 // empty disk in its place is another.
@@ -99,6 +97,9 @@ func (s *shared) settle(ctx context.Context, home, volume string) (err error) {
 	if err := refuseEmbedded(volume); err != nil {
 		return err
 	}
+	if err := s.refuseMountPoint(ctx, volume); err != nil {
+		return err
+	}
 	if s.volume, err = markSite(volume, s.deployment); err != nil || s.volume.ID == s.home.ID {
 		return err
 	}
@@ -106,6 +107,17 @@ func (s *shared) settle(ctx context.Context, home, volume string) (err error) {
 		stranded, err := one(c, scalar[bool], "SELECT EXISTS (SELECT 1 "+workspacePlacements+" AND site_id = ?)", s.home.ID)
 		if stranded {
 			return fmt.Errorf("%s has workspaces of its own, which a volume would hide; make that folder the volume, and name an empty one with --data", home)
+		}
+		return err
+	})
+}
+
+// refuseMountPoint keeps the empty folder under a volume that is not mounted from becoming a site.
+func (s *shared) refuseMountPoint(ctx context.Context, volume string) error {
+	return s.snapshot(ctx, func(c *conn) error {
+		known, err := one(c, scalar[bool], "SELECT EXISTS (SELECT 1 FROM sites WHERE substring(place FROM ':(.*)') = ?)", volume)
+		if _, readErr := readSite(volume); known && errors.Is(readErr, fs.ErrNotExist) {
+			return fmt.Errorf("%s was a volume, and has no %s now; mount it, or name a new folder", volume, SiteFile)
 		}
 		return err
 	})
@@ -126,53 +138,4 @@ func (db *DB) CheckSites() error {
 		}
 	}
 	return nil
-}
-
-// place notes where a new machine is. A user's folder is known only to the node that was shown it.
-func (tx *Tx) place(m Machine) (err error) {
-	s := tx.conn.node
-	if s == nil {
-		return nil
-	}
-	siteID := s.volume.ID
-	if m.Mounted != "" {
-		siteID = s.home.ID
-	} else if m.Beside != "" { // and so there, whichever node this is
-		if siteID, err = tx.siteOf(m.Beside); err != nil {
-			return err
-		}
-	}
-	return tx.conn.exec(insert("placements", "machine_id, site_id"), m.ID, siteID)
-}
-
-func (r *Reader) siteOf(machineID string) (string, error) {
-	if machineID == "" {
-		return "", nil
-	}
-	return orZero(one(r.conn, scalar[string], "SELECT site_id FROM placements WHERE machine_id = ?", machineID))
-}
-
-// Elsewhere returns the site of a machine that this node does not have, and else "".
-func (r *Reader) Elsewhere(machineID string) (siteID string, err error) {
-	s := r.conn.node
-	if s == nil {
-		return "", nil
-	}
-	if siteID, err = r.siteOf(machineID); siteID == s.home.ID || siteID == s.volume.ID {
-		return "", err
-	}
-	return siteID, err
-}
-
-// PlaceOf says where a site was last seen, as HOST:FOLDER.
-func (r *Reader) PlaceOf(siteID string) (string, error) {
-	return one(r.conn, scalar[string], "SELECT place FROM sites WHERE id = ?", siteID)
-}
-
-// OtherPlaces is PlaceOf for each site that has a machine, and is not this node's volume.
-func (r *Reader) OtherPlaces() ([]string, error) {
-	if r.conn.node == nil {
-		return nil, nil
-	}
-	return all(r.conn, scalar[string], "SELECT place FROM sites WHERE id <> ? AND id IN (SELECT site_id "+workspacePlacements+") ORDER BY place", r.conn.node.volume.ID)
 }

@@ -40,7 +40,12 @@ func (v *Vault) Redact(ctx context.Context, text string) string {
 		return ""
 	}
 	// The result of a call that was cancelled is stored too.
-	c, err := v.contents(context.WithoutCancel(ctx))
+	c, err := v.read(context.WithoutCancel(ctx))
+	v.mu.Lock()
+	if store.IsOutage(err) && v.last != nil { // it has every value that this process has sent
+		c, err = v.last, nil
+	}
+	v.mu.Unlock()
 	switch {
 	case err != nil:
 		return withheld

@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/cadre/cadre/internal/store"
 )
+
+const outageDelay = 250 * time.Millisecond
 
 // Vault is safe for concurrent use. Its methods that take a context or a request
 // read the store, so they must not be called inside a transaction.
@@ -59,9 +62,30 @@ func (v *Vault) Secret(ctx context.Context, name string) (string, error) {
 	return "", missing(name, c.rows)
 }
 
-// contents reads the rows each time, so that a change counts at once, and
-// decrypts them only when they differ.
+// contents waits out an outage of the database, which would else pass for a failure of whatever needs a credential.
 func (v *Vault) contents(ctx context.Context) (*contents, error) {
+	for {
+		c, err := v.read(ctx)
+		if !store.IsOutage(err) {
+			return c, err
+		}
+		select {
+		case <-time.After(outageDelay):
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
+}
+
+// Load reads the vault ahead of its first use, for Redact in an outage.
+func (v *Vault) Load(ctx context.Context) error {
+	_, err := v.read(ctx)
+	return err
+}
+
+// read reads the rows each time, so that a change counts at once, and
+// decrypts them only when they differ.
+func (v *Vault) read(ctx context.Context) (*contents, error) {
 	rows, err := store.Get(ctx, v.db, (*store.Reader).SealedCredentials)
 	if err != nil {
 		return nil, fmt.Errorf("read the vault: %w", err)

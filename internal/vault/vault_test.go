@@ -57,7 +57,7 @@ func (f fixture) failure(name string) error {
 
 func TestTheAPINeverGivesAValueBack(t *testing.T) {
 	t.Parallel()
-	w := New(t, Steps(), Options{})
+	w := New(t, Steps(), Options{Database: Embedded})
 	stored := Must(w.Client.SetCredential(w.Ctx, api.CredentialSet{Name: "github", Value: secret, URL: "https://example.com/"}))(t)
 	Equal(t, "credential", Must(w.Client.Credential(w.Ctx, stored.ID))(t), stored)
 	for _, path := range []string{"/v1/vaults", "/v1/vaults/github"} {

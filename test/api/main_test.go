@@ -133,9 +133,11 @@ func beside(w *World, options app.Options) (other *World, cadre *app.App, stop f
 // onDisk reports whether any file of the data folder holds text.
 func onDisk(w *World, text string) (found bool) {
 	w.T.Helper()
-	for _, entry := range Must(os.ReadDir(w.DataDir))(w.T) {
-		if entry.Type().IsRegular() {
-			found = found || bytes.Contains(Must(os.ReadFile(filepath.Join(w.DataDir, entry.Name())))(w.T), []byte(text))
+	for _, dir := range []string{w.DataDir, w.Image()} {
+		for _, entry := range Must(os.ReadDir(dir))(w.T) {
+			if entry.Type().IsRegular() {
+				found = found || bytes.Contains(Must(os.ReadFile(filepath.Join(dir, entry.Name())))(w.T), []byte(text))
+			}
 		}
 	}
 	return found

@@ -102,11 +102,19 @@ func TestOnASharedVolumeAnotherNodeTakesOver(t *testing.T) {
 	volume := t.TempDir()
 	first, id := firstLine(t, Options{Database: Postgres, Volume: volume})
 	other := first.AddNode(volume)
+	keeper := func() string {
+		return first.Postgres.Text(t, "SELECT url FROM nodes, placements WHERE home = keeper_id")
+	}
+	for range 3 {
+		again(other, id)
+		other.Settle()
+		Equal(t, "the node that runs it", keeper(), first.URL)
+	}
 	first.Stop()
 
 	again(other, id)
 
-	Equal(t, "lines", other.Rest(id).Result, "2")
+	Equal(t, "lines, and the node", []string{other.Rest(id).Result, keeper()}, []string{"5", other.URL})
 }
 
 func TestNothingRunsOnAVolumeThatHasBeenUnmounted(t *testing.T) {
@@ -121,6 +129,10 @@ func TestNothingRunsOnAVolumeThatHasBeenUnmounted(t *testing.T) {
 	<-log
 	status, _ := w.HTTP(http.MethodPut, "/v1/sessions/"+id+"/files/new", "Hello.")
 	Equal(t, "a file", status, http.StatusServiceUnavailable)
+	Equal(t, "its mount point", os.Mkdir(volume, 0o700), nil)
+	_, err := store.OpenShared(t.Context(), t.TempDir(), clock.System{}, store.SharedOptions{URL: w.Postgres.URL, Volume: volume, Logger: storetest.Quiet})
+	Contains(t, fmt.Sprint(err), "mount it")
+	Equal(t, "leaving that empty", os.Remove(volume), nil)
 	Equal(t, "mounting it", os.Rename(volume+".away", volume), nil)
 	Equal(t, "lines", w.Rest(id).Result, "2")
 }
@@ -164,4 +176,17 @@ func TestAnEmbeddedDeploymentMovesWithItsWorkspacesAndComesBackInABackup(t *test
 	heir := apart.AddNode(folder)
 	again(heir, id)
 	Equal(t, "lines with the folder as a volume", heir.Rest(id).Result, "3")
+}
+
+func TestASessionWhoseSiteIsLostCanBeCancelledAndLeavesNoJob(t *testing.T) {
+	t.Parallel()
+	home, id := firstLine(t, Options{Database: Postgres})
+	other := home.AddNode("")
+	home.Stop()
+	again(other, id)
+	other.Await(id, api.EventSessionDegraded, 1)
+
+	Must(other.Client.CancelRun(other.Ctx, other.Session(id).RunID))(t)
+
+	Equal(t, "its status, and jobs", []any{other.Rest(id).Status, other.Postgres.Text(t, "SELECT COUNT(*) FROM river_job WHERE state = 'available'")}, []any{api.StatusCancelled, "0"})
 }

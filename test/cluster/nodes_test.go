@@ -188,12 +188,20 @@ func TestANodeWithAnotherVaultKeyIsRefused(t *testing.T) {
 	t.Parallel()
 	w := New(t, Cast{}.Script, Options{Database: Postgres})
 
-	_, err := app.Open(w.Ctx, app.Options{
-		DataDir: t.TempDir(), Node: &app.Node{DatabaseURL: w.Postgres.URL}, Logger: storetest.Quiet,
-		Getenv: func(name string) string { return map[string]string{vault.KeyEnv: strings.Repeat("other", 8)}[name] },
-	})
+	join := func(key string) string {
+		_, err := app.Open(w.Ctx, app.Options{
+			DataDir: t.TempDir(), Node: &app.Node{DatabaseURL: w.Postgres.URL}, Logger: storetest.Quiet,
+			Getenv: func(name string) string { return map[string]string{vault.KeyEnv: key}[name] },
+		})
+		return fmt.Sprint(err)
+	}
 
-	Contains(t, fmt.Sprint(err), w.URL, "different vault key")
+	Contains(t, join(strings.Repeat("other", 8)), w.URL, "differ in their vault key")
+	Contains(t, join(""), w.URL, "one has none")
+
+	Must(w.Client.CreateWebhook(w.Ctx, api.WebhookCreate{URL: "https://hooks.example.com/"}))(t)
+	w.Stop()
+	Contains(t, join(""), "credentials or webhooks", vault.KeyEnv)
 }
 
 func TestAnUploadThatADeadNodeLeftGoesAfterADay(t *testing.T) {

@@ -33,7 +33,7 @@ func restore(t *testing.T, archive io.Reader) (dir string, manifest backup.Manif
 
 func TestARestoredFolderHasEveryRowAndFileAndNoKey(t *testing.T) {
 	t.Parallel()
-	w := New(t, writing, Options{})
+	w := New(t, writing, Options{Database: Embedded})
 	w.Agent("writer", withMachine)
 	Must(w.Client.UploadFile(w.Ctx, "a.txt", []byte("A document.")))(t)
 	_, answer := w.HTTP("POST", "/v1/vaults", `{"name": "token", "value": "SECRET-VALUE"}`)
@@ -62,7 +62,7 @@ func TestARestoredFolderHasEveryRowAndFileAndNoKey(t *testing.T) {
 	Equal(t, "credentials, files and warnings", []int{manifest.Credentials, manifest.Files, len(manifest.Warnings)}, []int{1, 6, 0})
 	plain := Must(io.ReadAll(Must(gzip.NewReader(bytes.NewReader(archive)))(t)))(t)
 	Equal(t, "a secret is in the archive", bytes.Contains(plain, []byte("SECRET-")), false)
-	again := New(t, Cast{}.Script, Options{DataDir: dir})
+	again := New(t, Cast{}.Script, Options{DataDir: dir, Database: Embedded})
 	Must(again.Client.SendMessage(again.Ctx, s.ID, api.MessageCreate{Message: "Go on."}))(t)
 	Equal(t, "the session, continued", again.Rest(s.ID).Result, "writer is done.")
 
@@ -72,7 +72,7 @@ func TestARestoredFolderHasEveryRowAndFileAndNoKey(t *testing.T) {
 
 func TestABackupThatIsReadSlowlyHoldsUpNoWorkAndShowsNoneOfIt(t *testing.T) {
 	t.Parallel()
-	w := New(t, Cast{}.Script, Options{})
+	w := New(t, Cast{}.Script, Options{Database: Embedded})
 	w.Agent("solo")
 	w.Run("solo")
 	Must(w.Client.UploadFile(w.Ctx, "noise", []byte(rand.Text())))(t)

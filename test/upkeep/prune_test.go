@@ -66,7 +66,7 @@ func TestAnOldRunGoesWholeAndLeavesOnlyItsCharges(t *testing.T) {
 	Equal(t, "what has been spent", money(w, lead), spent)
 	_, err := w.Client.Session(w.Ctx, lead.ID)
 	Refused(t, err, api.CodeNotFound)
-	tables := dump(t, w.DataDir)
+	tables := dump(t, w.Image())
 	for table, rows := range tables {
 		if i := slices.IndexFunc(ids, func(id string) bool { return strings.Contains(rows, id) }); i >= 0 && table != "ledger" {
 			t.Errorf("%s still names %s", table, ids[i])
@@ -76,7 +76,9 @@ func TestAnOldRunGoesWholeAndLeavesOnlyItsCharges(t *testing.T) {
 	for _, folder := range []string{"workspaces", "homes"} {
 		Equal(t, folder, len(Must(os.ReadDir(filepath.Join(w.DataDir, folder)))(t)), 0)
 	}
-	Equal(t, "the space is back on the disk", []bool{report.DatabaseBytes >= 3<<20, databaseBytes(w) < 1<<20}, []bool{true, true})
+	if w.Postgres == nil { // PostgreSQL keeps the space, to use it again
+		Equal(t, "the space is back on the disk", []bool{report.DatabaseBytes >= 3<<20, databaseBytes(w) < 1<<20}, []bool{true, true})
+	}
 	Equal(t, "a new run", w.Run("lead").Result, "Merged.")
 }
 
@@ -84,7 +86,7 @@ func TestADryRunSaysWhatAPruneDoesAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	w, _ := oldTeam(t)
 	state := func() []map[string]string {
-		return []map[string]string{dump(t, w.DataDir), tree(t, filepath.Join(w.DataDir, "workspaces")), tree(t, filepath.Join(w.DataDir, "homes"))}
+		return []map[string]string{dump(t, w.Image()), tree(t, filepath.Join(w.DataDir, "workspaces")), tree(t, filepath.Join(w.DataDir, "homes"))}
 	}
 	before := state()
 

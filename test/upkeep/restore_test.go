@@ -19,7 +19,7 @@ import (
 
 func TestAFolderThatIsPartlyRestoredOpensForNobodyAndIsRestoredAgain(t *testing.T) {
 	t.Parallel()
-	w := New(t, writing, Options{})
+	w := New(t, writing, Options{Database: Embedded})
 	w.Agent("writer", withMachine)
 	w.Run("writer")
 	archive := download(w, client.BackupOptions{})

@@ -40,7 +40,7 @@ func TestABatchGoesWithItsRunOnceNothingIsLeftToDo(t *testing.T) {
 	start(stopped, 10_000_000)
 	Equal(t, "items done after a raise", Must(w.Client.Batch(w.Ctx, stopped.ID))(t).Counts.Done, 2)
 	prune(w, 0)
-	tables := dump(t, w.DataDir)
+	tables := dump(t, w.Image())
 	for _, table := range []string{"batches", "batch_items", "run_files", "files", "file_chunks", "file_parts", "runs"} {
 		Equal(t, table, tables[table], "")
 	}

@@ -34,7 +34,8 @@ CREATE TABLE sites (
 
 CREATE TABLE placements (
     machine_id TEXT PRIMARY KEY,
-    site_id    TEXT NOT NULL
+    site_id    TEXT NOT NULL,
+    keeper_id  TEXT NOT NULL DEFAULT '' -- of the nodes with that site, the home of the one that runs its sessions
 );
 
 -- A session has a claim from when it is queued until its worker has finished.
