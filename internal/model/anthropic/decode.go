@@ -115,9 +115,7 @@ func (d *decoder) Event(name string, data []byte) error {
 	switch cmp.Or(e.Type, name) {
 	case "message_start":
 		var start answer
-		if json.Unmarshal(e.Message, &start) != nil {
-			return nil
-		}
+		_ = json.Unmarshal(e.Message, &start) // the fields that fit are enough
 		for i, c := range start.Content {
 			d.open(wire.Count(i), c)
 		}
