@@ -37,7 +37,7 @@ export class Agents extends Resource {
 
   /** Adds a version. With `expected_version`, a change that has lost a race is refused with `version_conflict`. */
   async update(id: string, update: AgentUpdate, options?: RequestOptions): Promise<Agent> {
-    return this.transport.json("updateAgent", { path: { id }, body: inMicroUsd(update) as Schemas["AgentUpdate"] }, options);
+    return this.transport.json("updateAgent", { path: { id }, body: inMicroUsd(update) }, options);
   }
 
   delete(id: string, options?: RequestOptions): Promise<Schemas["Deleted"]> {
