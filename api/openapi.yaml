@@ -271,6 +271,7 @@ components:
             - immediate
             - priority
             - loose
+            - ""
             type: string
           - type: "null"
         workspace:
@@ -411,6 +412,7 @@ components:
             - immediate
             - priority
             - loose
+            - ""
             type: string
           - type: "null"
         workspace:
@@ -986,6 +988,7 @@ components:
             - day
             - week
             - month
+            - ""
             type: string
           - type: "null"
       type: object
@@ -1174,6 +1177,7 @@ components:
             - doing
             - blocked
             - done
+            - ""
             type: string
           - type: "null"
           description: "Default: todo, or blocked with open blockers."
@@ -1212,6 +1216,7 @@ components:
             - doing
             - blocked
             - done
+            - ""
             type: string
           - type: "null"
         title:
@@ -1877,6 +1882,7 @@ components:
             - immediate
             - priority
             - loose
+            - ""
             type: string
           - type: "null"
       type: object
@@ -2992,6 +2998,7 @@ components:
             - immediate
             - priority
             - loose
+            - ""
             type: string
           - type: "null"
         workspace:
@@ -3162,6 +3169,7 @@ components:
             - allow
             - ask
             - deny
+            - ""
             type: string
           - type: "null"
       type: object
@@ -3184,6 +3192,7 @@ components:
             - once
             - session
             - run
+            - ""
             type: string
           - type: "null"
           description: session and run also approve the tool's later calls there.
@@ -3207,6 +3216,7 @@ components:
             - allow
             - ask
             - deny
+            - ""
             type: string
           - type: "null"
       type: object
@@ -3329,6 +3339,7 @@ components:
           - enum:
             - json
             - slack
+            - ""
             type: string
           - type: "null"
           description: "Default: json."

@@ -18,7 +18,8 @@ func requestBody(schemas huma.Registry, t reflect.Type) *huma.RequestBody {
 	return &huma.RequestBody{Required: required, Content: map[string]*huma.MediaType{"application/json": {Schema: body}}}
 }
 
-// allowBlanks has a schema, and all that it holds, say that an optional member may be null.
+// allowBlanks has a schema, and all that it holds, say that an optional member may be null,
+// and an optional choice empty.
 func allowBlanks(schemas huma.Registry, s *huma.Schema, seen map[string]bool) {
 	if s == nil || seen[s.Ref] {
 		return
@@ -33,13 +34,21 @@ func allowBlanks(schemas huma.Registry, s *huma.Schema, seen map[string]bool) {
 	for name, member := range s.Properties {
 		allowBlanks(schemas, member, seen)
 		if !slices.Contains(s.Required, name) {
-			s.Properties[name] = orNull(member)
+			s.Properties[name] = orNull(orEmpty(member))
 		}
 	}
 	if member, ok := s.AdditionalProperties.(*huma.Schema); ok {
 		allowBlanks(schemas, member, seen)
 		s.AdditionalProperties = orNull(member)
 	}
+}
+
+func orEmpty(s *huma.Schema) *huma.Schema {
+	wider := *s
+	if len(s.Enum) > 0 && !slices.Contains(s.Enum, "") {
+		wider.Enum = append(slices.Clone(s.Enum), "")
+	}
+	return &wider
 }
 
 // orNull returns a schema that allows null beside all that s does.

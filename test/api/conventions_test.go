@@ -62,7 +62,7 @@ func TestTheDocumentAllowsTheBlanksThatTheServerDoes(t *testing.T) {
 	}{
 		{"PATCH /v1/agents/{id}", `null`, true},
 		{"PATCH /v1/agents/{id}", `{"system": null, "window": null, "budget": {"max_task_tokens": null}, "handoffs": null, "tools": {"configs": {"read": null}}}`, true},
-		{"POST /v1/sessions", `{"agent_id": "solo", "message": "Go.", "overrides": null, "budget_micro_usd": null}`, true},
+		{"POST /v1/sessions", `{"agent_id": "solo", "message": "Go.", "overrides": null, "window": "", "budget_micro_usd": null}`, true},
 		{"POST /v1/sessions", `{"agent_id": "solo", "message": null}`, false},
 		{"POST /v1/sessions", `null`, false},
 	} {

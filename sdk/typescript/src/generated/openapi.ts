@@ -1375,7 +1375,7 @@ export interface components {
             /** @description off, minimal, low, medium, high, xhigh or max. Omitted: the model's default. */
             thinking?: string | null;
             tools?: string[] | components["schemas"]["Toolset"] | null;
-            window?: ("immediate" | "priority" | "loose") | null;
+            window?: ("immediate" | "priority" | "loose" | "") | null;
             /** @description A git repository of which each run gets a checkout. */
             workspace?: components["schemas"]["Workspace"] | null;
         };
@@ -1407,7 +1407,7 @@ export interface components {
             system?: string | null;
             thinking?: string | null;
             tools?: string[] | components["schemas"]["Toolset"] | null;
-            window?: ("immediate" | "priority" | "loose") | null;
+            window?: ("immediate" | "priority" | "loose" | "") | null;
             workspace?: components["schemas"]["Workspace"] | null;
         };
         AgentVersion: {
@@ -1670,7 +1670,7 @@ export interface components {
              */
             max_task_tokens?: number | null;
             max_task_usd?: number | string | null;
-            period?: ("day" | "week" | "month") | null;
+            period?: ("day" | "week" | "month" | "") | null;
         };
         BudgetUpdate: {
             /** Format: int64 */
@@ -1747,7 +1747,7 @@ export interface components {
             /** @description Needed for done. */
             note?: string | null;
             /** @description Default: todo, or blocked with open blockers. */
-            status?: ("todo" | "doing" | "blocked" | "done") | null;
+            status?: ("todo" | "doing" | "blocked" | "done" | "") | null;
             title: string;
         };
         CardUpdate: {
@@ -1757,7 +1757,7 @@ export interface components {
             body?: string | null;
             /** @description Needed for done, unless the card has one. */
             note?: string | null;
-            status?: ("todo" | "doing" | "blocked" | "done") | null;
+            status?: ("todo" | "doing" | "blocked" | "done" | "") | null;
             title?: string | null;
         };
         Check: {
@@ -2023,7 +2023,7 @@ export interface components {
             model?: string | null;
             system?: string | null;
             tools?: string[] | components["schemas"]["Toolset"] | null;
-            window?: ("immediate" | "priority" | "loose") | null;
+            window?: ("immediate" | "priority" | "loose" | "") | null;
         };
         PageAgent: {
             data: components["schemas"]["Agent"][] | null;
@@ -2425,7 +2425,7 @@ export interface components {
              */
             run_budget_micro_usd?: number | null;
             structured_output_required?: boolean | null;
-            window?: ("immediate" | "priority" | "loose") | null;
+            window?: ("immediate" | "priority" | "loose" | "") | null;
             /** @description The absolute path of a folder to mount as the run's workspace. It takes an admin key, and a folder under machine.workspace_roots. */
             workspace?: string | null;
         };
@@ -2498,7 +2498,7 @@ export interface components {
                 [key: string]: unknown;
             } | null;
             enabled?: boolean | null;
-            permission?: ("allow" | "ask" | "deny") | null;
+            permission?: ("allow" | "ask" | "deny" | "") | null;
         };
         ToolConfirmation: {
             /** @enum {string} */
@@ -2506,13 +2506,13 @@ export interface components {
             /** @description The model reads it with a denial. */
             reason?: string | null;
             /** @description session and run also approve the tool's later calls there. */
-            scope?: ("once" | "session" | "run") | null;
+            scope?: ("once" | "session" | "run" | "") | null;
             /** @description Needed only where two threads' calls share an id. */
             thread_id?: string | null;
             tool_call_id: string;
         };
         ToolDefaults: {
-            permission?: ("allow" | "ask" | "deny") | null;
+            permission?: ("allow" | "ask" | "deny" | "") | null;
         };
         ToolResult: {
             /** @description Tells the model that the call failed. */
@@ -2560,7 +2560,7 @@ export interface components {
             /** @description Default: all of run.finished, person.needed, budget.hit, card.done, card.blocked and schedule.missed. tool.requested is sent only if listed. */
             events?: string[] | null;
             /** @description Default: json. */
-            format?: ("json" | "slack") | null;
+            format?: ("json" | "slack" | "") | null;
             url: string;
         };
         WebhookDelivery: {
