@@ -30,6 +30,8 @@ type Client struct {
 	retries int
 	// maxDelay bounds the wait between two attempts, unless the server names one.
 	maxDelay time.Duration
+	// outlastsFaults also repeats a request that meets a server's own fault or its full disk.
+	outlastsFaults bool
 }
 
 // Option configures a [Client].

@@ -155,9 +155,12 @@ func (c *Client) open(ctx context.Context, req request) (io.ReadCloser, error) {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		seconds, _ := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 32) // absent or a date: back off as usual
 		return nil, &transientError{cause: refusal, retryAfter: time.Duration(seconds) * time.Second}
-	default:
-		return nil, refusal
+	case http.StatusInternalServerError, http.StatusInsufficientStorage:
+		if c.outlastsFaults {
+			return nil, &transientError{cause: refusal}
+		}
 	}
+	return nil, refusal
 }
 
 func (c *Client) readRefusal(resp *http.Response) error {

@@ -23,6 +23,11 @@ const (
 	resultGrace = 5 * time.Second
 	// maxErrorBytes keeps an error's text within what the server takes.
 	maxErrorBytes = 32 << 10
+	// maxRemembered bounds the calls that a runner knows beside those that it works on.
+	maxRemembered = 4096
+
+	// cutShort is the result of a call whose function was stopped, if the same runner meets it again.
+	cutShort = "The tool was stopped, and may have done part of its work."
 )
 
 // ToolFunc carries out a call to a custom tool, whose Args fit the tool's schema.
@@ -33,36 +38,27 @@ type ToolFunc func(ctx context.Context, call api.PendingAction) (output any, err
 // ToolRunner answers calls to custom tools with local functions. It is safe for
 // concurrent use, and runs up to 16 functions at once.
 //
-// One runner never runs a call twice. Two runners may, and so may a program that
-// is started again before its result was posted: where that matters, have the
-// function remember the call's ToolCallID, which no other call has.
+// One runner remembers its last 4,096 calls, and runs none of them twice. Two
+// runners may, and so may a program that is started again before its result was
+// posted: where that matters, have the function remember the call's ToolCallID,
+// which no other call has.
 type ToolRunner struct {
 	client *Client
-	// patient never gives up on a server that is away.
+	// patient never gives up on a server that is away or failing.
 	patient *Client
 	tools   map[string]ToolFunc
 	slots   chan struct{}
-
-	mu    sync.Mutex
-	calls map[string]*toolCall
-}
-
-// toolCall is what a runner remembers of a call.
-type toolCall struct {
-	// turn is held by whoever works on the call, and guards the rest.
-	turn    chan struct{}
-	result  *api.ToolResult // from the function's end until the call is settled
-	settled bool
+	memory  *callMemory
 }
 
 // NewToolRunner returns a runner of tools, by name. It leaves the calls to any
 // other tool for somebody else.
 func (c *Client) NewToolRunner(tools map[string]ToolFunc) *ToolRunner {
 	patient := *c
-	patient.retries, patient.maxDelay = math.MaxInt, runnerDelay
+	patient.retries, patient.maxDelay, patient.outlastsFaults = math.MaxInt, runnerDelay, true
 	return &ToolRunner{
 		client: c, patient: &patient, tools: maps.Clone(tools),
-		slots: make(chan struct{}, maxToolsAtOnce), calls: map[string]*toolCall{},
+		slots: make(chan struct{}, maxToolsAtOnce), memory: newCallMemory(maxRemembered),
 	}
 }
 
@@ -141,7 +137,8 @@ func abandonAllBut(taken map[string]context.CancelFunc, waiting []api.PendingAct
 
 // answer runs a call's function, unless this runner already has, and posts the result.
 func (r *ToolRunner) answer(ctx context.Context, action api.PendingAction) error {
-	call := r.remember(action.ToolCallID)
+	call := r.memory.hold(action.ToolCallID)
+	defer r.memory.release(call)
 	if err := acquire(ctx, call.turn); err != nil {
 		return err
 	}
@@ -156,7 +153,9 @@ func (r *ToolRunner) answer(ctx context.Context, action api.PendingAction) error
 		call.result = new(invoke(ctx, r.tools[action.Name], action))
 		<-r.slots
 		if call.result.IsError && ctx.Err() != nil {
-			return ctx.Err() // it was cut short, which is no verdict: another runner may take the call
+			// It was cut short, which is no verdict: another runner may take the call.
+			call.result = new(failure(action.ToolCallID, cutShort))
+			return ctx.Err()
 		}
 	}
 	if err := r.post(ctx, action.SessionID, *call.result); err != nil {
@@ -164,15 +163,6 @@ func (r *ToolRunner) answer(ctx context.Context, action api.PendingAction) error
 	}
 	call.result, call.settled = nil, true
 	return nil
-}
-
-func (r *ToolRunner) remember(callID string) *toolCall {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.calls[callID] == nil {
-		r.calls[callID] = &toolCall{turn: make(chan struct{}, 1)}
-	}
-	return r.calls[callID]
 }
 
 func acquire(ctx context.Context, semaphore chan<- struct{}) error {

@@ -123,6 +123,24 @@ func TestARunnerKeepsAResultThatItCouldNotPost(t *testing.T) {
 	Equal(t, "the end", []any{Must(r.Run(w.Ctx, id))(t).StopReason, calls.Load(), lastSaid(w, "solo")}, []any{api.StopEndTurn, int64(1), "1"})
 }
 
+func TestARunnerPostsAResultAgainAfterAServersFaultAndAFullDisk(t *testing.T) {
+	t.Parallel()
+	w := New(t, Steps(Do(Stock("bolt")), done), Options{})
+	id := w.Run(w.Agent("solo", stocked).ID).ID
+	var calls atomic.Int64
+	faults := []int{http.StatusInternalServerError, http.StatusInsufficientStorage}
+	r := runner(faulty(w, func(req *http.Request, send func() (*http.Response, error)) (*http.Response, error) {
+		if req.Method != http.MethodPost || len(faults) == 0 {
+			return send()
+		}
+		resp := &http.Response{StatusCode: faults[0], Body: http.NoBody}
+		faults = faults[1:]
+		return resp, nil
+	}), func(context.Context, api.PendingAction) (any, error) { return calls.Add(1), nil })
+
+	Equal(t, "the end", []any{Must(r.Run(w.Ctx, id))(t).StopReason, calls.Load(), len(faults)}, []any{api.StopEndTurn, int64(1), 0})
+}
+
 func TestARunnerThatIsStoppedPostsWhatFinishedAndLeavesTheRest(t *testing.T) {
 	t.Parallel()
 	w := New(t, Steps(Do(Stock("finishes"), Stock("gives up")), done), Options{})
@@ -130,19 +148,22 @@ func TestARunnerThatIsStoppedPostsWhatFinishedAndLeavesTheRest(t *testing.T) {
 	ctx, stop := context.WithCancel(w.Ctx)
 	var began sync.WaitGroup
 	began.Add(2)
-	ended := running(ctx, runner(w.Client, func(ctx context.Context, call api.PendingAction) (any, error) {
+	r := runner(w.Client, func(ctx context.Context, call api.PendingAction) (any, error) {
 		began.Done()
 		if <-ctx.Done(); strings.Contains(string(call.Args), "finishes") {
 			return 1, nil
 		}
 		return nil, ctx.Err()
-	}), s.ID)
+	})
+	ended := running(ctx, r, s.ID)
 	began.Wait()
 
 	stop()
 
 	Equal(t, "it was cancelled", errors.Is(ended(), context.Canceled), true)
 	Equal(t, "what waits", w.Rest(s.ID).PendingActions, s.PendingActions[1:])
+	Must(r.Run(w.Ctx, s.ID))(t)
+	Contains(t, lastSaid(w, "solo"), "The tool was stopped, and may have done part of its work.")
 }
 
 func TestARunnerEndsTheFunctionOfAWithdrawnCall(t *testing.T) {

@@ -1,6 +1,8 @@
+import { CallMemory, type Memory } from "./call-memory.js";
 import { APIError, CadreError, type ErrorCode } from "./errors.js";
 import type { Runs } from "./resources/runs.js";
 import type { Sessions } from "./resources/sessions.js";
+import { backOff, Transient } from "./retry.js";
 import { Slots } from "./slots.js";
 import type { CustomTool, PendingAction, Run, ToolResult } from "./types.js";
 
@@ -9,6 +11,12 @@ const MAX_AT_ONCE = 16;
 const RESULT_GRACE_MS = 5_000;
 /** Keeps an error's text within what the server takes. */
 const MAX_ERROR_CHARS = 32_000;
+/** Bounds the calls that a runner knows beside those that it works on. */
+const MAX_REMEMBERED = 4096;
+/** The result of a call whose function was stopped, if the same runner meets it again. */
+const CUT_SHORT = "The tool was stopped, and may have done part of its work.";
+/** A server's own fault and its full disk, which no other request waits out. */
+const FAULT_STATUSES = [500, 507];
 
 export interface ToolContext {
   /** No other call has its `tool_call_id`, which so serves as an idempotency key. */
@@ -27,24 +35,16 @@ export interface RunnerOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** What a runner remembers of a call. */
-interface Memory {
-  /** Ends when the latest work on the call has. */
-  turn: Promise<unknown>;
-  /** Kept from the function's end until the call is settled. */
-  result?: ToolResult;
-  settled?: true;
-}
-
 /**
  * Answers calls to custom tools with local functions, up to 16 at once. It leaves the calls to any other tool for somebody else.
  *
- * One runner never runs a call twice. Two runners may, and so may a program that is started again before its result was posted.
+ * One runner remembers its last 4,096 calls, and runs none of them twice. Two runners may, and so may a program that is
+ * started again before its result was posted.
  */
 export class ToolRunner {
   readonly #client: { runs: Runs; sessions: Sessions };
   readonly #tools = new Map<string, LocalTool>();
-  readonly #calls = new Map<string, Memory>();
+  readonly #calls = new CallMemory(MAX_REMEMBERED);
   readonly #slots = new Slots(MAX_AT_ONCE);
 
   constructor(client: { runs: Runs; sessions: Sessions }, tools: Iterable<LocalTool>) {
@@ -103,19 +103,17 @@ export class ToolRunner {
 
   /** Runs a call's function, unless this runner already has, and posts the result. */
   #answer(call: PendingAction, signal: AbortSignal): Promise<void> {
-    const memory = this.#calls.get(call.tool_call_id) ?? { turn: Promise.resolve() };
-    this.#calls.set(call.tool_call_id, memory);
-    const work = memory.turn.then(async () => {
+    return this.#calls.inTurn(call.tool_call_id, async (memory) => {
       if (memory.settled || signal.aborted) return;
-      memory.result ??= await this.#slots.run(() => this.#invoke(call, signal));
-      // A failure of a function that was cut short is no verdict: another runner may take the call.
-      if (memory.result.is_error) signal.throwIfAborted();
+      if (!memory.result) {
+        const result = await this.#slots.run(() => this.#invoke(call, signal));
+        memory.result = result;
+        if (result.is_error) leaveIfCutShort(memory, call.tool_call_id, signal);
+      }
       await this.#post(call.session_id, memory.result, signal);
       delete memory.result;
       memory.settled = true;
     });
-    memory.turn = work.catch(() => undefined);
-    return work;
   }
 
   async #invoke(call: PendingAction, signal: AbortSignal): Promise<ToolResult> {
@@ -141,7 +139,7 @@ export class ToolRunner {
     const startGrace = () => (timer = setTimeout(() => lasting.abort(stop.reason), RESULT_GRACE_MS));
     if (stop.aborted) startGrace();
     else stop.addEventListener("abort", startGrace);
-    const submit = (body: ToolResult) => this.#client.sessions.submitToolResult(sessionId, body, { signal: lasting.signal, maxRetries: Infinity });
+    const submit = (body: ToolResult) => this.#submit(sessionId, body, lasting.signal);
     try {
       await submit(result).catch((error: unknown) => {
         if (!isRefusal(error, "too_large", "validation_failed")) throw error;
@@ -154,6 +152,25 @@ export class ToolRunner {
       clearTimeout(timer);
     }
   }
+
+  /** Repeats a post until it is taken or refused. The same result again changes nothing. */
+  async #submit(sessionId: string, result: ToolResult, signal: AbortSignal): Promise<void> {
+    for (let failures = 0; ; failures++) {
+      try {
+        await this.#client.sessions.submitToolResult(sessionId, result, { signal, maxRetries: Infinity });
+        return;
+      } catch (error) {
+        if (!(error instanceof APIError && FAULT_STATUSES.includes(error.status))) throw error;
+        await backOff(new Transient(error), failures, Infinity, signal);
+      }
+    }
+  }
+}
+
+/** The failure of a function that was cut short is no verdict: another runner may take the call. */
+function leaveIfCutShort(memory: Memory, callId: string, signal: AbortSignal): void {
+  if (signal.aborted) memory.result = failure(callId, CUT_SHORT);
+  signal.throwIfAborted();
 }
 
 /** Ends the work on the calls that no longer wait. */

@@ -108,6 +108,45 @@ test("a runner keeps a result that it could not post, and does not run the call 
   assert.deepEqual([(await runner.run(id)).stop_reason, calls], ["end_turn", 1]);
 });
 
+test("a runner posts a result again after a server's fault and a full disk", patient, async (t) => {
+  const { lab, cadre } = await Lab.start(t);
+  let calls = 0;
+  const faults = [{ status: 500, code: "internal" }, { status: 507, code: "disk_full" }];
+  const tool = stockTool(() => ++calls);
+  await cadre.agents.create({ ...agent("clerk", [stock("bolt")]), custom_tools: [tool] });
+  const { id } = await cadre.sessions.create({ agent_id: "clerk", message: "Count." });
+  const runner = new Cadre({
+    baseUrl: lab.url,
+    apiKey,
+    fetch: async (url, init) => {
+      const fault = init?.method === "POST" && faults.shift();
+      return fault ? Response.json({ error: { type: "api_error", code: fault.code, message: "injected", request_id: "req_1" } }, fault) : fetch(url, init);
+    },
+  }).toolRunner([tool]);
+
+  assert.deepEqual([(await runner.run(id)).stop_reason, calls, faults], ["end_turn", 1, []]);
+});
+
+test("a runner remembers only its last 4,096 calls", patient, async () => {
+  const ran: unknown[] = [];
+  // Each run has one call, of its own id, which waits until the runner has had its turn.
+  const cadre = new Cadre({ baseUrl: "http://127.0.0.1:1", apiKey, fetch: () => Promise.resolve(Response.json({})) });
+  Object.assign(cadre.runs, {
+    async *stream(id: string) {
+      yield { pending_actions: [{ kind: "custom_tool", name: "stock", tool_call_id: id }] };
+      await new Promise(setImmediate);
+      yield { pending_actions: [], quiet: true };
+    },
+  });
+  const runner = cadre.toolRunner([stockTool((_, { call }) => ran.push(call.tool_call_id))]);
+  for (let i = 0; i <= 4096; i++) await runner.run(`call ${i}`);
+
+  await runner.run("call 1");
+  await runner.run("call 0");
+
+  assert.deepEqual(ran.slice(4096), ["call 4096", "call 0"]);
+});
+
 test("a runner that is stopped posts what finished and leaves the rest", patient, async (t) => {
   const { cadre } = await Lab.start(t);
   const stop = new AbortController();
@@ -120,9 +159,12 @@ test("a runner that is stopped posts what finished and leaves the rest", patient
   await cadre.agents.create({ ...agent("clerk", [stock("finishes"), stock("gives up")]), custom_tools: [tool] });
   const { id } = await cadre.sessions.create({ agent_id: "clerk", message: "Count." });
 
-  await assert.rejects(cadre.toolRunner([tool]).run(id, { signal: stop.signal }), /shutting down/);
+  const runner = cadre.toolRunner([tool]);
+  await assert.rejects(runner.run(id, { signal: stop.signal }), /shutting down/);
 
   assert.deepEqual((await cadre.runs.wait(id)).pending_actions.map((call) => call.args), [{ item: "gives up" }]);
+  await runner.run(id);
+  assert.match((await cadre.sessions.get(id)).result ?? "", /The tool was stopped, and may have done part of its work/);
 });
 
 test("a runner serves through an approval, ends a withdrawn call's function, and starts none while paused", patient, async (t) => {
