@@ -21,6 +21,8 @@ type activity struct {
 	logger *slog.Logger
 	redact func(context.Context, string) string
 	traced bool
+	// content allows a failure's text, which can quote a provider or an agent CLI.
+	content bool
 }
 
 var activityMessages = map[api.EventType]string{
@@ -68,8 +70,11 @@ func (a activity) details(ctx context.Context, e api.Event) []any {
 	switch e.Type {
 	case api.EventSessionIdle:
 		s := stopOf(e)
-		if s.failure() == "" {
+		switch {
+		case s.failure() == "":
 			return []any{"stop_reason", s.reason}
+		case !a.content:
+			return []any{"stop_reason", s.reason, "code", s.failure()}
 		}
 		return []any{"stop_reason", s.reason, "code", s.failure(), "error", safe(s.message)}
 	case api.EventSessionRetrying:

@@ -18,6 +18,8 @@ type origin struct {
 	label              string
 	cardID, batchID    string
 	createdAt          time.Time
+	// openedEmpty is set if it was created with no message.
+	openedEmpty bool
 
 	trace traceID
 	// root is the trace's first span: zero only for crew that a batch's item has woken.
@@ -36,6 +38,7 @@ func readOrigin(r *store.Reader, sessionID string) (origin, error) {
 		sessionID: s.ID, runID: s.RunID, agentID: s.AgentID, agentName: s.AgentName, agentVersion: s.AgentVersion,
 		model: s.Model, window: s.Window, label: s.Options.Label, cardID: s.Options.CardID, batchID: s.Options.BatchID, createdAt: s.CreatedAt,
 		trace: traceOf(s), starterID: cmp.Or(s.ParentID, s.HandoffFrom), thread: s.IsThread(),
+		openedEmpty: s.Options.Managed.EnvironmentID != "",
 	}
 	first, err := firstOfTrace(r, s)
 	if err == nil && traceOf(first) == o.trace {

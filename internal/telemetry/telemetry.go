@@ -55,7 +55,8 @@ func Start(o Options) *Telemetry {
 		t.follow(o.DB, "traces", func(store.TreeEvent) bool { return true }, traces.commit)
 		o.Logger.Info("sending traces", "collector", config.URL.Host, "content", config.Content)
 	}
-	if lines := (activity{db: o.DB, logger: o.Logger, redact: redact, traced: config != nil}); lines.wantsAny() {
+	lines := activity{db: o.DB, logger: o.Logger, redact: redact, traced: config != nil, content: config != nil && config.Content}
+	if lines.wantsAny() {
 		t.follow(o.DB, "logs", lines.wants, lines.commit)
 	}
 	return t

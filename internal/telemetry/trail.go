@@ -37,7 +37,9 @@ type opening struct {
 // turn is an agent's work from a message to a stop, with the waits between.
 type turn struct {
 	opening
-	first    bool
+	first bool
+	// unasked is set while a session that was created with no message has had none.
+	unasked  bool
 	treeSeq  int64
 	usage    api.TokenUsage
 	microUSD int64
@@ -73,7 +75,7 @@ type cause struct {
 const maxUnsent = 32
 
 func newTrail(o origin, keepsContent bool) *trail {
-	first := &turn{opening: opening{id: spanAt(o.sessionID, 0), at: o.createdAt}, first: true}
+	first := &turn{opening: opening{id: spanAt(o.sessionID, 0), at: o.createdAt}, first: true, unasked: o.openedEmpty}
 	return &trail{origin: o, turn: first, tools: map[string]*toolCall{}, started: map[string][]cause{}, keepsContent: keepsContent}
 }
 
@@ -88,6 +90,10 @@ type ended struct {
 func (t *trail) step(e api.Event) ended {
 	t.seq = e.Seq
 	switch e.Type {
+	case api.EventClientSent:
+		if t.turn != nil && field(e, "type").Str == "user.message" {
+			t.turn.askedAt(e)
+		}
 	case api.EventSessionRunning:
 		t.open(e)
 	case api.EventSessionIdle:
@@ -121,10 +127,18 @@ func (t *trail) open(e api.Event) *turn {
 		// The seq is negated, as e may begin a span of its own too.
 		t.turn = &turn{opening: opening{id: spanAt(t.sessionID, -e.Seq), at: e.CreatedAt}}
 	}
+	t.turn.askedAt(e)
 	if t.turn.treeSeq == 0 {
 		t.turn.treeSeq = e.TreeSeq
 	}
 	return t.turn
+}
+
+// askedAt moves the start of a turn that has waited for its first message to e.
+func (t *turn) askedAt(e api.Event) {
+	if t.unasked {
+		t.at, t.unasked = e.CreatedAt, false
+	}
 }
 
 // child begins a span inside the turn.

@@ -50,9 +50,20 @@ func TestLinesCarryTheIdsOfTheirRunSessionTraceAndRequest(t *testing.T) {
 		has(t, log.line(w, message), ids)
 		has(t, log.line(w, message), fields)
 	}
-	Contains(t, log.line(w, "a session stopped")["error"].(string), "no such key: [CADRE_API_KEY]")
+	Equal(t, "the log has a provider's words", strings.Contains(fmt.Sprint(log.all()), "no such key"), false)
 	has(t, log.await(w, 1, func(line Args) bool { return line["route"] == "GET /v1/sessions/{id}" })[0], Args{"id": s.ID, "status": 200.0})
 	missed := log.await(w, 1, func(line Args) bool { return line["status"] == 404.0 })[0]
 	Contains(t, refusal, `"request_id":"`+missed["request_id"].(string)+`"`)
 	Equal(t, "the log has a caller's or a model's words", strings.Contains(fmt.Sprint(log.all()), "lease"), false)
+}
+
+func TestAFailuresTextIsLoggedOnceContentIsCaptured(t *testing.T) {
+	t.Parallel()
+	log := newLog(t)
+	w := New(t, Steps(scripted.Reply{Status: http.StatusBadRequest, Error: "no such key: " + AdminKey}),
+		Options{Env: newCollector(t).env(map[string]string{"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "true"}), Log: log})
+
+	w.Run(w.Agent("solo").ID)
+
+	Contains(t, fmt.Sprint(log.line(w, "a session stopped")["error"]), "no such key: [CADRE_API_KEY]")
 }

@@ -254,3 +254,21 @@ func TestABadVariableTurnsTracesOffAndSaysWhy(t *testing.T) {
 	has(t, log.line(w, "traces are off"), Args{"error": `OTEL_EXPORTER_OTLP_PROTOCOL is "grpc"; set it to http/protobuf`})
 	Equal(t, "spans", len(c.all()), 0)
 }
+
+func TestASessionThatWasCreatedEmptyHasASpanFromItsFirstMessage(t *testing.T) {
+	t.Parallel()
+	for route, body := range map[string]string{
+		"/anthropic/v1/sessions/%s/events": `{"events": [{"type": "user.message", "content": [{"type": "text", "text": "Go."}]}]}`,
+		"/v1/sessions/%s/messages":         `{"message": "Go."}`,
+	} {
+		c := newCollector(t)
+		w := New(t, Steps(Say("Done.")), Options{Env: c.env(nil), FakeClock: true})
+		_, created := w.HTTP(http.MethodPost, "/anthropic/v1/sessions", `{"environment_id": "env_default", "agent": "`+w.Agent("solo").ID+`"}`)
+		id := Decode[struct{ ID string }](t, created).ID
+		w.Clock.Advance(time.Hour)
+
+		w.HTTP(http.MethodPost, fmt.Sprintf(route, id), body)
+
+		Equal(t, "the start, by "+route, c.named(w, "invoke_agent solo", 1)[0].StartTimeUnixNano, uint64(w.Session(id).CreatedAt.Add(time.Hour).UnixNano()))
+	}
+}
