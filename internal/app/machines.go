@@ -68,11 +68,18 @@ func newOutside(db *store.DB, cfg *config.Config, o Options, models *catalog.Cat
 	redact := func(ctx context.Context, text string) string {
 		return keys.Replace(r.vault.Redact(ctx, strings.ToValidUTF8(text, "\uFFFD")))
 	}
+	redactor := func(ctx context.Context) (func(string) string, error) {
+		strike, err := r.vault.Redactor(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return func(text string) string { return keys.Replace(strike(strings.ToValidUTF8(text, "\uFFFD"))) }, nil
+	}
 	return tool.Outside{
 		Fleet: computer.Fleet{DataDir: volume, Driver: driver, Hidden: hidden, Roots: cfg.Machine.WorkspaceRoots},
 		CLIs:  agentcli.Shelf{DataDir: dataDir},
 		MCP:   r.mcp, Commands: slices.Sorted(maps.Keys(cfg.MCPServers)), Fetcher: r.fetcher, MachinePerHour: cfg.Prices.MachinePerHour,
-		Redact: redact,
+		Redact: redact, Redactor: redactor,
 		Repositories: &repository.Keeper{
 			Dir: filepath.Join(volume, "repositories"), DB: db, Vault: r.vault, Driver: driver, Transport: r.connections, Redact: redact,
 		},

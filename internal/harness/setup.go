@@ -91,7 +91,7 @@ func (w *worker) freeze(t *session.Tree, s *store.Session, found tool.Found) (er
 		return err
 	}
 	if team.Supervises(spec.Agents, s.Depth(), s.Supervised()) {
-		if found.Delegates, err = supervision.Definitions(t.Tx.Reader, s, spec); err != nil {
+		if found.Delegates, err = supervision.Definitions(t.Tx.Reader, s.AgentID, spec); err != nil {
 			return err
 		}
 	}

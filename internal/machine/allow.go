@@ -86,6 +86,24 @@ func (l AllowList) Allows(host, port string) bool {
 	})
 }
 
+// Covers reports whether the list allows all that an entry does.
+func (l AllowList) Covers(entry string) bool {
+	wanted, err := ParseAllow([]string{entry})
+	return err == nil && !slices.ContainsFunc(wanted, func(d destination) bool { return !l.covers(d) })
+}
+
+func (l AllowList) covers(d destination) bool {
+	if d.port == "" {
+		return l.covers(destination{d.host, d.subdomains, "80"}) && l.covers(destination{d.host, d.subdomains, "443"})
+	}
+	if !d.subdomains {
+		return l.Allows(d.host, d.port)
+	}
+	// Only a wildcard covers a wildcard, and one that has any name right under a host has them all.
+	wildcards := slices.DeleteFunc(slices.Clone(l), func(own destination) bool { return !own.subdomains })
+	return wildcards.Allows("any."+d.host, d.port)
+}
+
 // Names reports whether the list holds exactly this host, on any port.
 func (l AllowList) Names(host string) bool {
 	return slices.ContainsFunc(l, func(d destination) bool { return !d.subdomains && d.host == host })

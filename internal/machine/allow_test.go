@@ -40,3 +40,18 @@ func TestAllows(t *testing.T) {
 		}
 	}
 }
+
+func TestCovers(t *testing.T) {
+	list, err := machine.ParseAllow([]string{"pypi", "proxy.golang.org", "any.exact.test", "*.wild.test", "tls.test:443", "both.test:80", "both.test:443"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for entry, want := range map[string]bool{
+		"pypi": true, "pypi.org:443": true, "a.wild.test": true, "*.wild.test": true, "*.a.wild.test:80": true, "both.test": true,
+		"go": false, "pypi.org:22": false, "wild.test": false, "*.wild.test:22": false, "*.exact.test": false, "tls.test": false, "*": false,
+	} {
+		if got := list.Covers(entry); got != want {
+			t.Errorf("Covers(%q) = %v", entry, got)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/fault"
 	"github.com/cadre/cadre/internal/ledger"
 	"github.com/cadre/cadre/internal/session"
@@ -84,7 +85,7 @@ func (c openCall) answered(t *session.Tree, after int64, logs api.EventType, kin
 	return event, nil
 }
 
-func readConfirmation(r Request, raw json.RawMessage) (input, error) {
+func (a *API) readConfirmation(r Request, raw json.RawMessage) (input, error) {
 	var params struct {
 		typed
 		routing
@@ -113,6 +114,11 @@ func readConfirmation(r Request, raw json.RawMessage) (input, error) {
 		if err := t.Confirm(call.caller, confirmation, r.KeyID); err != nil {
 			return Event{}, err
 		}
+		if params.Result == allow {
+			if err := a.handOverIfCustom(t, call); err != nil {
+				return Event{}, err
+			}
+		}
 		return call.answered(t, before, api.EventToolConfirmResolved, userConfirmation, func(e entry) fields {
 			return confirmationFields(params.UseID, e.Decision, e.Reason)
 		})
@@ -134,7 +140,11 @@ func (a *API) readResult(r Request, raw json.RawMessage) (input, error) {
 	if err != nil {
 		return nil, err
 	}
-	output, err := store.Marshal(a.Redact(r.Context(), textOf(blocks)))
+	redact, err := a.Redactor(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	output, err := store.Marshal(redact(textOf(blocks)))
 	return func(t *session.Tree, root *store.Session) (Event, error) {
 		call, err := findCall(t, root, params.UseID, params.routing)
 		if err != nil {
@@ -158,12 +168,14 @@ func (a *API) submit(t *session.Tree, call openCall, posted api.ToolResult, by s
 		return err
 	case !runByClient(version.AgentSpec, call.Name):
 		return fault.Invalid("custom_tool_use_id", "%s is no custom tool, and Cadre runs it", call.Name)
+	case call.Name == agent.ToolAskOperator && posted.IsError:
+		return fault.Invalid("is_error", "%s is a question to a person, and an error is no answer; send their answer, or a %s", call.Name, userInterrupt)
 	case call.Stage == store.StageQuestion:
 		return t.Reply(call.caller, api.Answers{ToolCallID: call.ID, ThreadID: call.caller.ID, Answers: posted.Output}, by)
 	case call.Stage == store.StageAsking:
 		return fault.Invalid("custom_tool_use_id", "the call waits for a %s; send that first", userConfirmation)
 	case call.Stage != store.StageClient:
-		// A client runs a call as soon as it has allowed it, and may be back before a worker has handed it over.
+		// It was allowed through Cadre's own API, and its client is back before a worker has handed it over.
 		if err := a.handOver(t, call); err != nil {
 			return err
 		}
@@ -173,6 +185,16 @@ func (a *API) submit(t *session.Tree, call openCall, posted api.ToolResult, by s
 		return err
 	}
 	return t.Submit(call.caller, result, by)
+}
+
+// handOverIfCustom pays for a custom tool's call with its allow, since the client
+// runs it at once. Left to a worker, it could be run and then not be affordable.
+func (a *API) handOverIfCustom(t *session.Tree, call openCall) error {
+	version, err := versionOf(t.Tx.Reader, call.caller)
+	if err != nil || !isCustom(version.AgentSpec, call.Name) {
+		return err
+	}
+	return a.handOver(t, call)
 }
 
 func (a *API) handOver(t *session.Tree, call openCall) error {

@@ -36,8 +36,8 @@ type API struct {
 	Budget api.Budget
 	// ToolPrice is charged for each tool call.
 	ToolPrice int64
-	// Redact strikes secrets from a tool's result.
-	Redact func(context.Context, string) string
+	// Redactor returns what strikes secrets from a tool's result.
+	Redactor func(context.Context) (func(string) string, error)
 }
 
 // Request is a request that the server has admitted.

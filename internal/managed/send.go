@@ -57,7 +57,7 @@ func (a *API) readInputs(r Request, param string, events []json.RawMessage, serv
 		return nil, fault.Invalid(param, "has %d events; send at most %d at once", len(events), maxInputs)
 	}
 	readers := map[string]func(Request, json.RawMessage) (input, error){
-		userMessage: a.readMessage, userInterrupt: readInterrupt, userConfirmation: readConfirmation, userCustomResult: a.readResult,
+		userMessage: a.readMessage, userInterrupt: readInterrupt, userConfirmation: a.readConfirmation, userCustomResult: a.readResult,
 	}
 	err = each(param, events, func(raw json.RawMessage) error {
 		kind := typeOf(raw)

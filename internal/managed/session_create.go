@@ -103,27 +103,10 @@ func (a *API) plan(db *store.Reader, p sessionParams, env environment) (req api.
 		AgentID: version.AgentID, AgentVersion: version.Version, Overrides: overrides,
 		BudgetMicroUSD: &micro, RunBudgetMicroUSD: &micro, AllowNetwork: env.network(),
 	}
-	if req.Metadata, err = patchMetadata(nil, p.Metadata); err != nil || env.MCP {
+	if req.Metadata, err = patchMetadata(nil, p.Metadata); err != nil {
 		return req, err
 	}
-	return req, refuseServers(db, version)
-}
-
-// refuseServers refuses a team that has an MCP server.
-func refuseServers(db *store.Reader, v api.AgentVersion) error {
-	if len(v.MCPServers) > 0 {
-		return fault.Invalid("environment_id", "%s uses the MCP server %s, and the environment does not set allow_mcp_servers; create one that does", v.Name, v.MCPServers[0].Name)
-	}
-	for _, entry := range v.Multiagent.Agents {
-		if entry.Type != api.EntryAgent {
-			continue
-		}
-		member, err := db.AgentVersion(entry.ID, entry.Version)
-		if err := cmp.Or(err, refuseServers(db, member)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return req, env.admit(db, version)
 }
 
 // agentChoice is an agent's id, a reference, or a reference with overrides.

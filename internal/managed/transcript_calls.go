@@ -57,7 +57,11 @@ func asks(started api.Event, callID string, following []api.Event) bool {
 
 // runByClient reports whether the client gives a tool's result. A question is such a call.
 func runByClient(spec api.AgentSpec, name string) bool {
-	return name == agent.ToolAskOperator || slices.ContainsFunc(spec.CustomTools, func(tool api.CustomTool) bool { return tool.Name == name })
+	return name == agent.ToolAskOperator || isCustom(spec, name)
+}
+
+func isCustom(spec api.AgentSpec, name string) bool {
+	return slices.ContainsFunc(spec.CustomTools, func(tool api.CustomTool) bool { return tool.Name == name })
 }
 
 func (t *transcript) call(th *thread, callID string) *call {
@@ -139,6 +143,9 @@ func (t *transcript) follow(c *call, kind string, f fields) {
 
 func (t *transcript) completed(c *call, e entry) {
 	t.calls = slices.DeleteFunc(t.calls, func(other *call) bool { return other == c })
+	if c.kind == customToolUse && !c.shown {
+		c.kind = toolUse // it never was the client's, which would run it on sight
+	}
 	switch {
 	case c.hidden && !c.shown:
 		return

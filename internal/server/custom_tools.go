@@ -23,7 +23,11 @@ func (s *Server) submitToolResult(w http.ResponseWriter, r *request) error {
 	if err := strictjson.Decode(r.body, &posted); err != nil {
 		return err
 	}
-	result, err := session.NewResult(posted, func(text string) string { return s.Outside.Redact(r.Context(), text) })
+	redact, err := s.Outside.Redactor(r.Context())
+	if err != nil {
+		return err
+	}
+	result, err := session.NewResult(posted, redact)
 	if err != nil {
 		return err
 	}

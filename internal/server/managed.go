@@ -13,7 +13,7 @@ import (
 func (s *Server) ServeManagedAgents(budget api.Budget, toolPrice int64) {
 	facade := &managed.API{
 		DB: s.DB, Hub: s.Hub, Agents: s.Agents, Intake: s.Intake, Boards: s.Boards, Budget: budget, ToolPrice: toolPrice,
-		Redact: s.Outside.Redact,
+		Redactor: s.Outside.Redactor,
 	}
 	for _, rt := range facade.Routes() {
 		s.addManaged(route{pattern: rt.Pattern, scope: rt.Scope}, func(w http.ResponseWriter, r *request) error { return s.serveManaged(w, r, rt) })

@@ -25,12 +25,12 @@ import (
 const maxDefinitions = 200
 
 // Definitions returns the agents that a session of that configuration may start, by name.
-func Definitions(r *store.Reader, s *store.Session, spec api.AgentSpec) ([]team.Seat, error) {
+func Definitions(r *store.Reader, agentID string, spec api.AgentSpec) ([]team.Seat, error) {
 	agents, err := r.ProjectAgents(spec.Project, store.Cursor{Limit: math.MaxInt32})
 	var seats []team.Seat
 	for _, a := range agents {
 		named := slices.Contains(spec.Agents.Names, a.Spec.Name)
-		if (named || spec.Agents.All && a.ID != s.AgentID) && !agent.IsCoordinator(a.Spec) {
+		if (named || spec.Agents.All && a.ID != agentID) && !agent.IsCoordinator(a.Spec) {
 			seats = append(seats, team.Seat{Name: a.Spec.Name, AgentID: a.ID, Version: a.Version, Description: a.Spec.Description})
 		}
 	}

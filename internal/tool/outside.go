@@ -35,6 +35,8 @@ type Outside struct {
 	Repositories *repository.Keeper
 	// Redact strikes secrets from all that comes back.
 	Redact func(context.Context, string) string
+	// Redactor fails where Redact would withhold the text, for a caller that can send it again.
+	Redactor func(context.Context) (func(string) string, error)
 	// MachinePerHour is the price of a command's time.
 	MachinePerHour int64
 }

@@ -40,7 +40,16 @@ func (v *Vault) Redact(ctx context.Context, text string) string {
 		return ""
 	}
 	// The result of a call that was cancelled is stored too.
-	c, err := v.read(context.WithoutCancel(ctx))
+	redact, err := v.Redactor(context.WithoutCancel(ctx))
+	if err != nil {
+		return withheld
+	}
+	return redact(text)
+}
+
+// Redactor returns Redact for the values that the vault has now, or else why it cannot be read.
+func (v *Vault) Redactor(ctx context.Context) (func(string) string, error) {
+	c, err := v.read(ctx)
 	v.mu.Lock()
 	if store.IsOutage(err) && v.last != nil { // it has every value that this process has sent
 		c, err = v.last, nil
@@ -48,11 +57,11 @@ func (v *Vault) Redact(ctx context.Context, text string) string {
 	v.mu.Unlock()
 	switch {
 	case err != nil:
-		return withheld
+		return nil, err
 	case c.redactor == nil:
-		return text
+		return func(text string) string { return text }, nil
 	}
-	return c.redactor.Replace(text)
+	return c.redactor.Replace, nil
 }
 
 // newRedactor returns nil if there is nothing to strike out.

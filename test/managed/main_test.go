@@ -53,7 +53,7 @@ func accepted(w *World, request, body string, headers ...string) gjson.Result {
 }
 
 var errorTypes = map[int]string{
-	400: "invalid_request_error", 401: "authentication_error", 403: "permission_error", 404: "not_found_error",
+	400: "invalid_request_error", 401: "authentication_error", 402: "billing_error", 403: "permission_error", 404: "not_found_error",
 	409: "conflict_error", 413: "invalid_request_error", 429: "rate_limit_error",
 }
 

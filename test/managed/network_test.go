@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cadre/cadre/api"
 	. "github.com/cadre/cadre/internal/apptest"
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/machine/machinetest"
@@ -28,4 +29,25 @@ func TestACommandReachesOnlyTheHostsOfItsEnvironment(t *testing.T) {
 		output := rest(w, "/sessions/"+session.Get("id").Str, "agent.tool_result")[0].Get("content.0.text").Str
 		Equal(t, networking+": "+output, strings.Contains(output, "THE-PAGE"), reaches)
 	}
+}
+
+func TestATeamThatReachesMoreThanItsEnvironmentIsRefused(t *testing.T) {
+	t.Parallel()
+	w := New(t, Cast{}.Script, Options{})
+	supervising := func(names ...string) Edit { return func(spec *api.AgentSpec) { spec.Agents.Names = names } }
+	start := func(agent api.Agent, hosts string) string {
+		environment := accepted(w, "POST /environments", `{"name": "lab", "config": {"networking": {"type": "limited", "allowed_hosts": [`+hosts+`]}}}`)
+		return fmt.Sprintf(`{"agent": %q, "environment_id": %q}`, agent.ID, environment.Get("id").Str)
+	}
+	scout := w.Agent("scout", func(spec *api.AgentSpec) { spec.Network.Allow = []string{"docs.lab.test"} })
+
+	for _, agent := range []api.Agent{scout, w.Agent("coordinator", Leading(scout)), w.Agent("lead", supervising("scout")), w.Agent("head", supervising("lead"))} {
+		refused(w, "POST /sessions", start(agent, `"lab.test"`), 400, "scout has docs.lab.test in its network.allow")
+		accepted(w, "POST /sessions", start(agent, `"*.lab.test"`))
+	}
+
+	w.Agent("linked", func(spec *api.AgentSpec) {
+		spec.MCPServers = []api.MCPServer{{Name: "all", URL: "https://mcp.lab.test"}}
+	})
+	refused(w, "POST /sessions", start(w.Agent("any", func(spec *api.AgentSpec) { spec.Agents.All = true }), `"*.lab.test"`), 400, "linked uses the MCP server all")
 }

@@ -202,6 +202,8 @@ func TestASessionFromCadresOwnAPIReadsTheSameWay(t *testing.T) {
 	session := "/sessions/" + w.Run("solo").ID
 
 	question := lastStop(w, session).Get("event_ids.0").Str
+	failed := `{"type": "user.custom_tool_result", "custom_tool_use_id": "` + question + `", "is_error": true, "content": [{"type": "text", "text": "No such tool."}]}`
+	refused(w, "POST "+session+"/events", batch(failed), 400, "an error is no answer")
 	send(w, session, result(question, "The first."))
 
 	Equal(t, "events", column(rest(w, session, "user.message", "agent.custom_tool_use", "user.custom_tool_result", "agent.message"), "type"),

@@ -3,6 +3,7 @@ package managed
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -82,8 +83,9 @@ func TestAMembersCustomToolIsAnsweredOnceThroughARestart(t *testing.T) {
 	Equal(t, "what the model read", w.Requests("reader")[2].Last().Text, sent[0].Get("content.0.text").Str)
 	Equal(t, "without the key", sent[0].Get(`content.#(text%"*`+AdminKey+`*")`).Exists(), false)
 	same(t, "last stop", lastStop(w, session), `{"type": "end_turn"}`)
-	Equal(t, "on the member's thread", column(rest(w, session+"/threads/"+uses[0].Get("session_thread_id").Str, "agent.custom_tool_use"), "evaluated_permission"),
-		[]string{"deny", "allow"})
+	thread := session + "/threads/" + uses[0].Get("session_thread_id").Str
+	Equal(t, "on the member's thread", column(rest(w, thread, "agent.tool_use", "agent.tool_result", "agent.custom_tool_use"), "[type,evaluated_permission,is_error]"),
+		[]string{`["agent.tool_use","deny"]`, `["agent.tool_result",true]`, `["agent.custom_tool_use","allow"]`})
 }
 
 func TestACustomToolThatAsksTakesItsResultStraightAfterTheConfirmation(t *testing.T) {
@@ -100,6 +102,43 @@ func TestACustomToolThatAsksTakesItsResultStraightAfterTheConfirmation(t *testin
 	Equal(t, "uses", column(rest(w, session, "agent.custom_tool_use"), "evaluated_permission"), []string{"ask"})
 	_, ledger := w.HTTP(http.MethodGet, "/v1/ledger", "")
 	same(t, "charges for the call", gjson.Get(ledger, `data.#(component=="tool")#.amount_micro_usd`), `[7]`)
+}
+
+func TestACustomToolIsAllowedOnlyIfItCanBePaidFor(t *testing.T) {
+	t.Parallel()
+	w := New(t, Steps(Do(scripted.Call("lookup", Args{"term": "a"}), scripted.Call("lookup", Args{"term": "b"})), Say("Done.")),
+		Options{Config: func(c *config.Config) { c.Prices.ToolCall = 600_000 }})
+	session := newSession(w, newAgent(w, "solo", lookupTool("always_ask")), budget(100))
+	send(w, session, message("Go."))
+	ids := column(rest(w, session, "agent.custom_tool_use"), "id")
+	both := []string{confirmation(ids[0], "allow"), confirmation(ids[1], "allow")}
+
+	refused(w, "POST "+session+"/events", batch(both...), 402, "$0.60")
+	accepted(w, "POST "+session, object(budget(200)))
+	send(w, session, both...)
+
+	same(t, "waiting", lastStop(w, session), fmt.Sprintf(`{"type": "requires_action", "event_ids": [%q, %q]}`, ids[0], ids[1]))
+	send(w, session, result(ids[0], "A."), result(ids[1], "B."))
+	same(t, "stop", lastStop(w, session), `{"type": "end_turn"}`)
+	_, ledger := w.HTTP(http.MethodGet, "/v1/ledger", "")
+	same(t, "charges", gjson.Get(ledger, `data.#(component=="tool")#.amount_micro_usd`), `[600000, 600000]`)
+}
+
+func TestAResultIsRefusedWhileTheVaultCannotBeRead(t *testing.T) {
+	t.Parallel()
+	w := New(t, Steps(lookup, Say("Done.")), Options{ExpectedLog: "read the vault"})
+	session := newSession(w, newAgent(w, "solo", lookupTool("always_allow")))
+	send(w, session, message("Go."))
+	answer := result(lastStop(w, session).Get("event_ids.0").Str, "Yearly.")
+	callID := w.Session(strings.TrimPrefix(session, "/sessions/")).PendingActions[0].ToolCallID
+	w.Tamper("ALTER TABLE credentials RENAME TO mislaid")
+
+	here, _, _ := exchange(w, "POST "+session+"/events", batch(answer))
+	own, _ := w.HTTP(http.MethodPost, "/v1"+session+"/tool_results", `{"tool_call_id": "`+callID+`", "output": "Yearly."}`)
+
+	w.Tamper("ALTER TABLE mislaid RENAME TO credentials")
+	Equal(t, "statuses", []int{here, own}, []int{500, 500})
+	Equal(t, "once it is mended", column(send(w, session, answer), "content.0.text"), []string{"Yearly."})
 }
 
 func TestAMessageWaitsBehindACallAndAnInterruptClosesIt(t *testing.T) {
