@@ -59,7 +59,9 @@ type turn struct {
 	// lastCalls are those of the last reply, and wireIDs has the provider's id for each.
 	lastCalls []model.ToolCall
 	wireIDs   map[string]string
-	fault     error // of the store
+	// nextServed is closed, and replaced, each time that a call has been served.
+	nextServed chan struct{}
+	fault      error // of the store
 }
 
 // Why Cadre stops a CLI that has not failed by its own account.

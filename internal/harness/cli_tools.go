@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"reflect"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -29,7 +31,7 @@ var unwieldy = regexp.MustCompile(`[^A-Za-z0-9_]`)
 func (tn *turn) chooseTools() {
 	set := tn.setup.Tools
 	tn.ownTools = tn.Outside.Fleet.Driver.Name() != host.Name && set.AllowsAll(agent.MachineTools)
-	tn.served = map[string]model.Tool{}
+	tn.served, tn.nextServed = map[string]model.Tool{}, make(chan struct{})
 	for _, definition := range set.Definitions {
 		if tn.ownTools && slices.Contains(agent.MachineTools, definition.Name) {
 			continue
@@ -72,10 +74,11 @@ func objectSchema(schema json.RawMessage) json.RawMessage {
 // without waiting.
 func (tn *turn) serveTool(request context.Context, call model.ToolCall) model.Message {
 	ended := model.Message{Text: "Cadre is ending this turn. A later message will say what became of this call.", IsError: true}
-	if !tn.enter() {
+	if !tn.enterInOrder(call) {
 		return ended
 	}
 	defer tn.leave()
+	defer tn.passOn()
 	if tn.over {
 		return ended
 	}
@@ -96,6 +99,46 @@ func (tn *turn) serveTool(request context.Context, call model.ToolCall) model.Me
 		tn.told[call.ID] = true
 	}
 	return result
+}
+
+// orderPatience is how long a call waits for an earlier one, which the CLI may have refused by itself.
+const orderPatience = 2 * time.Second
+
+// enterInOrder is enter, once the calls before this one in its reply have been
+// served. A CLI that brings them side by side would else shuffle them.
+func (tn *turn) enterInOrder(call model.ToolCall) bool {
+	for patient := true; tn.enter(); {
+		if !patient || tn.over || !tn.isEarly(call) {
+			return true
+		}
+		served := tn.nextServed
+		tn.leave()
+		select {
+		case <-served:
+		case <-tn.life.Done():
+		case <-time.After(orderPatience):
+			// An earlier call may be at work, and keep the others out. That is not a refusal.
+			tn.mu.Lock()
+			patient = served != tn.nextServed
+			tn.mu.Unlock()
+		}
+	}
+	return false
+}
+
+func (tn *turn) passOn() {
+	close(tn.nextServed)
+	tn.nextServed = make(chan struct{})
+}
+
+// isEarly reports whether the CLI has yet to bring a call that its reply made before this one.
+func (tn *turn) isEarly(request model.ToolCall) bool {
+	call, _ := tn.identify(request)
+	position := slices.IndexFunc(tn.lastCalls, func(made model.ToolCall) bool { return made.ID == call.ID })
+	served := slices.Collect(maps.Values(tn.served))
+	return slices.ContainsFunc(tn.lastCalls[:max(position, 0)], func(earlier model.ToolCall) bool {
+		return tn.isHanded(earlier) && slices.ContainsFunc(served, func(t model.Tool) bool { return t.Name == earlier.Name })
+	})
 }
 
 // resultOf returns what to tell the CLI of a call that it has brought.
