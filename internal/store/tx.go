@@ -199,7 +199,7 @@ func (db *DB) apply(w *write) error {
 	tx := &Tx{Reader: &Reader{conn: db.writer, Now: db.now()}}
 	w.effects = &tx.effects
 	if w.err = w.ctx.Err(); w.err != nil { // as when begin has found that this node's term is over
-		return nil
+		return nil //nolint:nilerr // it fails this write, and not the batch
 	}
 	before := db.writer.backlog
 	if w.err = db.guarded(w.fn, tx); w.err == nil {

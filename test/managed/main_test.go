@@ -152,7 +152,7 @@ type stream struct {
 
 func follow(w *World, path string) stream {
 	w.T.Helper()
-	resp := open(w, "GET "+path, "") //nolint:bodyclose // The test's end closes it.
+	resp := open(w, "GET "+path, "")
 	next, stop := iter.Pull2(sse.Read(resp.Body, nil))
 	w.T.Cleanup(func() { resp.Body.Close(); stop() })
 	Equal(w.T, "status of the stream", resp.StatusCode, http.StatusOK)
