@@ -27,8 +27,13 @@ const (
 )
 
 // chooseDatabase moves to PostgreSQL a data folder that has an embedded database.
-func (w *World) chooseDatabase(choice Database) {
-	if choice == Embedded || choice == Either && !pgtest.Selected() {
+func (w *World) chooseDatabase(options Options) {
+	if options.Dump != "" {
+		w.Postgres = new(pgtest.Common(w.T).NewDatabase(w.T))
+		w.Postgres.Exec(w.T, options.Dump)
+		return
+	}
+	if options.Database == Embedded || options.Database == Either && !pgtest.Selected() {
 		return
 	}
 	w.Postgres = new(storetest.Database(w.T))

@@ -60,10 +60,11 @@ type Options struct {
 	// ExpectedLog is a part of the errors that the test means Cadre to log.
 	ExpectedLog string
 	// DataDir replaces a fresh data folder.
-	DataDir string
-	// Volume is that of a node on PostgreSQL.
+	DataDir  string
 	Database Database
-	Volume   string
+	// Dump, from pgtest, replaces a fresh database on PostgreSQL, and Volume is its node's.
+	Dump   string
+	Volume string
 	// Env holds more variables, and Log takes every line of the log, as JSON.
 	Env map[string]string
 	Log io.Writer
@@ -116,7 +117,7 @@ func New(t testing.TB, script scripted.Script, options Options) *World {
 		options.Config(w.Config)
 	}
 	w.volume = options.Volume
-	w.chooseDatabase(options.Database)
+	w.chooseDatabase(options)
 	w.serve()
 	t.Cleanup(func() {
 		w.Stop()

@@ -2,6 +2,9 @@ package pgtest
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -74,6 +77,16 @@ func (d Database) Text(t testing.TB, query string) (value string) {
 		t.Fatal(err)
 	}
 	return value
+}
+
+// Dump returns statements from which Exec makes it again.
+func (d Database) Dump(t testing.TB) string {
+	t.Helper()
+	dump, err := exec.Command(filepath.Join(d.server.bin, "pg_dump"), "--inserts", "--no-owner", "--no-privileges", d.URL).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return regexp.MustCompile(`(?m)^\\(un)?restrict .*$`).ReplaceAllString(string(dump), "") // only psql knows these
 }
 
 // CutOff ends its connections, and refuses new ones until Restore.

@@ -39,6 +39,7 @@ done`
 
 // Server is one PostgreSQL server.
 type Server struct {
+	bin       string
 	port      int
 	control   io.WriteCloser
 	stopped   *os.File
@@ -86,7 +87,9 @@ func binaries(t testing.TB) string {
 	t.Helper()
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb") // Debian's, which are not on PATH
 	if path, err := exec.LookPath("initdb"); err == nil {
-		found = append(found, path)
+		if path, err = filepath.EvalSymlinks(path); err == nil { // to the folder that has the others
+			found = append(found, path)
+		}
 	}
 	switch {
 	case len(found) > 0:
@@ -104,7 +107,7 @@ func start(bin string, settings []string) (s *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s = &Server{output: filepath.Join(dir, "output")}
+	s = &Server{bin: bin, output: filepath.Join(dir, "output")}
 	if s.port, err = freePort(); err != nil {
 		return nil, err
 	}

@@ -29,8 +29,10 @@ var record = flag.Bool("record", false, "add a fixture for the current format")
 
 // fixture is a database, with what the API said of it when it was written.
 type fixture struct {
-	Database []byte
-	Answers  map[string]json.RawMessage
+	// Database is SQLite's file. On PostgreSQL there are Dump and its node's Site.
+	Database, Site []byte
+	Dump           string
+	Answers        map[string]json.RawMessage
 }
 
 var (
@@ -45,31 +47,35 @@ var (
 		"crew": Crew(func(id string) []scripted.Reply {
 			return []scripted.Reply{Do(Move(id, api.CardDoing, "")), question, Do(Move(id, api.CardDone, "Finished.")), done}
 		}),
+		"buyer":  Steps(Do(scripted.Call("stock", Args{})), done),
 		"clerk":  Steps(Do(scripted.Call("submit_output", Args{"ok": true}))),
 		"lead":   Steps(Do(scripted.Call("agent_delegate", Args{"definition": "helper", "task": "Fetch."})), Say("Waiting."), done),
 		"helper": Steps(Do(scripted.Call("web_fetch", Args{"url": "ftp://none"})), done),
 	}
 )
 
-// current names the fixture of the newest migration.
-func current(t *testing.T) string {
-	migrations := Must(filepath.Glob("../../internal/store/migrations/*.sql"))(t)
-	return fmt.Sprintf("testdata/format-%s.json.gz", filepath.Base(migrations[len(migrations)-1])[:4])
+// newest returns the number of the last migration in a folder of the store.
+func newest(t *testing.T, folder string) string {
+	migrations := Must(filepath.Glob("../../internal/store/" + folder + "/*.sql"))(t)
+	return filepath.Base(migrations[len(migrations)-1])[:4]
 }
 
 func TestTheCurrentFormatHasAFixture(t *testing.T) {
-	_, err := os.Stat(current(t))
-	switch {
-	case err != nil && *record:
-		write(t, current(t))
-	case err != nil:
-		t.Fatalf("%v; add it with `go test ./test/formats -record`", err)
+	for database, name := range map[Database]string{Embedded: newest(t, "migrations"), Postgres: newest(t, "migrations") + "-postgres-" + newest(t, "cluster")} {
+		path := fmt.Sprintf("testdata/format-%s.json.gz", name)
+		_, err := os.Stat(path)
+		switch {
+		case err != nil && *record:
+			write(t, path, database)
+		case err != nil:
+			t.Fatalf("%v; add it with `go test ./test/formats -record`", err)
+		}
 	}
 }
 
 // write leaves work waiting in every way that it can.
-func write(t *testing.T, path string) {
-	w := New(t, cast.Script, Options{})
+func write(t *testing.T, path string, database Database) {
+	w := New(t, cast.Script, Options{Database: database})
 	// Saved in a far year, the schedule is not due when the fixture is opened.
 	w.Clock = clock.NewFake(time.Date(2200, time.June, 1, 0, 0, 0, 0, time.UTC))
 	w.Restart()
@@ -96,6 +102,9 @@ func write(t *testing.T, path string) {
 	first := Must(w.Client.CreateCard(w.Ctx, "owner", api.CardCreate{Title: "First", Assignee: "crew"}))(t)
 	Must(w.Client.CreateCard(w.Ctx, "owner", api.CardCreate{Title: "Second", Assignee: "crew", BlockedBy: []string{first.ID}}))(t)
 	Must(w.Client.CreateComment(w.Ctx, "owner", first.ID, api.CommentCreate{Body: "A remark."}))(t)
+	w.Start(api.SessionCreate{AgentID: w.Agent("buyer", func(spec *api.AgentSpec) {
+		spec.CustomTools = []api.CustomTool{{Name: "stock", Description: "Count.", InputSchema: []byte(`{"type":"object"}`)}}
+	}).ID})
 	w.Agent("clerk")
 	batch := Must(w.Client.CreateBatch(w.Ctx, api.BatchCreate{AgentID: "clerk", Message: "File it.", Concurrency: 1, OutputSchema: []byte(`{"type":"object","properties":{"ok":{"type":"boolean"}}}`)}))(t)
 	Must(w.Client.AddBatchItems(w.Ctx, batch.ID, []api.BatchItem{{FileID: notes.ID}, {FileID: Must(w.Client.UploadFile(w.Ctx, "page.html", []byte("<p>A page.</p>")))(t).ID}}))(t)
@@ -114,7 +123,13 @@ func write(t *testing.T, path string) {
 	for _, route := range routes {
 		recorded.Answers[route] = json.RawMessage(get(w, route))
 	}
-	recorded.Database = Must(os.ReadFile(filepath.Join(w.Image(), store.FileName)))(t)
+	if database == Postgres {
+		w.Stop()
+		w.Tamper("UPDATE sites SET place = 'node:/var/lib/cadre'")
+		recorded.Dump, recorded.Site = w.Postgres.Dump(t), Must(os.ReadFile(filepath.Join(w.DataDir, store.SiteFile)))(t)
+	} else {
+		recorded.Database = Must(os.ReadFile(filepath.Join(w.Image(), store.FileName)))(t)
+	}
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	Equal(t, "encoding", json.NewEncoder(packer).Encode(recorded), nil)
@@ -158,9 +173,13 @@ func TestEveryReleasedFormatReadsBackAndResumes(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			packed := Must(gzip.NewReader(bytes.NewReader(Must(os.ReadFile(path))(t))))(t)
 			old, dir := Decode[fixture](t, string(Must(io.ReadAll(packed))(t))), t.TempDir()
-			Equal(t, "unpacking", os.WriteFile(filepath.Join(dir, store.FileName), old.Database, 0o600), nil)
+			for name, content := range map[string][]byte{store.FileName: old.Database, store.SiteFile: old.Site} {
+				if content != nil {
+					Equal(t, "unpacking", os.WriteFile(filepath.Join(dir, name), content, 0o600), nil)
+				}
+			}
 
-			w := New(t, cast.Script, Options{DataDir: dir})
+			w := New(t, cast.Script, Options{DataDir: dir, Dump: old.Dump})
 
 			for route, answer := range old.Answers {
 				then := Decode[any](t, string(answer))
@@ -197,6 +216,8 @@ func resume(t *testing.T, w *World) {
 		}
 		if held := inbox[0]; held.Kind == api.PendingTool {
 			Must(w.Client.ConfirmToolCall(w.Ctx, held.SessionID, api.ToolConfirmation{ToolCallID: held.ToolCallID, Decision: api.DecisionAllow}))(t)
+		} else if held.Kind == api.PendingCustomTool {
+			Must(w.Client.SubmitToolResult(w.Ctx, held.SessionID, api.ToolResult{ToolCallID: held.ToolCallID, Output: []byte("12")}))(t)
 		} else {
 			Must(w.Client.AnswerQuestion(w.Ctx, held.SessionID, api.Answers{ToolCallID: held.ToolCallID, Answers: []byte(`"Yes."`)}))(t)
 		}
