@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/base32"
 	"encoding/base64"
 	"errors"
 	"io"
@@ -31,19 +32,23 @@ const (
 	maxSignInBytes = 2 << 10
 )
 
+// linkEncoding has no punctuation, at which a terminal may take a link to end.
+var linkEncoding = base32.StdEncoding.WithPadding(base32.NoPadding)
+
 // Link returns the path of a link that signs in once, as the admin, and opens
 // page, such as "inbox". Its code is in the fragment, which reaches no proxy's log.
 // The code is sealed, so any node of a deployment can check it.
 func (c *Console) Link(page string) string {
-	return root + "/" + page + "#link=" + c.seal.close(linkToken, "", c.Clock.Now().Add(LinkLife))
+	sealed, _ := base64.RawURLEncoding.DecodeString(c.seal.close(linkToken, "", c.Clock.Now().Add(LinkLife)))
+	return root + "/" + page + "#link=" + linkEncoding.EncodeToString(sealed)
 }
 
 // redeem notes the use of a code where every node sees it, for longer than the code is good.
 func (c *Console) redeem(ctx context.Context, code string) (fresh bool, err error) {
-	if _, good := c.seal.open(linkToken, code, c.Clock.Now()); !good {
+	sealed, _ := linkEncoding.DecodeString(code) // what is no code does not open
+	if _, good := c.seal.open(linkToken, base64.RawURLEncoding.EncodeToString(sealed), c.Clock.Now()); !good {
 		return false, nil
 	}
-	sealed, _ := base64.RawURLEncoding.DecodeString(code) // one code can be spelled in several ways
 	use := store.Replay{ID: apikey.Hash(linkToken + string(sealed)), Answer: []byte("used")}
 	err = c.DB.Write(ctx, func(tx *store.Tx) error {
 		_, err := tx.Replay(use.ID)
