@@ -107,9 +107,15 @@ func (e evidence) sessions() map[string]*storedSession {
 			s.reported = append(s.reported, Decode[api.TokenUsage](e.t, text))
 		}
 	})
-	var late int
-	e.each(`SELECT session_id, COUNT(*) - (SELECT COUNT(*) FROM ledger WHERE session_id = e.session_id AND component = 'model' AND state = 'orphaned')
-		FROM events e WHERE type = $1 AND data ->> 'code' = 'orphaned' GROUP BY session_id`, []any{&id, &late}, func() { sessions[id].late = late }, api.EventModelRequestEnd)
+	// A stale worker corrects an orphan's charge, with no event: to its reply's cost, or to nothing if its call failed.
+	var corrected, paidOnTime int
+	e.each(`SELECT session_id, COUNT(*) FILTER (WHERE data ->> 'code' = 'orphaned')
+			- (SELECT COUNT(*) FROM ledger WHERE session_id = e.session_id AND component = 'model' AND state = 'orphaned'),
+			COUNT(*) FILTER (WHERE data ->> 'consumed_micro_usd' > 0 AND NOT data ->> 'estimated')
+		FROM events e WHERE type = $1 GROUP BY session_id`, []any{&id, &corrected, &paidOnTime}, func() {
+		s := sessions[id]
+		s.late = max(min(corrected, len(s.reported)-paidOnTime), 0)
+	}, api.EventModelRequestEnd)
 	return sessions
 }
 

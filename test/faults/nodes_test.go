@@ -3,6 +3,7 @@ package faults
 import (
 	"database/sql"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"path/filepath"
 	"regexp"
@@ -55,10 +56,10 @@ func TestNothingIsLostOrDoubledWhenNodesAreKilledOrFrozenAndPostgresRestarts(t *
 	dice := dice(2)
 	faults := []func(){
 		func() { w.strike(dice, 2) },
-		func() { w.freeze(w.aim(dice), nil) },
+		func() { w.freeze(w.catch(dice, db, awaitsAReply)) },
 		func() { w.aim(dice); db.Stop(t, true); db.Resume(t) },
-		func() { w.abandon(w.aim(dice)) },
-		func() { w.freeze(w.aim(dice), db) },
+		func() { w.abandon(w.catch(dice, db, awaitsAReply)) },
+		func() { w.freeze(w.catch(dice, db, hasTheTurn)) },
 		func() { w.aim(dice); db.Stop(t, false); db.Resume(t) },
 	}
 	for i := range max(*kills/2, len(faults)) {
@@ -113,24 +114,37 @@ func (w *workload) abandon(node int) {
 	w.start(node)
 }
 
-// freeze stops a node until the others have taken its work and gone on with it.
-// Given the database, it catches the node while that has the turn to write.
-func (w *workload) freeze(node int, db *postgres) {
-	p := w.nodes[node]
-	signal := func(s syscall.Signal) { Equal(w.t, "sending a signal", p.cmd.Process.Signal(s), nil) }
-	signal(syscall.SIGSTOP)
-	for db != nil && db.Text(w.t, `SELECT COUNT(*) FROM pg_stat_activity a, nodes n WHERE n.id = '`+w.memberID(node)+`'
-		AND a.application_name = 'cadre node writer ' || n.process AND a.backend_xid IS NOT NULL`) == "0" {
-		signal(syscall.SIGCONT)
+// These find a row while the node whose id is in them is in a bad state to be stopped in.
+const (
+	awaitsAReply = "SELECT 1 FROM claims JOIN ledger USING (session_id) WHERE node_id = '%s' AND state = 'held' AND component = 'model'"
+	hasTheTurn   = "SELECT 1 FROM pg_stat_activity, nodes WHERE id = '%s' AND application_name = 'cadre node writer ' || process AND backend_xid IS NOT NULL"
+)
+
+func (w *workload) signal(node int, s syscall.Signal) {
+	Equal(w.t, "sending a signal", w.nodes[node].cmd.Process.Signal(s), nil)
+}
+
+// catch returns a node that it has stopped, with SIGSTOP, in some state.
+func (w *workload) catch(dice *rand.Rand, db *postgres, state string) (node int) {
+	for node = w.aim(dice); ; node = dice.IntN(len(w.nodes)) {
+		w.signal(node, syscall.SIGSTOP)
+		if db.Text(w.t, "SELECT EXISTS ("+fmt.Sprintf(state, w.memberID(node))+")") == "true" {
+			return node
+		}
+		w.signal(node, syscall.SIGCONT)
 		receive(w.ctx, w.t, "a model call", w.passing[atModelCall])
-		signal(syscall.SIGSTOP)
 	}
+}
+
+// freeze leaves a node stopped until the others have taken its work and gone on with it.
+func (w *workload) freeze(node int) {
+	p := w.nodes[node]
 	host := w.hosts[node]
 	w.route(node, "")
 	last := w.memberID(node)
 	w.awaitExpulsion(node)
 	w.nudge()
-	signal(syscall.SIGCONT)
+	w.signal(node, syscall.SIGCONT)
 	if p.await(regexp.MustCompile(`(?s)joining again" node_id=`+last+`.*msg=joined`), w.ctx.Done()) == nil {
 		w.t.Fatalf("node %d did not join again:\n%s", node, p.said())
 	}
