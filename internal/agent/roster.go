@@ -22,6 +22,11 @@ const ownProjects = "managed-agents/"
 // Unlike a definition, such an agent may sit on a roster.
 func OwnProject(unique string) string { return ownProjects + unique }
 
+// IsDefinition reports whether an agent of a project was made from a project's files.
+func IsDefinition(project string) bool {
+	return project != "" && !strings.HasPrefix(project, ownProjects)
+}
+
 // FindMember returns the version of a live agent that an entry names, or its
 // current one if the entry has none. An *api.Error says why there is no such thing.
 type FindMember func(entry api.RosterEntry) (api.AgentVersion, error)
@@ -90,7 +95,7 @@ func pinMember(entry api.RosterEntry, selfID string, find FindMember, models Mod
 		return entry, refuse("%s is this agent; use a self entry for copies of it", member.Name)
 	case !member.Agents.IsZero():
 		return entry, refuse("%s (%s) supervises agents of its own at version %d, and teams are one level deep; remove its agents field", member.Name, member.AgentID, member.Version)
-	case member.Project != "" && !strings.HasPrefix(member.Project, ownProjects):
+	case IsDefinition(member.Project):
 		return entry, refuse("%s belongs to the project %s; a roster takes only agents that are in none", member.Name, member.Project)
 	case IsCoordinator(member.AgentSpec):
 		return entry, refuse("%s (%s) is itself a coordinator at version %d, and teams are one level deep; list its members instead",

@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/cadre/cadre/client"
 	"github.com/cadre/cadre/internal/cli/display"
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/host"
+	"github.com/cadre/cadre/internal/store"
 )
 
 const configFile = "cadre.yaml"
@@ -89,6 +91,9 @@ func (p *program) connect(ctx context.Context) (*client.Client, error) {
 	folder, err := p.dataFolder()
 	if err != nil {
 		return nil, err
+	}
+	if _, err := os.Stat(filepath.Join(folder.Dir, store.SiteFile)); err != nil && p.getenv(databaseEnv) != "" {
+		p.warnf("%s is only for `cadre serve`, and this command uses the embedded database in %s. To reach a node, name its folder with --data, or use --api-base-url.", databaseEnv, folder.Dir)
 	}
 	return p.connectFolder(ctx, folder)
 }

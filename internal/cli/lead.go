@@ -6,6 +6,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/money"
 	"github.com/cadre/cadre/internal/project"
 )
@@ -79,7 +80,7 @@ func (p *program) rejoinLead(ctx context.Context, c *client.Client, sessionID st
 	if run.session, err = c.Session(ctx, sessionID); err != nil || run.session.AgentName != project.LeadName {
 		return run, false, err
 	}
-	if agent, err := c.Agent(ctx, run.session.AgentID); err != nil || agent.Project == "" {
+	if lead, err := c.Agent(ctx, run.session.AgentID); err != nil || !agent.IsDefinition(lead.Project) {
 		return run, false, nil //nolint:nilerr // The run of a deleted agent is followed like any other.
 	}
 	if id := run.session.ComputerID; id != nil {

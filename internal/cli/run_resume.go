@@ -9,6 +9,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/agent"
 	"github.com/cadre/cadre/internal/id"
 	"github.com/cadre/cadre/internal/money"
 )
@@ -113,13 +114,13 @@ func (p *program) raiseCaps(ctx context.Context, c *client.Client, run api.Run, 
 	if newCap <= root.BudgetMicroUSD || root.Status == api.StatusCancelled || root.Status == api.StatusFailed {
 		return nil
 	}
-	agent, err := c.Agent(ctx, root.AgentID)
-	if err == nil && agent.Project != "" {
-		agent, err = p.makeRoom(ctx, c, agent, max(newCap-run.ConsumedMicroUSD, 0))
+	payer, err := c.Agent(ctx, root.AgentID)
+	if err == nil && agent.IsDefinition(payer.Project) {
+		payer, err = p.makeRoom(ctx, c, payer, max(newCap-run.ConsumedMicroUSD, 0))
 	}
 	if err != nil {
 		return fmt.Errorf("the run's cap is raised, but not its first session's: %w", err)
 	}
-	_, err = c.UpdateSessionBudget(ctx, root.ID, api.BudgetUpdate{CapMicroUSD: p.sessionCap(agent, newCap)})
+	_, err = c.UpdateSessionBudget(ctx, root.ID, api.BudgetUpdate{CapMicroUSD: p.sessionCap(payer, newCap)})
 	return err
 }

@@ -55,7 +55,7 @@ func (r *request) readBody(w http.ResponseWriter) error {
 // checkQuery refuses a known parameter of which net/url would silently drop a
 // value, since a list would then come back with the wrong filter. Other keys are ignored.
 func (r *request) checkQuery(known []param) error {
-	seen := make([]bool, len(known))
+	seen := make([]string, len(known))
 	for pair := range strings.SplitSeq(r.URL.RawQuery, "&") {
 		key, _, _ := strings.Cut(pair, "=")
 		name, _ := url.QueryUnescape(key) // a key that cannot be read is unknown
@@ -63,13 +63,13 @@ func (r *request) checkQuery(known []param) error {
 		if i < 0 {
 			continue
 		}
-		if seen[i] {
+		if seen[i] != "" && seen[i] != pair {
 			return fault.Invalid(name, "is given twice; give it once")
 		}
 		if _, err := url.ParseQuery(pair); err != nil {
 			return fault.Invalid(name, "is not URL-encoded; write %%25 for a percent sign and %%3B for a semicolon")
 		}
-		seen[i] = true
+		seen[i] = pair
 	}
 	return nil
 }

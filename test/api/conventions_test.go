@@ -16,6 +16,7 @@ func TestAKnownQueryParameterIsNeverSilentlyDropped(t *testing.T) {
 	w := world(t)
 
 	refused(w, "GET /v1/sessions?status=idle&status=failed", "", invalid("status", "given twice"))
+	accepted[Args](w, "GET /v1/sessions?status=idle&status=idle", "") // nothing is dropped
 	refused(w, "GET /v1/agents?limit=&l%69mit=x", "", invalid("limit", "given twice"))
 	refused(w, "GET /v1/sessions?run_id=100%", "", invalid("run_id", "not URL-encoded"))
 	refused(w, "GET /v1/sessions?run_id=a;b", "", invalid("run_id", "not URL-encoded"))
