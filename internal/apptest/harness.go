@@ -30,8 +30,8 @@ func LendCLIs(t testing.TB, dataDir string, harnesses ...string) {
 			continue
 		}
 		machinetest.NeedSandbox(t)
-		if from.Check(name) != nil {
-			machinetest.Skip(t, "this test needs the real agent CLIs: run test/harnesses/install")
+		if os.Getenv("CADRE_TEST_CLIS") == "" || from.Check(name) != nil {
+			machinetest.Skip(t, "this test needs the real agent CLIs, which take minutes: run test/harnesses/install, and set CADRE_TEST_CLIS=1")
 		}
 		if err := os.MkdirAll(filepath.Dir(to.Dir(cli)), 0o700); err != nil {
 			t.Fatal(err)

@@ -147,6 +147,9 @@ func TestRealToolchainsRunGoTestOffline(t *testing.T) {
 	must(t, err)
 	cache := strings.TrimSpace(string(output))
 	r.options.Mounts, r.options.Env = []string{cache}, map[string]string{"BORROWED": cache, "GODEBUG": "goindex=0"}
+	for _, name := range []string{"GOFLAGS", "CGO_ENABLED"} { // what is in the cache depends on them
+		r.options.Env[name] = os.Getenv(name)
+	}
 	r.prints(`mkdir -p ~/.cache/go-build; ln -s "$BORROWED"/?? ~/.cache/go-build; go test -vet=off -count=1 . | cut -c1-2`, "ok")
 }
 

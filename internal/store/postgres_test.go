@@ -89,10 +89,11 @@ func TestAnyTextReadsBackAndSortsAsItsBytesDo(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	succeed(t, db.Write(t.Context(), func(tx *Tx) error {
 		for i := range 200 {
-			text := fmt.Sprint(i, ":")
+			parts := []string{fmt.Sprint(i, ":")}
 			for range random.IntN(6) {
-				text += pieces[random.IntN(len(pieces))]
+				parts = append(parts, pieces[random.IntN(len(pieces))])
 			}
+			text := strings.Join(parts, "")
 			err := tx.InsertKey(api.Key{ID: fmt.Sprint(i), Name: text, CreatedAt: tx.Now}, text)
 			if key, readErr := tx.KeyByHash(text); err != nil || readErr != nil || key.Name != text {
 				return fmt.Errorf("%q came back as %q: %w", text, key.Name, errors.Join(err, readErr))

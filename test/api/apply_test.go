@@ -18,11 +18,11 @@ func applying(dryRun bool, agents ...string) string {
 func apply(w *World, dryRun bool, agents ...string) (outcomes []string) {
 	w.T.Helper()
 	for _, agent := range accepted[api.ApplyResult](w, "POST /v1/apply", applying(dryRun, agents...)).Agents {
-		outcome := fmt.Sprint(agent.Name, " ", agent.Action, " ", agent.Version)
+		outcome := []string{fmt.Sprint(agent.Name, " ", agent.Action, " ", agent.Version)}
 		for _, change := range agent.Changes {
-			outcome += " " + change.Field
+			outcome = append(outcome, change.Field)
 		}
-		outcomes = append(outcomes, outcome)
+		outcomes = append(outcomes, strings.Join(outcome, " "))
 	}
 	return outcomes
 }

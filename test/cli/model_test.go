@@ -95,17 +95,17 @@ func coordinate(req scripted.Request) scripted.Reply {
 		}
 		return scripted.Reply{Calls: append(calls, scripted.Call("wait_for_agents", nil))}
 	}
-	joined := "merged"
+	joined := []string{"merged"}
 	for _, message := range req.Messages {
 		var delivery struct{ Results []struct{ Text string } }
 		// A CLI gets the result of a wait under a heading.
 		if json.Unmarshal([]byte(message.Text[strings.LastIndexByte(message.Text, '\n')+1:]), &delivery) == nil {
 			for _, result := range delivery.Results {
-				joined += " " + result.Text
+				joined = append(joined, result.Text)
 			}
 		}
 	}
-	return scripted.Reply{Text: joined}
+	return scripted.Reply{Text: strings.Join(joined, " ")}
 }
 
 // controlModel is the script command `model`:

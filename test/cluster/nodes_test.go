@@ -33,14 +33,14 @@ func TestEveryNodeStreamsTheSameEventsAndDeltas(t *testing.T) {
 		following.Add(1)
 		finished.Go(func() {
 			var seq int64
-			var streamed string
+			var streamed strings.Builder
 			for event, err := range w.Client.StreamEvents(w.Ctx, id, client.EventFilter{}) {
 				if event.Type == api.EventMessageDelta {
-					streamed += Decode[Args](t, string(event.Data))["content"].(string)
+					streamed.WriteString(Decode[Args](t, string(event.Data))["content"].(string))
 					continue
 				}
-				if seq++; err != nil || event.Seq != seq || event.Type == api.EventModelRequestEnd && streamed != said {
-					t.Errorf("event %d is %d, after %d of %d bytes: %v", seq, event.Seq, len(streamed), len(said), err)
+				if seq++; err != nil || event.Seq != seq || event.Type == api.EventModelRequestEnd && streamed.String() != said {
+					t.Errorf("event %d is %d, after %d of %d bytes: %v", seq, event.Seq, streamed.Len(), len(said), err)
 				}
 				switch event.Type {
 				case api.EventModelRequestStart:

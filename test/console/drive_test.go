@@ -61,11 +61,11 @@ func element(selector, text string) string {
 
 func (p *tab) see(selector string, texts ...string) {
 	p.t.Helper()
-	condition := element(selector, "")
+	conditions := []string{element(selector, "")}
 	for _, text := range texts {
-		condition += " && " + element(selector, text)
+		conditions = append(conditions, element(selector, text))
 	}
-	p.until(condition)
+	p.until(strings.Join(conditions, " && "))
 }
 
 func (p *tab) gone(selector, text string) {

@@ -124,11 +124,7 @@ func listed(w *World, path string) (items []gjson.Result) {
 func rest(w *World, session string, types ...string) []gjson.Result {
 	w.T.Helper()
 	w.Settle()
-	query := "?beta=true"
-	for _, kind := range types {
-		query += "&types[]=" + kind
-	}
-	return listed(w, session+"/events"+query)
+	return listed(w, strings.Join(append([]string{session + "/events?beta=true"}, types...), "&types[]="))
 }
 
 // lastStop waits for Cadre to come to rest, and returns the stop reason of a session's latest idle.

@@ -188,12 +188,12 @@ func TestTheCredentialReachesOnlyTheRepository(t *testing.T) {
 	Contains(t, fmt.Sprint(w.Results(id, "web_fetch")), "401")
 	w.checkAbsent(tokenForms...)
 
-	var seen string
+	var seen strings.Builder
 	for len(processes) > 0 {
-		seen += <-processes
+		seen.WriteString(<-processes)
 	}
-	Contains(t, seen, "remote-http", "--force-with-lease")
+	Contains(t, seen.String(), "remote-http", "--force-with-lease")
 	for _, form := range tokenForms {
-		Equal(t, "a process holds the token", strings.Contains(seen, form), false)
+		Equal(t, "a process holds the token", strings.Contains(seen.String(), form), false)
 	}
 }

@@ -31,13 +31,13 @@ type policy struct {
 }
 
 func (p policy) file(name string) string {
-	text := fmt.Sprintf("---\nname: %s\ndescription: A case.\nnoTools: %v\n", name, p.noTools)
+	text := fmt.Appendf(nil, "---\nname: %s\ndescription: A case.\nnoTools: %v\n", name, p.noTools)
 	for key, names := range map[string][]string{"agents": p.agents, "tools": p.tools, "excludeTools": p.excluded} {
 		if names != nil {
-			text += key + ": [" + strings.Join(names, ", ") + "]\n"
+			text = fmt.Appendf(text, "%s: [%s]\n", key, strings.Join(names, ", "))
 		}
 	}
-	return text + "---\nDo the task.\n"
+	return string(text) + "---\nDo the task.\n"
 }
 
 // want is the tools that the definition has at a depth, sorted.
