@@ -34,7 +34,11 @@ func (n *node) do(job store.Job) {
 		return // if it is still the session's job, repair gives that another
 	}
 	failed := n.workInPlace(ctx, job.SessionID)
-	err = n.DB.Insist(n.ctx, func(tx *store.Tx) error {
+	n.wg.Go(func() { n.release(current, job, failed) }) // so that the next job's claim shares its turn
+}
+
+func (n *node) release(current *term, job store.Job, failed bool) {
+	err := n.DB.Insist(n.ctx, func(tx *store.Tx) error {
 		if held, err := tx.Release(job, failed); !held || !n.isDraining() && current.ctx.Err() == nil {
 			return err
 		}
