@@ -3,7 +3,10 @@ package store
 import (
 	"time"
 
+	"github.com/cadre/cadre/internal/base/id"
 	"github.com/cadre/cadre/internal/rules/budget"
+	"github.com/cadre/cadre/internal/store/internal/memo"
+	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
 // Organisation is the owner of the account that covers everything.
@@ -24,17 +27,27 @@ func (a Account) day() int64 {
 	return a.Day.Unix() / (24 * 60 * 60)
 }
 
+var accountTotals = &memo.Counter{
+	Daily: true,
+	Add: `INSERT INTO accounts (owner, day, spent, held, spent_tokens, held_tokens) VALUES (?, ?, ?, ?, ?, ?)
+		ON CONFLICT (owner, day) DO UPDATE SET spent = accounts.spent + excluded.spent, held = accounts.held + excluded.held,
+		spent_tokens = accounts.spent_tokens + excluded.spent_tokens, held_tokens = accounts.held_tokens + excluded.held_tokens`,
+	Total: `SELECT CAST(COALESCE(SUM(spent), 0) AS BIGINT), CAST(COALESCE(SUM(held), 0) AS BIGINT),
+		CAST(COALESCE(SUM(spent_tokens), 0) AS BIGINT), CAST(COALESCE(SUM(held_tokens), 0) AS BIGINT) FROM accounts WHERE owner = ? AND day >= ?`,
+}
+
 // Totals returns what an account has spent and holds.
 func (r *Reader) Totals(account Account) (budget.Totals, error) {
 	fields := func(t *budget.Totals) []any { return []any{&t.Spent, &t.Held, &t.SpentTokens, &t.HeldTokens} }
-	totals, err := one(r.conn, fields, `SELECT COALESCE(SUM(spent), 0), COALESCE(SUM(held), 0),
-		COALESCE(SUM(spent_tokens), 0), COALESCE(SUM(held_tokens), 0) FROM accounts WHERE owner = ? AND day >= ?`, account.Owner, account.day())
+	totals, err := recallOne(r.conn, fields, accountTotals.Total, account.Owner, account.day())
 	return totals.Plus(r.conn.accounts.addedFrom(accountRow{account.Owner, account.day()})), err
 }
 
-const addToAccount = `INSERT INTO accounts (owner, day, spent, held, spent_tokens, held_tokens) VALUES (?, ?, ?, ?, ?, ?)
-	ON CONFLICT (owner, day) DO UPDATE SET spent = accounts.spent + excluded.spent, held = accounts.held + excluded.held,
-	spent_tokens = accounts.spent_tokens + excluded.spent_tokens, held_tokens = accounts.held_tokens + excluded.held_tokens`
+// openAccount spares the first look at the account of a session or a run that is being made.
+func (c *conn) openAccount(owner string) {
+	const zero int64 = 0
+	c.Know(memo.Read{Query: accountTotals.Total, Args: []any{owner, zero}}, stmt.Values{zero, zero, zero, zero})
+}
 
 // AddToAccounts adds change to each account.
 func (tx *Tx) AddToAccounts(accounts []Account, change budget.Totals) error {
@@ -42,12 +55,10 @@ func (tx *Tx) AddToAccounts(accounts []Account, change budget.Totals) error {
 		if change.Held < 0 || change.HeldTokens < 0 {
 			tx.effects.Released = append(tx.effects.Released, account.Owner)
 		}
-		if tx.conn.accounts.add(account, change) {
-			continue
-		}
-		err := tx.conn.exec(addToAccount, account.Owner, account.day(), change.Spent, change.Held, change.SpentTokens, change.HeldTokens)
-		if err != nil {
-			return err
+		if tx.conn.parallel != nil && !id.Session.Names(account.Owner) { // a session's is under its tree's lock
+			tx.conn.accounts.add(account, change)
+		} else {
+			tx.conn.Add(accountTotals, account.Owner, account.day(), change.Spent, change.Held, change.SpentTokens, change.HeldTokens)
 		}
 	}
 	return nil
@@ -59,7 +70,7 @@ func (tx *Tx) CapRaised(owner string) { tx.effects.Released = append(tx.effects.
 // Ceiling returns the total that the organisation may ever have spent, or nil
 // if it has no limit.
 func (r *Reader) Ceiling() (*int64, error) {
-	return orZero(one(r.conn, scalar[*int64], "SELECT ceiling FROM credit WHERE owner = ?", Organisation))
+	return orZero(recallOne(r.conn, scalar[*int64], "SELECT ceiling FROM credit WHERE owner = ?", Organisation))
 }
 
 // SetCeiling sets what Ceiling returns.

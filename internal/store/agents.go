@@ -6,6 +6,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/plainjson"
 )
 
 // Agent is an agent with the configuration of its current version.
@@ -27,7 +28,7 @@ func (a *Agent) fields() []any {
 
 // Agent returns an agent, deleted or not.
 func (r *Reader) Agent(id string) (Agent, error) {
-	return one(r.conn, (*Agent).fields, selectAgents+" WHERE id = ?", id)
+	return recallOne(r.conn, (*Agent).fields, selectAgents+" WHERE id = ?", id)
 }
 
 // AgentNamed returns the live agent of that name that is in no project.
@@ -35,7 +36,7 @@ func (r *Reader) AgentNamed(name string) (Agent, error) { return r.ProjectAgent(
 
 // ProjectAgent returns a project's live agent of that name.
 func (r *Reader) ProjectAgent(project, name string) (Agent, error) {
-	return one(r.conn, (*Agent).fields, selectAgents+" WHERE name = ? AND project = ? AND deleted_at IS NULL", name, project)
+	return recallOne(r.conn, (*Agent).fields, selectAgents+" WHERE name = ? AND project = ? AND deleted_at IS NULL", name, project)
 }
 
 // ProjectAgents lists a project's live agents, newest first.
@@ -73,7 +74,7 @@ type PeriodCap struct {
 // PeriodCap returns an agent's cap as its current version has it.
 func (r *Reader) PeriodCap(agentID string) (PeriodCap, error) {
 	fields := func(c *PeriodCap) []any { return []any{&c.AgentName, &c.Limit, &c.Period} }
-	return one(r.conn, fields, "SELECT name, cap, period FROM agents WHERE id = ?", agentID)
+	return recallOne(r.conn, fields, "SELECT name, cap, period FROM agents WHERE id = ?", agentID)
 }
 
 const selectVersions = "SELECT agent_id, version, spec, created_at FROM agent_versions WHERE agent_id = ?"
@@ -97,14 +98,14 @@ var specs, _ = lru.New[string, api.AgentSpec](64) // fails only for a size below
 // PinnedVersion is AgentVersion for a session, which only reads it: its lists and maps are shared.
 func (r *Reader) PinnedVersion(agentID string, version int) (api.AgentVersion, error) {
 	var text string
-	v, err := one(r.conn, func(v *api.AgentVersion) []any {
+	v, err := recallOne(r.conn, func(v *api.AgentVersion) []any {
 		fields := versionFields(v)
 		fields[2] = &text
 		return fields
 	}, selectVersions+" AND version = ?", agentID, version)
 	var known bool
 	if v.AgentSpec, known = specs.Get(text); !known && err == nil {
-		if err = decode([]byte(text), &v.AgentSpec); err == nil {
+		if err = plainjson.Unmarshal([]byte(text), &v.AgentSpec); err == nil {
 			specs.Add(text, v.AgentSpec)
 		}
 	}

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/rules/team"
 	"github.com/cadre/cadre/internal/store/internal/packed"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
@@ -35,7 +38,7 @@ func (tx *Tx) InsertAssignment(a Assignment) error {
 
 // OpenAssignment returns the assignment that a child has yet to resolve.
 func (r *Reader) OpenAssignment(child *Session) (Assignment, error) {
-	return one(r.conn, (*Assignment).fields,
+	return foreseeOne(r.conn, (*Assignment).fields,
 		"SELECT "+assignmentColumns+" FROM assignments"+ofOpenAssignment, child.RootID, child.ID)
 }
 
@@ -47,13 +50,13 @@ func (r *Reader) LastAssignment(child *Session) (Assignment, error) {
 
 // NewestOpenThread returns the id of one child whose assignment is open, or "".
 func (r *Reader) NewestOpenThread(owner *Session) (string, error) {
-	return orZero(one(r.conn, scalar[string],
+	return orZero(foreseeOne(r.conn, scalar[string],
 		"SELECT child_id FROM assignments WHERE root_id = ? AND state = 'open' AND owner_id = ? ORDER BY child_id DESC LIMIT 1", owner.RootID, owner.ID))
 }
 
 // CountOpenAssignments counts a tree's unresolved assignments.
 func (r *Reader) CountOpenAssignments(rootID string) (int, error) {
-	return one(r.conn, scalar[int], "SELECT COUNT(*) FROM assignments WHERE root_id = ? AND state = 'open'", rootID)
+	return foreseeOne(r.conn, scalar[int], "SELECT COUNT(*) FROM assignments WHERE root_id = ? AND state = 'open'", rootID)
 }
 
 // storedResult hides the fields of a result that its assignment has, and those of a plain success.
@@ -66,21 +69,31 @@ type storedResult struct {
 	StopReason api.StopReason `json:"stop_reason,omitempty"`
 }
 
-const resultColumns = "member, child_id, tool_call_id, result"
-
-// results reads the resultColumns of an owner's assignments.
-func (c *conn) results(ownerID, query string, args ...any) ([]team.Result, error) {
-	var docs []*packed.Doc
-	results, err := all(c, func(r *team.Result) []any {
-		r.Status, r.StopReason = team.Completed, api.StopEndTurn
-		docs = append(docs, &packed.Doc{SessionID: ownerID})
-		return []any{&r.Agent, &r.SessionID, &r.ToolCallID, &docs[len(docs)-1].JSON}
-	}, query, args...)
-	for i := 0; i < len(results) && err == nil; i++ {
-		doc := []packed.Doc{*docs[i]}
-		if err = c.texts.Unpack(doc); err == nil {
-			err = decode(doc[0].JSON, &results[i])
+// results returns that of each of some assignments, or ErrNotFound if one does not meet a condition.
+func (c *conn) results(ownerID string, ordinals []int, condition string) ([]team.Result, error) {
+	type row struct {
+		team.Result
+		ordinal int
+		body    []byte
+	}
+	rows, err := all(c, func(r *row) []any { return []any{&r.ordinal, &r.Agent, &r.SessionID, &r.ToolCallID, &r.body} },
+		"SELECT ordinal, member, child_id, tool_call_id, result FROM assignments WHERE owner_id = ? AND ordinal BETWEEN ? AND ?"+condition+" ORDER BY ordinal",
+		ownerID, slices.Min(ordinals), slices.Max(ordinals))
+	if err != nil {
+		return nil, err
+	}
+	results, docs := make([]team.Result, len(ordinals)), make([]packed.Doc, len(ordinals))
+	for i, ordinal := range ordinals {
+		at, found := slices.BinarySearchFunc(rows, ordinal, func(r row, ordinal int) int { return r.ordinal - ordinal })
+		if !found {
+			return nil, ErrNotFound
 		}
+		results[i], docs[i] = rows[at].Result, packed.Doc{SessionID: ownerID, JSON: rows[at].body}
+		results[i].Status, results[i].StopReason = team.Completed, api.StopEndTurn
+	}
+	err = c.texts.Unpack(docs)
+	for i := 0; i < len(docs) && err == nil; i++ {
+		err = plainjson.Unmarshal(docs[i].JSON, &results[i])
 	}
 	return results, err
 }
@@ -99,15 +112,21 @@ func (tx *Tx) ResolveAssignment(a Assignment, result team.Result) error {
 	return tx.conn.exec("UPDATE assignments SET state = 'resolved', result = ? WHERE owner_id = ? AND ordinal = ?", body, a.OwnerID, a.Ordinal)
 }
 
-// DeliverAssignment hands over a resolved assignment's result. A second try is ErrNotFound.
-func (tx *Tx) DeliverAssignment(ownerID string, ordinal int) (team.Result, error) {
-	return stmt.First(tx.conn.results(ownerID,
-		"UPDATE assignments SET state = 'delivered' WHERE owner_id = ? AND ordinal = ? AND state = 'resolved' RETURNING "+resultColumns, ownerID, ordinal))
+// DeliverAssignments hands over the results of some resolved assignments. A second try is ErrNotFound.
+func (tx *Tx) DeliverAssignments(ownerID string, ordinals ...int) ([]team.Result, error) {
+	if len(ordinals) == 0 {
+		return []team.Result{}, nil
+	}
+	results, err := tx.conn.results(ownerID, ordinals, " AND state = 'resolved'")
+	for i := 0; i < len(ordinals) && err == nil; i++ {
+		err = tx.conn.exec("UPDATE assignments SET state = 'delivered' WHERE owner_id = ? AND ordinal = ?", ownerID, ordinals[i])
+	}
+	return results, err
 }
 
 // AssignmentResult returns the result of a resolved or delivered assignment.
 func (r *Reader) AssignmentResult(ownerID string, ordinal int) (team.Result, error) {
-	return stmt.First(r.conn.results(ownerID, "SELECT "+resultColumns+" FROM assignments WHERE owner_id = ? AND ordinal = ?", ownerID, ordinal))
+	return stmt.First(r.conn.results(ownerID, []int{ordinal}, ""))
 }
 
 // CountAssignmentsOf counts an owner's assignments under one name, up to and including one.

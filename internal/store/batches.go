@@ -93,7 +93,9 @@ func (r *Reader) Batches(cursor Cursor) ([]Batch, error) {
 
 // DraftsBefore returns the ids of the drafts that were made before a time.
 func (r *Reader) DraftsBefore(t time.Time) ([]string, error) {
-	return all(r.conn, scalar[string], "SELECT id FROM batches WHERE run_id = '' AND created_at < ?", asTime{&t})
+	// An eval keeps all its variants for as long as it has the results of one.
+	return all(r.conn, scalar[string], `SELECT id FROM batches b WHERE run_id = '' AND created_at < ?
+		AND NOT EXISTS (SELECT 1 FROM batches o WHERE o.eval_id = b.eval_id AND o.eval_id <> '' AND o.run_id <> '')`, asTime{&t})
 }
 
 // InsertBatch adds a batch.
@@ -149,7 +151,7 @@ func (r *Reader) UnfinishedSessions(runID string) ([]Session, error) {
 // UncountTree takes a tree's sessions out of the number that its run has started.
 func (tx *Tx) UncountTree(root *Session) error {
 	const threads = "SELECT id FROM sessions WHERE parent_id <> '' AND parent_id"
-	return tx.conn.changeRuns("UPDATE runs SET sessions = sessions - 1 - (SELECT COUNT(*) FROM ("+
+	return tx.conn.exec("UPDATE runs SET sessions = sessions - 1 - (SELECT COUNT(*) FROM ("+
 		threads+" = ? UNION ALL "+threads+" IN ("+threads+" = ?)) tree) WHERE id = ?", root.ID, root.ID, root.RunID)
 }
 

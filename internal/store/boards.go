@@ -32,13 +32,13 @@ func (tx *Tx) LockBoard(id string) (card.Board, error) {
 
 // BoardOf returns the board that an agent owns.
 func (r *Reader) BoardOf(agentID string) (card.Board, error) {
-	return one(r.conn, boardFields, selectBoards+" WHERE agent_id = ?", agentID)
+	return recallOne(r.conn, boardFields, selectBoards+" WHERE agent_id = ?", agentID)
 }
 
 // BoardsSeating returns the boards of the coordinators whose roster names a member, oldest first.
 func (r *Reader) BoardsSeating(memberID string) ([]card.Board, error) {
 	// Each new session asks, and usually there is none, so the database is spared a sort.
-	boards, err := all(r.conn, boardFields, selectBoards+" JOIN seats ON coordinator_id = agent_id WHERE member_id = ?", memberID)
+	boards, err := recallAll(r.conn, boardFields, selectBoards+" JOIN seats ON coordinator_id = agent_id WHERE member_id = ?", memberID)
 	slices.SortFunc(boards, func(a, b card.Board) int { return cmp.Compare(a.ID, b.ID) })
 	return boards, err
 }

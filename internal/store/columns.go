@@ -3,11 +3,11 @@ package store
 import (
 	"database/sql/driver"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
-	fastjson "github.com/segmentio/encoding/json"
-
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
@@ -25,7 +25,7 @@ func (c asTime) Scan(src any) error           { return stmt.Time{T: c.t}.Scan(sr
 type asJSON struct{ v any }
 
 func (c asJSON) Value() (driver.Value, error) {
-	data, err := Marshal(c.v)
+	data, err := plainjson.Marshal(c.v)
 	return string(data), err
 }
 
@@ -34,17 +34,14 @@ func (c asJSON) Scan(src any) error {
 	if !ok {
 		return fmt.Errorf("a JSON column holds %T", src)
 	}
+	if text == "{}" && reflect.TypeOf(c.v).Elem().Kind() == reflect.Struct { // as most options and grants are
+		return nil
+	}
 	return c.Decode([]byte(text))
 }
 
 // Decode implements stmt.Decoder.
-func (c asJSON) Decode(data []byte) error { return decode(data, c.v) }
-
-// decode takes a fraction of the time of encoding/json, which was the writer's largest cost after SQLite.
-func decode(data []byte, v any) error {
-	_, err := fastjson.Parse(data, v, fastjson.UseNumber)
-	return err
-}
+func (c asJSON) Decode(data []byte) error { return plainjson.Unmarshal(data, c.v) }
 
 // update returns the statement that sets the listed columns of the row whose id
 // is the last parameter.

@@ -1,47 +1,52 @@
 package store
 
 import (
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
+	"github.com/cadre/cadre/internal/store/internal/memo"
 	"github.com/cadre/cadre/internal/store/internal/packed"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
 // conn is the connection of one snapshot or transaction. This file has all that a query needs.
 type conn struct {
-	stmt.Conn
-	// sites is nil for the embedded database.
-	sites *Sites
+	*memo.Conn
+	// sites and habits are nil for the embedded database.
+	sites  *Sites
+	habits *habits
 	// parallel is set only in a transaction that runs beside others.
 	parallel stmt.Parallel
+	texts    packed.Texts
+	written
+}
+
+// written is what a transaction keeps of its own writes, and must drop if it undoes them.
+type written struct {
 	accounts sharedAccounts
-	// lastSetup may not have been written yet, since other trees would wait for its row.
+	// lastSetup may not be in its table yet, since other trees would wait for its row.
 	lastSetup struct {
 		id   string
 		body []byte
 	}
-	// run is the last that it has read, which a step asks for several times. See changeRuns.
-	run   Run
-	texts packed.Texts
-	// appended has the messages that it has written, which a step reads again at once.
+	// appended has the messages, which a step reads again at once.
 	appended map[messageKey]model.Message
 	// unwritten has the events that are yet to be written, together.
 	unwritten []TreeEvent
 }
 
+// newConn gives c a memory, unless its driver has given it one that lasts.
 func newConn(c stmt.Conn, sites *Sites) *conn {
-	return &conn{Conn: c, sites: sites, texts: packed.Texts{Conn: c}}
+	memory, lasting := c.(*memo.Conn)
+	if !lasting {
+		memory = memo.New(c)
+	}
+	return &conn{Conn: memory, sites: sites, texts: packed.Texts{Conn: memory}}
 }
 
 type scanner = stmt.Row
 
 // exec's failure may show only at a later statement, but always fails the transaction.
 func (c *conn) exec(query string, args ...any) error { return c.Exec(query, args...) }
-
-// changeRuns is exec for a statement that may change or delete a run.
-func (c *conn) changeRuns(query string, args ...any) error {
-	c.run = Run{}
-	return c.exec(query, args...)
-}
 
 // each calls fn for each row of a query, and keeps none. fn must not run a statement.
 func each(c *conn, fn func(scanner) error, query string, args ...any) error {
@@ -58,6 +63,40 @@ func one[T any](c *conn, fields func(*T) []any, query string, args ...any) (T, e
 	return stmt.One(c.Conn, fields, query, args...)
 }
 
+// recallAll is all for a query that steps keep asking: see memo.Conn.Recall.
+func recallAll[T any](c *conn, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	return stmt.All(recalling{c.Conn}, fields, query, args...)
+}
+
+// recallOne is one for such a query.
+func recallOne[T any](c *conn, fields func(*T) []any, query string, args ...any) (T, error) {
+	return stmt.One(recalling{c.Conn}, fields, query, args...)
+}
+
+// recallRow is recallOne for a row by its id.
+func recallRow[T any](c *conn, fields func(*T) []any, table *memo.Table, id string) (T, error) {
+	read := table.Row(id)
+	return recallOne(c, fields, read.Query, read.Args...)
+}
+
+// foreseeOne is one for a query that a step asks once: see memo.Conn.Foresee.
+func foreseeOne[T any](c *conn, fields func(*T) []any, query string, args ...any) (T, error) {
+	return stmt.One(foreseeing{c.Conn}, fields, query, args...)
+}
+
+type (
+	recalling  struct{ *memo.Conn }
+	foreseeing struct{ *memo.Conn }
+)
+
+func (c recalling) Query(query string, args []any, row func(stmt.Row) error) error {
+	return c.Recall(memo.Read{Query: query, Args: args}, row)
+}
+
+func (c foreseeing) Query(query string, args []any, row func(stmt.Row) error) error {
+	return c.Foresee(memo.Read{Query: query, Args: args}, row)
+}
+
 // orZero reads a missing row as the zero value.
 func orZero[T any](value T, err error) (T, error) { return stmt.OrZero(value, err) }
 
@@ -66,7 +105,7 @@ func insert(table, columns string) string { return stmt.Insert(table, columns) }
 
 // pack returns a value as JSON, with its long strings moved to the table texts.
 func (c *conn) pack(sessionID string, value any) (string, error) {
-	data, err := Marshal(value)
+	data, err := plainjson.Marshal(value)
 	if err == nil {
 		data, err = c.texts.Pack(packed.Doc{SessionID: sessionID, JSON: data})
 	}
@@ -75,7 +114,11 @@ func (c *conn) pack(sessionID string, value any) (string, error) {
 
 // allPacked decodes what pack made of a session's values. The query selects that one column.
 func allPacked[T any](c *conn, sessionID, query string, args ...any) ([]T, error) {
-	docs, err := all(c, func(d *packed.Doc) []any { d.SessionID = sessionID; return []any{&d.JSON} }, query, args...)
+	return allPackedFrom[T](c, c.Conn, sessionID, query, args)
+}
+
+func allPackedFrom[T any](c *conn, source stmt.Conn, sessionID, query string, args []any) ([]T, error) {
+	docs, err := stmt.All(source, func(d *packed.Doc) []any { d.SessionID = sessionID; return []any{&d.JSON} }, query, args...)
 	if err == nil {
 		err = c.texts.Unpack(docs)
 	}
@@ -84,7 +127,7 @@ func allPacked[T any](c *conn, sessionID, query string, args ...any) ([]T, error
 	}
 	values := make([]T, len(docs))
 	for i := 0; i < len(docs) && err == nil; i++ {
-		err = decode(docs[i].JSON, &values[i])
+		err = plainjson.Unmarshal(docs[i].JSON, &values[i])
 	}
 	return values, err
 }

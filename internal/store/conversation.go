@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/rules/session"
 )
@@ -52,7 +53,7 @@ func readsBackAsIs(m model.Message) bool {
 
 // Prepare does beside the writer some of the work of storing a message of a run.
 func (db *DB) Prepare(runID string, message model.Message) {
-	if data, err := Marshal(message); err == nil { // AppendMessage would meet the error again
+	if data, err := plainjson.Marshal(message); err == nil { // AppendMessage would meet the error again
 		db.warm.Prepare(runID, data)
 	}
 }
@@ -104,16 +105,20 @@ func (tx *Tx) TakeInputs(sessionID string) ([]session.Message, error) {
 
 // PutSetup stores a setup once, however many sessions share it, and returns its id.
 func (tx *Tx) PutSetup(setup any) (string, error) {
-	body, err := Marshal(setup)
+	body, err := plainjson.Marshal(setup)
 	if err != nil {
 		return "", err
 	}
 	sum := sha256.Sum256(body)
 	id := hex.EncodeToString(sum[:16])
+	tx.conn.lastSetup.id, tx.conn.lastSetup.body = id, body
+	inUse, err := recallOne(tx.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM setups WHERE id = ?1) AND NOT EXISTS (SELECT 1 FROM unused_setups WHERE id = ?1)", id)
+	if inUse || err != nil {
+		return id, err
+	}
 	if err := tx.conn.exec("DELETE FROM unused_setups WHERE id = ?", id); err != nil {
 		return "", err
 	}
-	tx.conn.lastSetup.id, tx.conn.lastSetup.body = id, body
 	return id, tx.conn.execLast("INSERT INTO setups (id, body) VALUES (?, ?) ON CONFLICT (id) DO NOTHING", id, string(body))
 }
 
@@ -131,5 +136,5 @@ func (r *Reader) Setup(id string, setup any) error {
 
 // UnreadInputs returns what a session's inbox holds, in the order sent.
 func (r *Reader) UnreadInputs(sessionID string) ([]session.Message, error) {
-	return allPacked[session.Message](r.conn, sessionID, "SELECT body FROM inbox WHERE session_id = ? ORDER BY ordinal", sessionID)
+	return allPackedFrom[session.Message](r.conn, foreseeing{r.conn.Conn}, sessionID, "SELECT body FROM inbox WHERE session_id = ? ORDER BY ordinal", []any{sessionID})
 }

@@ -1,8 +1,7 @@
 // Package store is Cadre's only state. It has the queries, in a file for each
 // table, and runs them through a Driver: that of package sqlite or postgres.
 //
-// Nothing that can change is remembered between transactions, and they may run side by side. One
-// that changes a session first locks its tree, with Tx.LockTree.
+// Transactions may run side by side. One that changes a session first locks its tree, with Tx.LockTree.
 package store
 
 import (
@@ -40,6 +39,8 @@ type DB struct {
 	sites     *Sites
 	feed      feed
 	warm      *packed.Warm
+	habits    *habits
+	turns     turns
 	extension func(*Tx, *Effects) error
 	closeOnce sync.Once
 }
@@ -62,7 +63,9 @@ func Open(dir string, clk clock.Clock, connect Connect) (*DB, error) {
 	if db.driver, err = connect(dir, db.feed.publish); err != nil {
 		return nil, errors.Join(err, db.lock.Unlock())
 	}
-	db.sites = db.driver.Sites()
+	if db.sites = db.driver.Sites(); db.Shared() {
+		db.habits = newHabits()
+	}
 	return db, nil
 }
 
@@ -81,7 +84,7 @@ type Reader struct {
 
 func (db *DB) newReader(c stmt.Conn) *Reader {
 	r := &Reader{conn: newConn(c, db.sites), Now: db.now()}
-	r.conn.texts.Warm = db.warm
+	r.conn.texts.Warm, r.conn.habits = db.warm, db.habits
 	return r
 }
 

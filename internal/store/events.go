@@ -7,11 +7,17 @@ import (
 	"github.com/cadre/cadre/internal/store/internal/packed"
 )
 
+// usualEvents is how many a step logs.
+const usualEvents = 6
+
 // AppendEvent adds to the log, and gives the event its id. Listeners hear of it after the commit.
 func (tx *Tx) AppendEvent(e TreeEvent) {
 	e.ID = packed.EventID(e.RootID, e.TreeSeq, e.CreatedAt)
+	if tx.effects.Events == nil {
+		tx.effects.Events = make([]TreeEvent, 0, usualEvents)
+	}
 	tx.effects.Events = append(tx.effects.Events, e)
-	tx.conn.unwritten = append(tx.conn.unwritten, e)
+	tx.conn.unwritten = tx.effects.Events[len(tx.effects.Events)-len(tx.conn.unwritten)-1:]
 }
 
 // writeEvents ends a transaction, and comes before any query of the log.

@@ -84,7 +84,7 @@ func (r *Reader) ReadableFiles(name, sha256 string, cursor Cursor) ([]api.File, 
 
 // HasLongFile reports whether a document in a scope is served in parts.
 func (r *Reader) HasLongFile(scope string) (bool, error) {
-	return one(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM run_files r JOIN files f ON f.id = r.file_id WHERE r.run_id = ? AND f.parts > 0)", scope)
+	return recallOne(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM run_files r JOIN files f ON f.id = r.file_id WHERE r.run_id = ? AND f.parts > 0)", scope)
 }
 
 // Chunk returns a piece of a file, or ErrNotFound after the last.

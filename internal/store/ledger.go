@@ -5,6 +5,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/rules/outcome"
+	"github.com/cadre/cadre/internal/store/internal/memo"
 )
 
 // Entry is a row of the ledger.
@@ -21,10 +22,7 @@ const (
 	selectEntries        = "SELECT " + entryColumns + " FROM ledger"
 )
 
-var (
-	insertEntry = insert("ledger", entryColumns)
-	updateEntry = update("ledger", changingEntryColumns)
-)
+var entryRows = memo.NewTable("ledger", entryColumns)
 
 func (e *Entry) fields() []any {
 	return append([]any{
@@ -48,17 +46,20 @@ type storedUsage struct {
 
 // InsertEntry adds a row to the ledger.
 func (tx *Tx) InsertEntry(e *Entry) error {
-	return tx.conn.exec(insertEntry, e.fields()...)
+	if e.State == api.EntryHeld {
+		tx.conn.habits.noteHold(e)
+	}
+	return tx.conn.Insert(entryRows, e.fields())
 }
 
 // UpdateEntry saves how a row was settled.
 func (tx *Tx) UpdateEntry(e *Entry) error {
-	return tx.conn.exec(updateEntry, append(e.changingFields(), e.ID)...)
+	return tx.conn.Update(entryRows, e.ID, e.changingFields())
 }
 
 // Entry returns one row of the ledger.
 func (r *Reader) Entry(id string) (Entry, error) {
-	return one(r.conn, (*Entry).fields, selectEntries+" WHERE id = ?", id)
+	return recallRow(r.conn, (*Entry).fields, entryRows, id)
 }
 
 // OpenHolds returns the unsettled rows of one session, or of all if sessionID is empty.

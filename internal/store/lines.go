@@ -20,7 +20,7 @@ func (tx *Tx) JoinLine(s *Session, line string, place int64) error {
 // CallNext wakes the first n sessions of a line.
 func (tx *Tx) CallNext(line string, n int) error {
 	tx.conn.watch(line)
-	if waiting, err := one(tx.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM wakes WHERE line = ? AND line <> '')", line); !waiting || err != nil {
+	if waiting, err := recallOne(tx.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM wakes WHERE line = ? AND line <> '')", line); !waiting || err != nil {
 		return err // as is usual, at a tenth of the cost
 	}
 	runIDs, err := all(tx.conn, scalar[string], `UPDATE wakes SET line = '', wake_at = ? WHERE kind = ? AND subject_id IN (
@@ -47,7 +47,7 @@ func (tx *Tx) ForgetLines() error {
 // Awaited returns those of some accounts under whose caps a session sleeps.
 func (r *Reader) Awaited(accounts []string) (awaited []string, err error) {
 	// Every session.CapLine is in this range, and usually there is none.
-	some, err := one(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM wakes WHERE line <> '' AND line > 'cap' AND line < 'caq')")
+	some, err := recallOne(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM wakes WHERE line <> '' AND line > 'cap' AND line < 'caq')")
 	for i := 0; some && err == nil && i < len(accounts); i++ {
 		var place int64
 		if place, err = r.LastPlace(session.CapLine(accounts[i])); place != 0 {

@@ -21,7 +21,7 @@ func (m *Machine) fields() []any {
 
 // Machine returns one machine.
 func (r *Reader) Machine(id string) (Machine, error) {
-	return one(r.conn, (*Machine).fields, "SELECT "+machineColumns+" FROM machines WHERE id = ?", id)
+	return recallOne(r.conn, (*Machine).fields, "SELECT "+machineColumns+" FROM machines WHERE id = ?", id)
 }
 
 // InsertMachine adds a machine.

@@ -30,8 +30,12 @@ func (r *Reader) SessionsShortOfBudget(limit int) ([]Session, error) {
 
 // ResultsFrom returns the results that a child has given its owner, oldest first.
 func (r *Reader) ResultsFrom(ownerID, childID string) ([]team.Result, error) {
-	return r.conn.results(ownerID,
-		"SELECT "+resultColumns+" FROM assignments WHERE owner_id = ? AND child_id = ? AND state <> 'open' AND result IS NOT NULL ORDER BY ordinal", ownerID, childID)
+	ordinals, err := all(r.conn, scalar[int],
+		"SELECT ordinal FROM assignments WHERE owner_id = ? AND child_id = ? AND state <> 'open' AND result IS NOT NULL ORDER BY ordinal", ownerID, childID)
+	if len(ordinals) == 0 {
+		return nil, err
+	}
+	return r.conn.results(ownerID, ordinals, "")
 }
 
 // DailyCharge sums the ledger's rows that agree in all but their amount.

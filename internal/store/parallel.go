@@ -35,7 +35,8 @@ func (tx *Tx) checkRunSizes() error {
 	if tx.conn.parallel == nil {
 		return nil
 	}
-	for _, runID := range tx.grownRuns { // whose rows it has locked, by counting
+	for _, runID := range tx.grownRuns {
+		tx.conn.Forget() // so that its own count is written, which locks the row, and then read with the others'
 		run, err := tx.Run(runID)
 		if err != nil {
 			return err

@@ -39,5 +39,5 @@ func (r *Reader) HasPages(scope string, onlyScans bool) (bool, error) {
 	if onlyScans {
 		column = "f.scanned_pages"
 	}
-	return one(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM run_files r JOIN files f ON f.id = r.file_id WHERE r.run_id = ? AND "+column+" > 0)", scope)
+	return recallOne(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM run_files r JOIN files f ON f.id = r.file_id WHERE r.run_id = ? AND "+column+" > 0)", scope)
 }

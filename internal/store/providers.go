@@ -21,7 +21,7 @@ type Queue struct {
 // Queue returns a provider's queue.
 func (r *Reader) Queue(id string) (Queue, error) {
 	r.conn.watch(id)
-	return orZero(one(r.conn, document[Queue], "SELECT state FROM provider_queues WHERE id = ?", id))
+	return orZero(recallOne(r.conn, document[Queue], "SELECT state FROM provider_queues WHERE id = ?", id))
 }
 
 // PutQueue saves a provider's queue.
@@ -58,7 +58,7 @@ func (c *Cooldown) fields() []any { return []any{asTime{&c.EndsAt}, asTime{&c.Tr
 
 // Cooldown returns the last cooldown under a name, or the zero value.
 func (r *Reader) Cooldown(name string) (Cooldown, error) {
-	return orZero(one(r.conn, (*Cooldown).fields, "SELECT ends_at, tried_at FROM cooldowns WHERE model = ?", name))
+	return orZero(recallOne(r.conn, (*Cooldown).fields, "SELECT ends_at, tried_at FROM cooldowns WHERE model = ?", name))
 }
 
 // SetCooldown has the cooldown under a name end at a time, and notes that it was tried now.

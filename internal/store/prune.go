@@ -83,7 +83,7 @@ func (tx *Tx) DeleteRun(runID string) error {
 		return err
 	}
 	for _, rows := range rowsOfRun {
-		if err := tx.conn.changeRuns("DELETE FROM "+rows.table+" WHERE "+rows.condition, runID); err != nil {
+		if err := tx.conn.exec("DELETE FROM "+rows.table+" WHERE "+rows.condition, runID); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/store/internal/memo"
 )
 
 // Run is a run's row.
@@ -51,27 +52,28 @@ type Grants struct {
 	Sources *api.Sources `json:"sources,omitempty"`
 }
 
-const runColumns = "id, session_id, status, budget, sessions, request, grants, created_at"
+const runColumns = "id, session_id, status, budget, request, grants, created_at, sessions"
+
+var (
+	runRows     = memo.NewTable("runs", runColumns)
+	runSessions = &memo.Counter{Add: "UPDATE runs SET sessions = sessions + ?2 WHERE id = ?1", Total: runRows.Row("").Query}
+)
 
 func (run *Run) fields() []any {
-	return []any{&run.ID, &run.SessionID, &run.Status, &run.Budget, &run.Sessions, &run.Request, asJSON{&run.Grants}, asTime{&run.CreatedAt}}
+	return []any{&run.ID, &run.SessionID, &run.Status, &run.Budget, &run.Request, asJSON{&run.Grants}, asTime{&run.CreatedAt}, &run.Sessions}
 }
 
 // Run returns one run.
 func (r *Reader) Run(id string) (Run, error) {
-	if id != "" && r.conn.run.ID == id {
-		return r.conn.run, nil
-	}
 	r.conn.watch(id)
-	run, err := one(r.conn, (*Run).fields, "SELECT "+runColumns+" FROM runs WHERE id = ?", id)
-	r.conn.run = run
-	return run, err
+	return recallRow(r.conn, (*Run).fields, runRows, id)
 }
 
 // InsertRun adds a run.
 func (tx *Tx) InsertRun(run Run) error {
 	tx.newRuns = append(tx.newRuns, run.ID)
-	return tx.conn.exec(insert("runs", runColumns), run.fields()...)
+	tx.conn.openAccount(run.ID)
+	return tx.conn.Insert(runRows, run.fields())
 }
 
 // UpdateRun saves a run's status, budget and grants.
@@ -80,7 +82,7 @@ func (tx *Tx) UpdateRun(run Run) error {
 		return err
 	}
 	tx.effects.Runs = append(tx.effects.Runs, run.ID)
-	return tx.conn.changeRuns("UPDATE runs SET status = ?, budget = ?, grants = ? WHERE id = ?", run.Status, run.Budget, asJSON{run.Grants}, run.ID)
+	return tx.conn.exec("UPDATE runs SET status = ?, budget = ?, grants = ? WHERE id = ?", run.Status, run.Budget, asJSON{run.Grants}, run.ID)
 }
 
 // CountRunSession notes that a run has started one more session.
@@ -88,7 +90,8 @@ func (tx *Tx) CountRunSession(runID string) error {
 	if !slices.Contains(tx.newRuns, runID) && !slices.Contains(tx.grownRuns, runID) {
 		tx.grownRuns = append(tx.grownRuns, runID)
 	}
-	return tx.conn.changeRuns("UPDATE runs SET sessions = sessions + 1 WHERE id = ?", runID)
+	tx.conn.Add(runSessions, runID, 0, 1)
+	return nil
 }
 
 // Busy reports whether anything is queued, running, due to wake or about to be

@@ -3,40 +3,29 @@ package store
 import (
 	"database/sql/driver"
 	"strings"
-	"time"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/rules/session"
+	"github.com/cadre/cadre/internal/store/internal/memo"
 )
 
 const (
 	fixedSessionColumns = `id, agent_id, agent_version, agent_name, parent_id, root_id, run_id, payer_id, role,
 		title, model, service_window, handoff_from, handoff_key, handoff_depth, options, created_at`
-	progressColumns        = "status, epoch, budget, token_budget, consumed, last_seq, state, started_at"
-	indexedSessionColumns  = "stop_reason, board_id, ended_at"
-	changingSessionColumns = indexedSessionColumns + ", " + progressColumns
+	changingSessionColumns = "stop_reason, board_id, ended_at, status, epoch, budget, token_budget, consumed, last_seq, state, started_at"
 	sessionColumns         = fixedSessionColumns + ", " + changingSessionColumns
 	selectSessions         = "SELECT " + sessionColumns + " FROM sessions"
 )
 
-var (
-	insertSession  = insert("sessions", sessionColumns)
-	updateSession  = update("sessions", changingSessionColumns)
-	updateProgress = update("sessions", progressColumns)
-)
+var sessionRows = memo.NewTable("sessions", sessionColumns)
 
 // Session is a row of the table sessions. Its type belongs to the rules.
 type Session = session.Session
 
 func sessionFields(s *Session) []any {
-	return append([]any{
+	return []any{
 		&s.ID, &s.AgentID, &s.AgentVersion, &s.AgentName, &s.ParentID, &s.RootID, &s.RunID, &s.PayerID, &s.Role,
 		&s.Title, &s.Model, &s.Window, &s.HandoffFrom, &s.HandoffKey, &s.HandoffDepth, asJSON{&s.Options}, asTime{&s.CreatedAt},
-	}, changingFields(s)...)
-}
-
-func changingFields(s *Session) []any {
-	return []any{
 		&s.StopReason, &s.BoardID, asTime{&s.EndedAt},
 		&s.Status, &s.Epoch, &s.Budget, &s.TokenBudget, &s.Consumed, &s.LastSeq, asDetails{asJSON{&s.Details}, &s.Details}, asTime{&s.StartedAt},
 	}
@@ -57,11 +46,17 @@ func (c asDetails) Value() (driver.Value, error) {
 
 // Session returns one session.
 func (r *Reader) Session(id string) (*Session, error) {
-	s, err := one(r.conn, sessionFields, selectSessions+" WHERE id = ?", id)
+	s := new(Session)
+	_, err := recallRow(r.conn, func(*struct{}) []any { return sessionFields(s) }, sessionRows, id)
 	if err == nil {
-		r.conn.texts.NoteRun(s.ID, s.RunID)
+		r.conn.meet(s)
 	}
-	return &s, err
+	return s, err
+}
+
+func (c *conn) meet(s *Session) {
+	c.texts.NoteRun(s.ID, s.RunID)
+	c.habits.meet(s)
 }
 
 // SessionFilter narrows a list of sessions. An empty field matches all.
@@ -144,50 +139,18 @@ func (r *Reader) OpenTrees(runID string) ([]Ref, error) {
 // InsertSession adds a session and, if it is a root, its tree.
 func (tx *Tx) InsertSession(s *Session) error {
 	if !s.IsThread() {
-		if err := tx.conn.exec("INSERT INTO trees (root_id, last_seq) VALUES (?, 0)", s.ID); err != nil {
+		if err := tx.conn.Insert(treeRows, []any{s.ID, 0}); err != nil {
 			return err
 		}
 	}
-	tx.conn.texts.NoteRun(s.ID, s.RunID)
-	return tx.conn.exec(insertSession, sessionFields(s)...)
+	tx.conn.meet(s)
+	tx.conn.openAccount(s.ID)
+	return tx.conn.Insert(sessionRows, sessionFields(s))
 }
 
-// Indexed is the part of a session that can change and has indexes.
-type Indexed struct {
-	stopReason api.StopReason
-	boardID    string
-	endedAt    time.Time
-}
-
-// IndexedOf returns that part of a session.
-func IndexedOf(s *Session) Indexed { return Indexed{s.StopReason, s.BoardID, s.EndedAt} }
-
-// UpdateSession saves the fields of a session that can change. stored is as it was read,
-// since to set an indexed column costs a visit to its indexes even where nothing changes.
-func (tx *Tx) UpdateSession(s *Session, stored Indexed) error {
-	args := append(changingFields(s), s.ID)
-	if IndexedOf(s) == stored {
-		return tx.conn.exec(updateProgress, args[strings.Count(indexedSessionColumns, ",")+1:]...)
-	}
-	return tx.conn.exec(updateSession, args...)
-}
-
-// TreeHead is the row that stands for a whole tree.
-type TreeHead struct {
-	RootID  string
-	LastSeq int64
-}
-
-// LockTree returns the tree that holds a session, and keeps other transactions
-// out of it until this one ends.
-func (tx *Tx) LockTree(sessionID string) (TreeHead, error) {
-	return one(tx.conn, func(h *TreeHead) []any { return []any{&h.RootID, &h.LastSeq} },
-		"SELECT root_id, last_seq FROM trees WHERE root_id = (SELECT root_id FROM sessions WHERE id = ?) FOR UPDATE", sessionID)
-}
-
-// UpdateTree saves a tree's counter.
-func (tx *Tx) UpdateTree(head TreeHead) error {
-	return tx.conn.exec("UPDATE trees SET last_seq = ? WHERE root_id = ?", head.LastSeq, head.RootID)
+// UpdateSession saves the fields of a session that can change.
+func (tx *Tx) UpdateSession(s *Session) error {
+	return tx.conn.Update(sessionRows, s.ID, sessionFields(s)[strings.Count(fixedSessionColumns, ",")+1:])
 }
 
 // SessionCount counts the sessions that are in one state.

@@ -5,12 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cadre/cadre/internal/base/id"
 	"github.com/cadre/cadre/internal/rules/budget"
 )
 
-// sharedAccounts is what a transaction adds to the accounts that other trees use
-// too. It writes them last, and if it has run beside others, checks its caps again there.
+// sharedAccounts is what a transaction that runs beside others adds to the accounts
+// that other trees use too. It writes them last, and checks its caps again there.
 type sharedAccounts struct {
 	added map[accountRow]budget.Totals
 	// room is, for each cap that was read, the most that was seen to be left under it before this transaction.
@@ -28,17 +27,12 @@ type accountCap struct {
 	limit int64
 }
 
-// add reports false for an account that is under its tree's lock.
-func (s *sharedAccounts) add(account Account, change budget.Totals) bool {
-	if id.Session.Names(account.Owner) {
-		return false
-	}
+func (s *sharedAccounts) add(account Account, change budget.Totals) {
 	if s.added == nil {
 		s.added = map[accountRow]budget.Totals{}
 	}
 	row := accountRow{account.Owner, account.day()}
 	s.added[row] = s.added[row].Plus(change)
-	return true
 }
 
 func (s *sharedAccounts) addedFrom(first accountRow) (sum budget.Totals) {
@@ -65,21 +59,18 @@ func (tx *Tx) TotalsUnder(account Account, limit int64) (budget.Totals, error) {
 	return totals, err
 }
 
-func (c *conn) writeSharedAccounts() error {
+func (c *conn) writeSharedAccounts() {
 	s := &c.accounts
 	// In one order, so that two commits cannot wait for each other. The organisation's row comes before those of the
 	// agents, and so keeps apart two transactions that add to different days of one period.
 	rows := slices.SortedFunc(maps.Keys(s.added), func(a, b accountRow) int { return cmp.Or(cmp.Compare(b.owner, a.owner), cmp.Compare(a.day, b.day)) })
 	for _, row := range rows {
 		change := s.added[row]
-		if err := c.execLast(addToAccount, row.owner, row.day, change.Spent, change.Held, change.SpentTokens, change.HeldTokens); err != nil {
-			return err
-		}
+		c.parallel.Last(accountTotals.Add, row.owner, row.day, change.Spent, change.Held, change.SpentTokens, change.HeldTokens)
 	}
 	for key, room := range s.room {
 		if own := s.addedFrom(key.accountRow); own.Spent+own.Held > 0 && own.Spent+own.Held <= room {
 			c.parallel.Last("SELECT or_run_again(SUM(spent + held) <= CAST(? AS BIGINT)) FROM accounts WHERE owner = ? AND day >= ?", key.limit, key.owner, key.day)
 		}
 	}
-	return nil
 }

@@ -20,6 +20,8 @@ type Tx struct {
 	effects Effects
 	// newRuns are those that it has inserted, and grownRuns the others in which it has started sessions.
 	newRuns, grownRuns []string
+	// stepping is the session whose habits it follows, if any.
+	stepping *acquaintance
 }
 
 // Write runs fn in a transaction that is as if alone, and returns once that is durable
@@ -48,7 +50,14 @@ func (db *DB) write(ctx context.Context, run func(context.Context, func(stmt.Con
 			err = db.extension(tx, &tx.effects)
 		}
 		if err == nil {
-			err = cmp.Or(tx.conn.writeEvents(), tx.checkRunSizes(), tx.conn.writeSharedAccounts())
+			err = cmp.Or(tx.conn.writeEvents(), tx.checkRunSizes())
+			tx.conn.writeSharedAccounts()
+		}
+		if err == nil && c != tx.conn.Conn { // a memory that lasts is its driver's to save
+			err = tx.conn.Save()
+		}
+		if err == nil && tx.stepping != nil {
+			db.habits.learn(*tx.stepping, tx.conn.Recalled())
 		}
 		return &tx.effects, err
 	})
@@ -79,9 +88,9 @@ func (tx *Tx) Rehearse(fn func() error) error {
 	if flushErr := tx.conn.Flush(); err == nil {
 		err = flushErr
 	}
-	tx.effects, tx.conn.unwritten, tx.conn.run = effects, nil, Run{}
+	tx.effects, tx.conn.written = effects, written{}
 	tx.conn.texts.Forget()
-	clear(tx.conn.appended)
+	tx.conn.Discard()
 	if undoErr := stmt.ExecNow(tx.conn, "ROLLBACK TO rehearsal"); undoErr != nil {
 		return undoErr
 	}
@@ -102,17 +111,17 @@ func OnFull(ctx context.Context, stopping <-chan struct{}, notify func(error)) c
 	return context.WithValue(ctx, onFullKey{}, onFull{stopping, notify})
 }
 
-// WriteUntilSaved is WriteParallel for a result that cannot be had again. It is tried even if
+// WriteUntilSaved is WriteTree for a result that cannot be had again. It is tried even if
 // ctx has ended, and again for as long as the disk is full or failing, or the database away: until
-// ctx ends, or as OnFull says.
-func (db *DB) WriteUntilSaved(ctx context.Context, fn func(*Tx) error) error {
+// ctx ends, or as OnFull says. sessionID is empty for a function that locks no tree.
+func (db *DB) WriteUntilSaved(ctx context.Context, sessionID string, fn func(*Tx) error) error {
 	lasting := context.WithoutCancel(ctx)
 	on, ok := ctx.Value(onFullKey{}).(onFull)
 	if !ok {
 		on = onFull{ctx.Done(), func(error) {}}
 	}
 	for first := true; ; first = false {
-		err := db.WriteParallel(lasting, fn)
+		err := db.WriteTree(lasting, sessionID, fn)
 		if !IsFull(err) && !errors.Is(err, ErrDiskFailed) && !errors.Is(err, ErrUnavailable) {
 			return err
 		}

@@ -1,9 +1,12 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -133,7 +136,7 @@ func TestTwoStartsRaceForARunsLastSession(t *testing.T) {
 	a.Tamper("UPDATE runs SET sessions = 499")
 	var errs [2]error
 
-	stallAt(t, a, "INSERT ON sessions", "TRUE").race(
+	stallAt(t, a, "INSERT ON inbox", "TRUE").race( // after it has seen the room, and before it counts itself
 		func() { _, errs[0] = handOff(a, first.ID, "filer", "") },
 		func() { _, errs[1] = handOff(b, second.ID, "filer", "") })
 
@@ -267,4 +270,35 @@ func TestANodeClaimsNoMoreSessionsThanItHasWorkers(t *testing.T) {
 	door.Open()
 	w.Settle()
 	Equal(t, "calls", len(w.Requests("clerk")), 4)
+}
+
+func TestAWideTeamDoesNotKeepALaterRunFromAWorker(t *testing.T) {
+	t.Parallel()
+	const members = 24
+	door := NewDoor()
+	options := workers(1)
+	options.Database = Postgres
+	var order []string
+	cast := Cast{"lead": Steps(fanOut("reader", members), done), "reader": door.Before(Steps(done)), "clerk": Steps(done)}
+	var mu sync.Mutex
+	for name, script := range cast {
+		cast[name] = func(ctx context.Context, req scripted.Request) scripted.Reply {
+			mu.Lock()
+			order = append(order, name)
+			mu.Unlock()
+			return script(ctx, req)
+		}
+	}
+	w := New(t, cast.Script, options)
+	w.Agent("lead", Leading(w.Agent("reader")))
+	w.Agent("clerk")
+	w.Start(api.SessionCreate{AgentID: "lead"})
+	w.Arrive(door, 1)
+
+	w.Start(api.SessionCreate{AgentID: "clerk"})
+	door.Open()
+	w.Settle()
+
+	last := slices.Index(order, "clerk")
+	Equal(t, "members went after the clerk", last > 0 && slices.Contains(order[last:], "reader"), true)
 }

@@ -10,7 +10,7 @@ import (
 // heapHeadroom is the least that a server may allocate between two collections.
 // Its live heap is a few MiB, so by default it would collect about once for each
 // team run. Unlike a fixed GOGC, this adds nothing to a heap that has grown.
-const heapHeadroom = 24 << 20
+const heapHeadroom = 48 << 20
 
 // keepHeadroom sets the collector's pace after each collection, until ctx ends.
 func keepHeadroom(ctx context.Context) {

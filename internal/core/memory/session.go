@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/refusal"
 	"github.com/cadre/cadre/internal/base/spelling"
 	"github.com/cadre/cadre/internal/base/text"
@@ -91,7 +92,7 @@ func index(entries []Entry) []Entry {
 func lines(entries []Entry) (fitted []string, err error) {
 	size := 0
 	for _, entry := range entries {
-		line, err := store.Marshal(entry)
+		line, err := plainjson.Marshal(entry)
 		if size += len(line); err != nil || size > briefingBytes {
 			return fitted, err
 		}

@@ -56,12 +56,8 @@ func (t *Tree) Threads(owner *store.Session) ([]team.Thread, error) {
 }
 
 // Deliver hands an owner the results of some assignments, each for the only time.
-func (t *Tree) Deliver(owner *store.Session, ordinals []int) (results []team.Result, err error) {
-	results = make([]team.Result, len(ordinals))
-	for i := 0; i < len(ordinals) && err == nil; i++ {
-		results[i], err = t.Tx.DeliverAssignment(owner.ID, ordinals[i])
-	}
-	return results, err
+func (t *Tree) Deliver(owner *store.Session, ordinals []int) ([]team.Result, error) {
+	return t.Tx.DeliverAssignments(owner.ID, ordinals...)
 }
 
 // DeliverReady is Deliver for an owner that takes its results as they come, and has so many threads out.

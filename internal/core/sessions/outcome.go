@@ -27,7 +27,7 @@ func (t *Tree) closeRound(s *store.Session, round session.CloseRound) error {
 	if err := t.Tell(grader, session.Cancel{Quietly: true}); err != nil {
 		return err
 	}
-	if _, err := t.Tx.DeliverAssignment(s.ID, round.Assignment); err != nil {
+	if _, err := t.Tx.DeliverAssignments(s.ID, round.Assignment); err != nil {
 		return err
 	}
 	round.End.TokenUsage = grader.Usage

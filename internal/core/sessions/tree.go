@@ -8,6 +8,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/text"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -26,7 +27,6 @@ type Tree struct {
 // loaded is a session that a transaction has read.
 type loaded struct {
 	*store.Session
-	stored  store.Indexed
 	changed bool // it was asked for with Get
 }
 
@@ -35,15 +35,11 @@ type Change func(*Tree, *store.Session) error
 
 // Edit locks the tree of a session and applies a change to it.
 func Edit(tx *store.Tx, sessionID string, change Change) error {
-	head, err := tx.LockTree(sessionID)
+	s, head, err := tx.LockTree(sessionID)
 	if err != nil {
 		return notFound(err, sessionID)
 	}
-	t := &Tree{Tx: tx, head: head, sessions: map[string]*loaded{}}
-	s, err := t.Get(sessionID)
-	if err != nil {
-		return err
-	}
+	t := &Tree{Tx: tx, head: head, sessions: map[string]*loaded{sessionID: {Session: s, changed: true}}}
 	if err := change(t, s); err != nil {
 		return err
 	}
@@ -52,12 +48,12 @@ func Edit(tx *store.Tx, sessionID string, change Change) error {
 
 // Update is Edit in a transaction of its own.
 func Update(ctx context.Context, db *store.DB, sessionID string, change Change) error {
-	return db.WriteParallel(ctx, func(tx *store.Tx) error { return Edit(tx, sessionID, change) })
+	return db.WriteTree(ctx, sessionID, func(tx *store.Tx) error { return Edit(tx, sessionID, change) })
 }
 
 // UpdateUntilSaved is Update for a result that cannot be had again: see store.DB.WriteUntilSaved.
 func UpdateUntilSaved(ctx context.Context, db *store.DB, sessionID string, change Change) error {
-	return db.WriteUntilSaved(ctx, func(tx *store.Tx) error { return Edit(tx, sessionID, change) })
+	return db.WriteUntilSaved(ctx, sessionID, func(tx *store.Tx) error { return Edit(tx, sessionID, change) })
 }
 
 // Find returns a session for reading.
@@ -122,7 +118,7 @@ func (t *Tree) Peek(sessionID string) (*store.Session, error) {
 	}
 	s, err := t.Tx.Session(sessionID)
 	if err == nil {
-		t.sessions[sessionID] = &loaded{Session: s, stored: store.IndexedOf(s)}
+		t.sessions[sessionID] = &loaded{Session: s}
 	}
 	return s, err
 }
@@ -142,7 +138,7 @@ func (t *Tree) Lineage(s *store.Session) ([]*store.Session, error) {
 
 // Emit adds an event to a session's log.
 func (t *Tree) Emit(s *store.Session, data api.EventData) error {
-	payload, err := store.Marshal(data)
+	payload, err := plainjson.Marshal(data)
 	if err != nil {
 		return err
 	}
@@ -165,7 +161,7 @@ func (t *Tree) save() error {
 		if !s.changed {
 			continue
 		}
-		if err := t.Tx.UpdateSession(s.Session, s.stored); err != nil {
+		if err := t.Tx.UpdateSession(s.Session); err != nil {
 			return err
 		}
 	}

@@ -71,6 +71,6 @@ func (o Owner) finishClose(name string, unstopped []team.Thread) (Ack, error) {
 		return Ack{}, err
 	}
 	// The owner gets this answer in place of the agent's result.
-	_, err = o.Tree.Tx.DeliverAssignment(o.Session.ID, thread.Ordinal)
+	_, err = o.Tree.Tx.DeliverAssignments(o.Session.ID, thread.Ordinal)
 	return Ack{thread.Member, target.ID, "closed"}, err
 }

@@ -3,6 +3,7 @@ package supervision
 import (
 	"strings"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/refusal"
 	"github.com/cadre/cadre/internal/core/sessions"
 	"github.com/cadre/cadre/internal/rules/session"
@@ -95,7 +96,7 @@ func (o Owner) news(threads []team.Thread) (string, error) {
 	if len(ready.Results)+len(ready.Questions)+len(ready.Stale) == 0 {
 		return "", nil
 	}
-	data, err := store.Marshal(ready)
+	data, err := plainjson.Marshal(ready)
 	return "News from your agents:\n" + string(data), err
 }
 

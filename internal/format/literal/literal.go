@@ -3,12 +3,13 @@
 package literal
 
 import (
-	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/cadre/cadre/internal/base/plainjson"
 )
 
 const maxDepth = 64
@@ -41,13 +42,7 @@ func ReadArguments(text string) (object, rest string, ok bool) {
 }
 
 // Quote returns a string as JSON.
-func Quote(s string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always encodes
-	return strings.TrimSuffix(out.String(), "\n")
-}
+func Quote(s string) string { return string(plainjson.Of(s)) }
 
 type reader struct {
 	rest string

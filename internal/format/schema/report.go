@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/big"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/spelling"
 )
 
@@ -164,13 +164,7 @@ func decimal(number *big.Rat) string {
 	return number.FloatString(decimals)
 }
 
-func literal(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it was decoded from JSON
-	return strings.TrimSpace(text.String())
-}
+func literal(value any) string { return string(plainjson.Of(value)) }
 
 func oneLine(text string, limit int) string {
 	return strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(spelling.Clip(text, limit))

@@ -4,11 +4,12 @@ package strictjson
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"unicode/utf8"
+
+	"github.com/goccy/go-json"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cadre/cadre/internal/base/plainjson"
 )
 
 // Kind is the JSON type of a Node.
@@ -94,7 +96,7 @@ func (n *Node) JSON() json.RawMessage {
 func (n *Node) writeJSON(out *bytes.Buffer) {
 	switch n.Kind {
 	case String:
-		writeJSONString(out, n.Text)
+		out.Write(plainjson.Of(n.Text))
 	case List, Object:
 		brackets := n.brackets()
 		out.WriteByte(brackets[0])
@@ -103,7 +105,7 @@ func (n *Node) writeJSON(out *bytes.Buffer) {
 				out.WriteByte(',')
 			}
 			if n.Kind == Object {
-				writeJSONString(out, child.Key)
+				out.Write(plainjson.Of(child.Key))
 				out.WriteByte(':')
 			}
 			child.writeJSON(out)
@@ -121,11 +123,4 @@ func (n *Node) brackets() string {
 		return "[]"
 	}
 	return "{}"
-}
-
-func writeJSONString(out *bytes.Buffer, text string) {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	out.Truncate(out.Len() - len("\n"))
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/provider/wire"
 )
@@ -47,7 +48,7 @@ func (p *protocol) Encode(req model.Request) ([]byte, error) {
 	}
 	body := p.request(req)
 	body.Stream, body.MaxTokens, body.ServiceTier = true, req.MaxOutputTokens, req.ServiceTier
-	return wire.Marshal(body)
+	return plainjson.Marshal(body)
 }
 
 func (p *protocol) Send(ctx context.Context, body []byte, onText func(string)) (model.Reply, error) {
@@ -57,7 +58,7 @@ func (p *protocol) Send(ctx context.Context, body []byte, onText func(string)) (
 }
 
 func (p *protocol) CountTokens(ctx context.Context, req model.Request) (int64, error) {
-	body, err := wire.Marshal(p.request(req))
+	body, err := plainjson.Marshal(p.request(req))
 	if err != nil {
 		return 0, err
 	}

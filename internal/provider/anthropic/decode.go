@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/provider/wire"
 )
@@ -233,7 +234,7 @@ func (d *decoder) total(u *usage) wire.Usage {
 func (d *decoder) Native() any {
 	var parts []wire.Part
 	addOpaque := func(fields map[string]string) {
-		opaque, _ := wire.Marshal(fields) // strings always encode
+		opaque, _ := plainjson.Marshal(fields) // strings always encode
 		parts = append(parts, wire.Part{Opaque: opaque})
 	}
 	for _, b := range d.blocks {

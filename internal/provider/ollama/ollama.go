@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/provider/wire"
 )
@@ -83,7 +84,7 @@ func (s *Server) Send(ctx context.Context, body []byte, onText func(string)) (mo
 }
 
 func (s *Server) chat(ctx context.Context, request gjson.Result, window int64, onText func(string)) (model.Reply, error) {
-	body, err := wire.Marshal(translate(request, window))
+	body, err := plainjson.Marshal(translate(request, window))
 	if err != nil {
 		return model.Reply{}, &model.Error{Kind: model.BadRequest, Message: "encode a request for Ollama: " + err.Error()}
 	}

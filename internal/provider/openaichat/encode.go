@@ -3,6 +3,7 @@ package openaichat
 import (
 	"encoding/json"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/provider/wire"
 )
@@ -106,7 +107,7 @@ func (p *protocol) Encode(req model.Request) ([]byte, error) {
 	known := p.rules.of(req.Model)
 	p.force(&body, req, known)
 	body.Messages = known.keep(body.Messages)
-	return wire.Marshal(body)
+	return plainjson.Marshal(body)
 }
 
 func (p *protocol) message(m model.Message) message {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/provider/wire"
 )
 
@@ -100,9 +101,9 @@ func (r *reasoning) echoed() echoed {
 	}
 	for _, d := range r.details {
 		if name, ok := proseFields[string(d.fields["type"])]; ok && d.prose.Len() > 0 {
-			d.fields[name], _ = wire.Marshal(d.prose.String()) // a string always encodes
+			d.fields[name], _ = plainjson.Marshal(d.prose.String()) // a string always encodes
 		}
-		if whole, err := wire.Marshal(d.fields); err == nil {
+		if whole, err := plainjson.Marshal(d.fields); err == nil {
 			out.ReasoningDetails = append(out.ReasoningDetails, whole)
 		}
 	}

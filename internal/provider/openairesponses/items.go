@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/provider/wire"
 )
 
@@ -166,6 +167,6 @@ func replayable(it item) json.RawMessage {
 	} else if it.EncryptedContent == "" {
 		return nil
 	}
-	data, _ := wire.Marshal(input) // its raw fields have just been parsed
+	data, _ := plainjson.Marshal(input) // its raw fields have just been parsed
 	return data
 }

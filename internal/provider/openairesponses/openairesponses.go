@@ -5,6 +5,7 @@ package openairesponses
 import (
 	"context"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/provider/wire"
 )
@@ -41,7 +42,7 @@ func (p *protocol) Encode(req model.Request) ([]byte, error) {
 	if p.openAI {
 		body.PromptCacheKey = wire.CacheKey(req)
 	}
-	return wire.Marshal(body)
+	return plainjson.Marshal(body)
 }
 
 func (p *protocol) Send(ctx context.Context, body []byte, onText func(string)) (model.Reply, error) {
@@ -52,7 +53,7 @@ func (p *protocol) Send(ctx context.Context, body []byte, onText func(string)) (
 }
 
 func (p *protocol) CountTokens(ctx context.Context, req model.Request) (int64, error) {
-	body, err := wire.Marshal(p.newRequest(req))
+	body, err := plainjson.Marshal(p.newRequest(req))
 	if err != nil {
 		return 0, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/provider/wire"
 )
@@ -64,7 +65,7 @@ func (c *carrier) Encode(req model.Request) ([]byte, error) {
 			limitField = "max_completion_tokens"
 		}
 		if wire.DialectOf(c.provider) == wire.OpenRouter {
-			routing, err := wire.Marshal(wire.RoutingAt(req.Prices))
+			routing, err := plainjson.Marshal(wire.RoutingAt(req.Prices))
 			if err != nil {
 				return nil, err
 			}

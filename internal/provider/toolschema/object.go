@@ -1,12 +1,13 @@
 package toolschema
 
 import (
-	"bytes"
 	"encoding/json"
 	"iter"
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/cadre/cadre/internal/base/plainjson"
 )
 
 // object is a JSON object that keeps the order of its members, in which models
@@ -93,13 +94,7 @@ func (o *object) MarshalJSON() ([]byte, error) {
 	return append(out, '}'), nil
 }
 
-func encode(value any) string {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it was decoded from JSON
-	return string(bytes.TrimSpace(out.Bytes()))
-}
+func encode(value any) string { return string(plainjson.Of(value)) }
 
 // decode reads valid JSON. What lies more than depth levels down becomes nil.
 func decode(value gjson.Result, depth int) any {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
 )
 
@@ -17,7 +18,7 @@ var ErrNoRoute = errors.New("the server has no such route")
 func (c *Client) Ask(ctx context.Context, path string, request any) (answer []byte, err error) {
 	var body []byte
 	if request != nil {
-		if body, err = Marshal(request); err != nil {
+		if body, err = plainjson.Marshal(request); err != nil {
 			return nil, &model.Error{Kind: model.BadRequest, Message: err.Error()}
 		}
 	}

@@ -19,7 +19,10 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
 )
 
@@ -85,7 +88,7 @@ func (c *Client) Stream(ctx context.Context, path string, body []byte, draft *Dr
 	p := c.exchange(ctx, path, body, draft, func(r io.Reader) error { return Read(r, draft, decoder) })
 	reply := draft.Reply()
 	if native := decoder.Native(); native != nil {
-		if data, err := Marshal(native); err == nil {
+		if data, err := plainjson.Marshal(native); err == nil {
 			reply.Message.Native = &model.Native{API: decoder.API(), Model: ModelOf(body), Data: data}
 		}
 	}
@@ -195,19 +198,5 @@ func (c *Client) post(ctx context.Context, path string, body []byte) (*http.Resp
 // ModelOf returns the model that a request body names. Encoders put that field
 // first, so a long conversation is not parsed again.
 func ModelOf(body []byte) string {
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	if _, err := decoder.Token(); err != nil {
-		return ""
-	}
-	for decoder.More() {
-		var value Text
-		key, err := decoder.Token()
-		if err != nil || decoder.Decode(&value) != nil {
-			break
-		}
-		if key == "model" {
-			return string(value)
-		}
-	}
-	return ""
+	return gjson.GetBytes(body, "model").String()
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"net/url"
+	"sync"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/model"
@@ -29,6 +30,16 @@ var domains = map[Dialect]string{
 
 // DialectOf knows a provider by its address or, behind a proxy, by its name.
 func DialectOf(provider model.Provider) Dialect {
+	known, ok := dialects.Load(provider)
+	if !ok {
+		known, _ = dialects.LoadOrStore(provider, dialectOf(provider))
+	}
+	return known.(Dialect)
+}
+
+var dialects sync.Map // each step asks
+
+func dialectOf(provider model.Provider) Dialect {
 	if IsOpenAI(provider.BaseURL) {
 		return OpenAI
 	}

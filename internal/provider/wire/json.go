@@ -2,12 +2,13 @@ package wire
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"math"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/goccy/go-json"
 )
 
 // maxCount is far above any context window, and far below an overflow when it
@@ -61,18 +62,6 @@ func Blank(text string) bool { return strings.TrimSpace(text) == "" }
 func IsObject(text string) bool {
 	text = strings.TrimSpace(text)
 	return strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}") && utf8.ValidString(text) && json.Valid([]byte(text))
-}
-
-// Marshal encodes v without escaping HTML, which would inflate the quote for a
-// conversation about code.
-func Marshal(v any) ([]byte, error) {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), nil
 }
 
 // Unmarshal decodes a provider's JSON, with an error that a user can read.

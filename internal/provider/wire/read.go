@@ -46,7 +46,7 @@ type LineDecoder interface {
 // holds something. The first byte, not the Content-Type that servers often get
 // wrong, tells a stream from plain JSON.
 func Read(r io.Reader, draft *Draft, decoder Decoder) error {
-	body := bufio.NewReader(io.LimitReader(r, maxStreamBytes))
+	body := bufio.NewReaderSize(io.LimitReader(r, maxStreamBytes), 0) // only to look at that byte
 	first, err := firstByte(body)
 	_, byLine := decoder.(LineDecoder)
 	switch {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
-	"github.com/cadre/cadre/internal/store"
 )
 
 // render turns a result into text and images, and describes what is neither.
@@ -30,7 +30,7 @@ func render(result *mcp.CallToolResult) model.ToolResult {
 		}
 	}
 	if structured := result.StructuredContent; structured != nil && !repeats(structured, parts) {
-		data, _ := store.Marshal(structured) // it was decoded from JSON
+		data, _ := plainjson.Marshal(structured) // it was decoded from JSON
 		parts = append(parts, string(data))
 	}
 	return model.ToolResult{Text: cmp.Or(strings.Join(parts, "\n"), "[no content]"), Images: images, IsError: result.IsError}

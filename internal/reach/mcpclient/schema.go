@@ -3,7 +3,7 @@ package mcpclient
 import (
 	"encoding/json"
 
-	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/base/plainjson"
 )
 
 type object = map[string]any
@@ -14,9 +14,9 @@ func parameters(input any, redact func(string) string) json.RawMessage {
 	if _, isObject := input.(object); !isObject {
 		return json.RawMessage(`{"type":"object"}`)
 	}
-	data, _ := store.Marshal(input)           // it was decoded from JSON
+	data, _ := plainjson.Marshal(input)       // it was decoded from JSON
 	if redact(string(data)) != string(data) { // one look at the vault, not one for each string
-		data, _ = store.Marshal(redacted(input, redact))
+		data, _ = plainjson.Marshal(redacted(input, redact))
 	}
 	return data
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/store"
 )
 
@@ -106,7 +107,7 @@ func pieces(value string) []string {
 func spellings(value string) []string {
 	forms := []string{value, html.EscapeString(value)}
 	for _, marshal := range []func(any) (json.RawMessage, error){
-		store.Marshal,
+		plainjson.Marshal,
 		func(v any) (json.RawMessage, error) { return json.Marshal(v) },
 	} {
 		quoted, _ := marshal(value) // a string always encodes

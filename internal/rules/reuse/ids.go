@@ -33,6 +33,9 @@ var callMentions = [][2]string{{`"tool_call_id":"`, `"`}, {"[call ", " to "}, {"
 
 func (n *numbering) inText(text string) string {
 	for _, around := range callMentions {
+		if !strings.Contains(text, around[0]) {
+			continue
+		}
 		pieces := strings.Split(text, around[0])
 		for i, piece := range pieces[1:] {
 			if name, rest, found := strings.Cut(piece, around[1]); found && name != "" && !strings.ContainsAny(name, " \n") {

@@ -92,9 +92,10 @@ func word(message model.Message, ids *numbering) string {
 
 var (
 	listedSize = regexp.MustCompile(`(?m)^(- ".*") \(\d+ bytes\)`)
-	// ownFigure matches the times and costs that Cadre reports of sessions and cards.
-	ownFigure = regexp.MustCompile(`"(last_activity|created_at|updated_at|consumed_micro_usd)":("[^"]*"|\d+)`)
-	ownID     = regexp.MustCompile(`"(ses|crd)_[0-9A-Z]{26}"`)
+	// ownFigures are the keys of the times and costs that Cadre reports of sessions and cards.
+	ownFigures = []string{"last_activity", "created_at", "updated_at", "consumed_micro_usd"}
+	figure     = regexp.MustCompile(`^("[^"]*"|\d+)`)
+	ownID      = regexp.MustCompile(`"(ses|crd)_[0-9A-Z]{26}"`)
 )
 
 // splitDocuments returns a message up to its documents, and those, in which every byte counts.
@@ -109,7 +110,27 @@ func steady(text string) string {
 		text = text[:i] + listedSize.ReplaceAllString(text[i:], "$1")
 	}
 	if (strings.Contains(text, `"ses_`) || strings.Contains(text, `"crd_`)) && ownID.MatchString(text) {
-		text = ownFigure.ReplaceAllString(text, `"$1":…`)
+		text = withoutFigures(text)
 	}
 	return text
+}
+
+// withoutFigures goes from key to key, which takes a fraction of the time of an expression on long results.
+func withoutFigures(text string) string {
+	var out strings.Builder
+	for {
+		colon := strings.Index(text, `":`)
+		if colon < 0 {
+			return out.String() + text
+		}
+		key, value := text[:colon], text[colon+2:]
+		out.WriteString(text[:colon+2])
+		if i := strings.LastIndexByte(key, '"'); i >= 0 && slices.Contains(ownFigures, key[i+1:]) {
+			if size := len(figure.FindString(value)); size > 0 {
+				value = value[size:]
+				out.WriteString("…")
+			}
+		}
+		text = value
+	}
 }

@@ -1,12 +1,13 @@
 package session
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
 
+	"github.com/goccy/go-json"
+
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/refusal"
 	"github.com/cadre/cadre/internal/base/text"
 	"github.com/cadre/cadre/internal/format/strictjson"
@@ -144,14 +145,14 @@ func (d *step) answer(callID string, output Output) {
 	content, isText := output.Value.(string)
 	var logged json.RawMessage
 	if !isText {
-		logged = encode(output.Value)
+		logged = plainjson.Of(output.Value)
 		content = string(logged)
 	}
 	if !output.Whole && len(content) > maxOutputBytes {
 		d.View.Limit(d.Messages, maxOutputBytes)
-		logged = encode(text.CutMiddle(content, maxOutputBytes))
+		logged = plainjson.Of(text.CutMiddle(content, maxOutputBytes))
 	} else if isText {
-		logged = encode(content)
+		logged = plainjson.Of(content)
 	}
 	if call.Stage == StageOwner {
 		d.Question = nil
@@ -166,19 +167,7 @@ func (d *step) answer(callID string, output Output) {
 // argsOf returns a call's arguments as text, unless any reader can take them as JSON.
 func argsOf(call model.ToolCall) json.RawMessage {
 	if strictjson.Decode([]byte(call.Args), new(any)) != nil || !json.Valid([]byte(call.Args)) {
-		return encode(call.Args)
+		return plainjson.Of(call.Args)
 	}
 	return json.RawMessage(call.Args)
-}
-
-// encode writes JSON without the escapes for HTML, which would cost tokens. It panics
-// for a value that has no JSON, which is a bug in a tool, and so undoes the transaction.
-func encode(value any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }

@@ -10,6 +10,7 @@ package session
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cadre/cadre/api"
@@ -62,7 +63,9 @@ type Input interface{ apply(*step) }
 // Step returns the state that follows an input, and the effects to carry out, in
 // order and in the same transaction. It changes nothing that s refers to.
 func Step(s State, in Input, now time.Time) (State, []Effect) {
-	d := &step{State: s, now: now}
+	d := steps.Get().(*step)
+	defer steps.Put(d)
+	d.State, d.now, d.effects = s, now, nil
 	d.Pending, d.Turn.Trail = slices.Clone(s.Pending), slices.Clone(s.Turn.Trail)
 	d.Outcome.Tried = slices.Clip(s.Outcome.Tried)
 	if s.Outcome.Round != nil {
@@ -100,6 +103,9 @@ func Needs(s *Session, setup Setup, in Input, now time.Time) (facts Facts) {
 	facts.Threads = facts.Threads && s.Assignments > 0
 	return facts
 }
+
+// steps spares the collector, since a step is 2 KiB and a team run takes over a hundred. So nothing may keep a pointer into one.
+var steps = sync.Pool{New: func() any { return new(step) }}
 
 // step is one call of Step at work.
 type step struct {

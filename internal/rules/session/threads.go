@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/rules/stop"
 	"github.com/cadre/cadre/internal/rules/team"
 )
@@ -189,7 +190,7 @@ func (in Collected) apply(d *step) {
 	switch {
 	case in.For.CallID == "":
 		d.StructuredOutput = nil // it was given without these results
-		d.sendBack(say("threads_finished") + "\n" + string(encode(delivery)))
+		d.sendBack(say("threads_finished") + "\n" + string(plainjson.Of(delivery)))
 		return
 	case len(in.Cards) > 0:
 		delivery.WokenBy = "board"

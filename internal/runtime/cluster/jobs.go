@@ -49,7 +49,7 @@ func (n *Node) do(job postgres.Job) (accepted bool) {
 }
 
 func (n *Node) release(current *term, claim postgres.Claim, failed bool) {
-	err := n.DB.WriteUntilSaved(n.Context(), func(tx *store.Tx) error {
+	err := n.DB.WriteUntilSaved(n.Context(), "", func(tx *store.Tx) error {
 		if held, err := postgres.Release(tx, claim, failed); !held || !n.IsDraining() && current.ctx.Err() == nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/clock"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/store"
 )
 
@@ -142,7 +143,7 @@ func (h *Hub) publishDelta(delta store.Delta) {
 	if len(h.topics[delta.RootID]) == 0 {
 		return
 	}
-	data, _ := store.Marshal(api.MessageDelta{Content: delta.Content}) // cannot fail on a string
+	data, _ := plainjson.Marshal(api.MessageDelta{Content: delta.Content}) // cannot fail on a string
 	event := api.Event{Type: api.EventMessageDelta, SessionID: delta.SessionID, Data: data, CreatedAt: h.clock.Now()}
 	for _, sub := range h.topics[delta.RootID] {
 		if sub.scope.includes(delta.SessionID) {

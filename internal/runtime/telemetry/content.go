@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/text"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -103,6 +104,6 @@ func listed[T message | part](items []T) string {
 	if len(items) == 0 {
 		return ""
 	}
-	data, _ := store.Marshal(items) // they hold only strings and valid JSON
+	data, _ := plainjson.Marshal(items) // they hold only strings and valid JSON
 	return string(data)
 }

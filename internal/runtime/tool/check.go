@@ -1,10 +1,12 @@
 package tool
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 
+	"github.com/goccy/go-json"
+
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/refusal"
 	"github.com/cadre/cadre/internal/base/spelling"
 	"github.com/cadre/cadre/internal/base/text"
@@ -13,7 +15,6 @@ import (
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/rules/agent"
 	"github.com/cadre/cadre/internal/rules/team"
-	"github.com/cadre/cadre/internal/store"
 )
 
 // Call is a tool call whose name and arguments have been checked.
@@ -91,7 +92,7 @@ func plainArgs(args, keepNull string) string {
 		return args
 	}
 	maps.DeleteFunc(fields, func(name string, value json.RawMessage) bool { return string(value) == "null" && name != keepNull })
-	plain, err := store.Marshal(fields)
+	plain, err := plainjson.Marshal(fields)
 	if err != nil {
 		return args
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // Describe tells the session's rules how a tool's calls are ordered and recovered.
-func (set Set) Describe(name string) session.Tool {
+func (set *Set) Describe(name string) session.Tool {
 	b := builtIns[name]
 	tool := session.Tool{OnStore: OnStore(name), Custom: set.IsCustom(name)}
 	switch onMachine := slices.Contains(agent.MachineTools, name); {

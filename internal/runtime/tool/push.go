@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/core/sessions"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/reach/repository"
@@ -63,7 +64,7 @@ func (c Caller) answer(ctx context.Context, call model.ToolCall, isError bool, f
 // submitPlan puts a plan in place of a call's arguments, which are what a person approves.
 func submitPlan(call model.ToolCall, plan any, ask bool) sessions.Change {
 	return func(t *sessions.Tree, s *store.Session) error {
-		args, err := store.Marshal(plan)
+		args, err := plainjson.Marshal(plan)
 		if err != nil {
 			return err
 		}

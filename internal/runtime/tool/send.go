@@ -1,8 +1,9 @@
 package tool
 
 import (
-	"encoding/json"
 	"strings"
+
+	"github.com/goccy/go-json"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/refusal"

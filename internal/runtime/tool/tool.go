@@ -7,10 +7,11 @@
 package tool
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/goccy/go-json"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/refusal"
@@ -78,14 +79,9 @@ func (r Runner) Admit(t *sessions.Tree, s *store.Session, set Set, call Call) er
 	}
 	_, remote := set.Remote[call.Name]
 	checked := session.CallChecked{
-		Call: call.ToolCall, Asks: slices.Contains(set.Ask, call.Name) || r.AskBash && call.Name == agent.ToolBash, Elsewhere: remote || set.IsCustom(call.Name),
-	}
-	if call.Name == agent.ToolBoardWrite || call.Name == toolMemoryWrite { // cards and notes outlast a dry run
-		run, err := t.Tx.Run(s.RunID)
-		if err != nil {
-			return err
-		}
-		checked.Elsewhere = checked.Elsewhere || run.Reuse.DryRun
+		Call: call.ToolCall, Asks: slices.Contains(set.Ask, call.Name) || r.AskBash && call.Name == agent.ToolBash,
+		// Cards and notes are shared with other runs, so a rerun has no copy of them.
+		Elsewhere: remote || set.IsCustom(call.Name) || call.Name == agent.ToolBoardWrite || call.Name == toolMemoryWrite,
 	}
 	if newHosts := builtIns[call.Name].newHosts; newHosts != nil {
 		var err error

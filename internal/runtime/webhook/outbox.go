@@ -7,6 +7,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/id"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/store"
 )
 
@@ -28,6 +29,9 @@ type news struct {
 
 // Collect adds to a transaction the deliveries for what it has done.
 func (o *Outbox) Collect(tx *store.Tx, effects *store.Effects) error {
+	if len(effects.Events)+len(effects.Runs)+len(effects.Moved)+len(effects.Released) == 0 {
+		return nil
+	}
 	if !o.used.Load() {
 		if used, err := tx.SharedWebhooks(); !used || err != nil {
 			return err
@@ -87,7 +91,7 @@ func (o *Outbox) add(tx *store.Tx, hook store.Webhook, n news) (store.Delivery, 
 	if hook.Format == api.WebhookSlack {
 		content = slackMessageOf(event)
 	}
-	body, err := store.Marshal(content)
+	body, err := plainjson.Marshal(content)
 	if err != nil {
 		return store.Delivery{}, err
 	}

@@ -211,5 +211,5 @@ func (s *Sender) attempt(webhookID string) error {
 	if v.failure != "" {
 		s.Logger.Warn("a webhook was not delivered", "webhook_id", webhookID, "delivery_id", d.ID, "attempt", d.Attempts+1, "cause", v.failure)
 	}
-	return s.DB.WriteUntilSaved(s.ctx, func(tx *store.Tx) error { return record(tx, d, v) })
+	return s.DB.WriteUntilSaved(s.ctx, "", func(tx *store.Tx) error { return record(tx, d, v) })
 }

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cadre/cadre/api"
-	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/base/plainjson"
 )
 
 const inboxLink = "<https://cadre.example.com/console/inbox|Open the inbox>"
@@ -25,7 +25,7 @@ var (
 func TestNoTextOfAModelsMentionsOrLinks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		words := strings.Join(rapid.SliceOfN(pieces, 0, 12).Draw(t, "words"), "")
-		args, _ := store.Marshal(map[string]string{"prompt": words, "command": words, "commits": words})
+		args, _ := plainjson.Marshal(map[string]string{"prompt": words, "command": words, "commits": words})
 		data := api.WebhookData{
 			AgentName: words, Message: words, Result: words, ConsumedMicroUSD: new(int64(1)), InboxURL: "https://cadre.example.com/console/inbox",
 			Card: &api.WebhookCard{ID: "crd_1", Title: words, Note: words},
@@ -50,7 +50,7 @@ func TestNoTextOfAModelsMentionsOrLinks(t *testing.T) {
 }
 
 func TestASlackMessageReadsPlainly(t *testing.T) {
-	body, _ := store.Marshal(slackMessageOf(api.WebhookEvent{Type: api.WebhookCardBlocked, Data: api.WebhookData{
+	body, _ := plainjson.Marshal(slackMessageOf(api.WebhookEvent{Type: api.WebhookCardBlocked, Data: api.WebhookData{
 		AgentName: "writer", Message: "Is *this* 2.0 & final?", Card: &api.WebhookCard{ID: "crd_1", Title: "Write it"}, InboxURL: "https://cadre.example.com/console/inbox",
 	}}))
 	const footer = inboxLink + " · `cadre board unblock crd_1 --message \\\"…\\\"`"

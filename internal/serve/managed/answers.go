@@ -7,6 +7,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/text"
 	"github.com/cadre/cadre/internal/core/ledger"
 	"github.com/cadre/cadre/internal/core/sessions"
@@ -145,7 +146,7 @@ func (a *API) readResult(r Request, raw json.RawMessage) (input, error) {
 	if err != nil {
 		return nil, err
 	}
-	output, err := store.Marshal(redact(textOf(blocks)))
+	output, err := plainjson.Marshal(redact(textOf(blocks)))
 	return func(t *sessions.Tree, root *store.Session) (Event, error) {
 		call, err := findCall(t, root, params.UseID, params.routing)
 		if err != nil {

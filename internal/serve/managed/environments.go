@@ -11,6 +11,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/text"
 	"github.com/cadre/cadre/internal/format/strictjson"
 	"github.com/cadre/cadre/internal/machine"
@@ -95,7 +96,7 @@ func createEnvironment(r Request) (Change, error) {
 	env, err := params.environment()
 	return func(tx *store.Tx) (any, error) {
 		env.Created = tx.Now.Unix()
-		data, err := store.Marshal(env)
+		data, err := plainjson.Marshal(env)
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/id"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/core/sessions"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -90,7 +91,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	if e.id != "" {
 		flat["id"], flat["processed_at"] = e.id, e.at
 	}
-	return store.Marshal(map[string]any(flat))
+	return plainjson.Marshal(map[string]any(flat))
 }
 
 const eventPrefix = "sevt_"
@@ -119,7 +120,7 @@ func record(t *sessions.Tree, s *store.Session, kind string, f fields) (Event, e
 	sent := api.ClientSent{Type: kind, Fields: map[string]json.RawMessage{}}
 	for name, value := range f {
 		var err error
-		if sent.Fields[name], err = store.Marshal(value); err != nil {
+		if sent.Fields[name], err = plainjson.Marshal(value); err != nil {
 			return Event{}, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/store"
 )
 
@@ -34,7 +35,7 @@ func replayed(r Request, change Change) Change {
 		if err != nil {
 			return nil, err
 		}
-		answer, err := store.Marshal(out)
+		answer, err := plainjson.Marshal(out)
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/format/schema"
 	"github.com/cadre/cadre/internal/format/strictjson"
 	"github.com/cadre/cadre/internal/store"
@@ -103,7 +104,7 @@ func (s *Server) commit(w http.ResponseWriter, r *request, rt route, change func
 		if err != nil {
 			return err
 		}
-		if answer, err = store.Marshal(out); err != nil {
+		if answer, err = plainjson.Marshal(out); err != nil {
 			return err
 		}
 		hasWakes = tx.HasWakes()
@@ -125,7 +126,7 @@ func (s *Server) commit(w http.ResponseWriter, r *request, rt route, change func
 
 // writeJSON fails only before it has written anything.
 func writeJSON(w http.ResponseWriter, status int, body any) error {
-	data, err := store.Marshal(body)
+	data, err := plainjson.Marshal(body)
 	if err != nil {
 		return err
 	}

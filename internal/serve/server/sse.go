@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/store"
 )
 
@@ -28,7 +29,7 @@ type frames struct {
 // send writes one event, with an id line unless cursor is 0. JSON has no raw
 // line breaks, so no value can end its frame early.
 func (f *frames) send(cursor int64, value any) error {
-	data, err := store.Marshal(value)
+	data, err := plainjson.Marshal(value)
 	if err != nil {
 		return err
 	}

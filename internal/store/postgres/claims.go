@@ -34,13 +34,20 @@ func (t *transaction) dispatch(effects *store.Effects) error {
 	if sessionIDs = distinct(sessionIDs); len(sessionIDs) == 0 {
 		return nil
 	}
-	claimed, err := stmt.All(t, stmt.Scalar[string],
-		"UPDATE claims SET again = TRUE, told = FALSE, aborted = aborted OR session_id = ANY(?) WHERE session_id = ANY(?) RETURNING session_id", append([]string{}, aborted...), sessionIDs)
-	if sessionIDs = slices.DeleteFunc(sessionIDs, func(id string) bool { return slices.Contains(claimed, id) }); err != nil || len(sessionIDs) == 0 {
+	var claimed []string
+	err := t.QueryLater("UPDATE claims SET again = TRUE, told = FALSE, aborted = aborted OR session_id = ANY(?) WHERE session_id = ANY(?) RETURNING session_id",
+		[]any{append([]string{}, aborted...), sessionIDs}, func(row stmt.Row) error {
+			claimed = append(claimed, "")
+			return row.Scan(&claimed[len(claimed)-1])
+		})
+	if err != nil {
 		return err
 	}
-	routes, err := store.NewReader(t).RoutesOf(sessionIDs)
-	if err != nil || len(routes) == 0 { // they may have been pruned later in the transaction
+	routes, err := store.NewReader(t).RoutesOf(sessionIDs) // of those that the transaction has not gone on to prune
+	for _, sessionID := range claimed {
+		delete(routes, sessionID)
+	}
+	if err != nil || len(routes) == 0 {
 		return err
 	}
 	var claims []Claim
@@ -56,9 +63,14 @@ func (t *transaction) dispatch(effects *store.Effects) error {
 
 // TakeClaim gives a job's session to a node, unless that job has been replaced or taken.
 func TakeClaim(tx *store.Tx, job Job, nodeID string) (bool, error) {
-	return stmt.OrZero(stmt.One(tx.Conn(), stmt.Scalar[bool],
-		"UPDATE claims SET node_id = ?, again = FALSE, aborted = FALSE WHERE session_id = ? AND job_id = ? AND node_id = '' RETURNING TRUE",
-		nodeID, job.SessionID, job.ID))
+	var taken bool
+	err := tx.Meeting(job.SessionID, func() (err error) {
+		taken, err = stmt.OrZero(stmt.One(tx.Conn(), stmt.Scalar[bool],
+			"UPDATE claims SET node_id = ?, again = FALSE, aborted = FALSE WHERE session_id = ? AND job_id = ? AND node_id = '' RETURNING TRUE",
+			nodeID, job.SessionID, job.ID))
+		return err
+	})
+	return taken, err
 }
 
 // Release ends a claim, unless it has changed since it was read, and reports whether it

@@ -84,14 +84,14 @@ func (c *conn) hold(query string, args []any) error {
 }
 
 func (c *conn) Query(query string, args []any, row func(stmt.Row) error) error {
-	if err := c.queryLater(query, args, row); err != nil {
+	if err := c.QueryLater(query, args, row); err != nil {
 		return err
 	}
 	return c.Flush()
 }
 
-// queryLater holds a query back, and calls row during the next Flush.
-func (c *conn) queryLater(query string, args []any, row func(stmt.Row) error) error {
+// QueryLater implements stmt.Pipeline.
+func (c *conn) QueryLater(query string, args []any, row func(stmt.Row) error) error {
 	if err := c.hold(query, args); err != nil {
 		return err
 	}
@@ -169,4 +169,22 @@ func (u unescaping) Scan(into ...any) error {
 		return pgx.ScanRow(u.types, columns, values, into...)
 	}
 	return u.rows.Scan(into...)
+}
+
+// Values implements stmt.RawRow.
+func (u unescaping) Values() (stmt.Values, error) {
+	values := make(stmt.Values, len(u.rows.RawValues()))
+	into := make([]any, len(values))
+	for i := range values {
+		into[i] = anyValue{&values[i]}
+	}
+	return values, u.Scan(into...)
+}
+
+// anyValue has pgx convert a column as it does for database/sql.
+type anyValue struct{ into *any }
+
+func (a anyValue) Scan(value any) error {
+	*a.into = value
+	return nil
 }

@@ -29,6 +29,9 @@ const (
 	jobLife = 10 * time.Minute
 	// declineDelay is how long a job that one node has declined waits for the next.
 	declineDelay = 100 * time.Millisecond
+	// stagger is how much later each job of a transaction ranks than the one before. The members of a team take turns
+	// at their tree, so while there are more jobs than workers, neighbours in the queue should be of different teams.
+	stagger = 500 * time.Millisecond
 )
 
 // Job means only that a session should be advanced. It has no right to do that
@@ -40,6 +43,8 @@ type Job struct {
 
 type jobArgs struct {
 	SessionID string `json:"session_id"`
+	// place is its number among the jobs of its transaction.
+	place int
 }
 
 func (jobArgs) Kind() string { return "advance_session" }
@@ -54,9 +59,10 @@ func queueOf(siteID string) string {
 
 // newJobClient returns one that inserts and lists jobs.
 func newJobClient(pool *pgxpool.Pool, logger *slog.Logger) (*river.Client[pgx.Tx], error) {
-	// River would date a job by this node's clock, and then fetch it by the server's.
+	// River fetches by date and by the server's clock, so a date only ranks a job, and is long past on any node.
 	dueAtOnce := river.HookInsertBeginFunc(func(_ context.Context, params *rivertype.JobInsertParams) error {
-		params.ScheduledAt = new(time.Unix(0, 0))
+		const decade = 10 * 365 * 24 * time.Hour
+		params.ScheduledAt = new(time.Now().Add(time.Duration(params.Args.(jobArgs).place)*stagger - decade))
 		return nil
 	})
 	return river.NewClient(riverpgxv5.New(pool), &river.Config{FetchCooldown: fetchCooldown, Logger: riverLogger(logger), Hooks: []rivertype.Hook{dueAtOnce}})
@@ -66,7 +72,7 @@ func newJobClient(pool *pgxpool.Pool, logger *slog.Logger) (*river.Client[pgx.Tx
 func (w *writer) insertJobs(claims []Claim) error {
 	jobs := make([]river.InsertManyParams, len(claims))
 	for i, claim := range claims {
-		jobs[i] = river.InsertManyParams{Args: jobArgs{claim.SessionID}, InsertOpts: &river.InsertOpts{Queue: queueOf(claim.SiteID), MaxAttempts: 1}}
+		jobs[i] = river.InsertManyParams{Args: jobArgs{claim.SessionID, i}, InsertOpts: &river.InsertOpts{Queue: queueOf(claim.SiteID), MaxAttempts: 1}}
 	}
 	return w.trip(func(ctx context.Context) error {
 		inserted, err := w.driver.jobs.InsertManyTx(ctx, w.forRiver, jobs)

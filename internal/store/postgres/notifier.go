@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/store"
 )
 
@@ -18,8 +20,8 @@ const (
 	pieceBytes = 7900
 	// deltaDelay is how long a piece of a reply waits for others to travel with.
 	deltaDelay = 25 * time.Millisecond
-	// notifyPause lets the notices of a busy node gather.
-	notifyPause = 5 * time.Millisecond
+	// notifyPause lets the notices of a busy node gather. Each NOTIFY wakes two connections of every node.
+	notifyPause = 50 * time.Millisecond
 	// maxDeltaBytes bounds the deltas that wait. The rest are dropped: the whole reply follows.
 	maxDeltaBytes = 1 << 20
 )
@@ -65,9 +67,13 @@ func (d *Driver) Broadcast(delta store.Delta) {
 }
 
 func (n *notifier) committed(effects *store.Effects) {
+	news := noticeOf(effects)
+	if reflect.ValueOf(news).IsZero() {
+		return
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.waiting = append(n.waiting, noticeOf(effects))
+	n.waiting = append(n.waiting, news)
 	n.due.Reset(0)
 }
 
@@ -113,7 +119,7 @@ func (d *Driver) sendNotices() {
 // notify sends notices in pieces, each headed by the number of those that follow.
 // PostgreSQL delivers the pieces of one transaction together.
 func (d *Driver) notify(c *conn, notices []notice) error {
-	data, err := store.Marshal(bulletin{Process: d.process, Notices: notices})
+	data, err := plainjson.Marshal(bulletin{Process: d.process, Notices: notices})
 	if err == nil && !c.connected() {
 		c.db, err = d.dial(context.Background(), nodePurpose+d.process)
 	}

@@ -76,7 +76,10 @@ func newTransaction(w *writer, needed locks) *transaction {
 // conn hides the methods of stmt.Parallel from a transaction that needs none.
 func (t *transaction) conn() stmt.Conn {
 	if t.alone {
-		return struct{ stmt.Conn }{t}
+		return struct {
+			stmt.Conn
+			stmt.Pipeline
+		}{t, t}
 	}
 	return t
 }
@@ -90,6 +93,10 @@ func (t *transaction) Query(query string, args []any, row func(stmt.Row) error) 
 		return err
 	}
 	return t.w.Query(query, args, row)
+}
+
+func (t *transaction) QueryLater(query string, args []any, row func(stmt.Row) error) error {
+	return cmp.Or(t.begin(), t.w.QueryLater(query, args, row))
 }
 
 func (t *transaction) Flush() error { return cmp.Or(t.begin(), t.w.Flush()) }
@@ -132,7 +139,7 @@ func (t *transaction) begin() error {
 	if t.term != nil {
 		nodeID = t.term.nodeID
 	}
-	return errors.Join(err, t.w.queryLater("SELECT CAST(pg_current_snapshot() AS TEXT), NOT EXISTS (SELECT 1 FROM nodes WHERE id = ?)",
+	return errors.Join(err, t.w.QueryLater("SELECT CAST(pg_current_snapshot() AS TEXT), NOT EXISTS (SELECT 1 FROM nodes WHERE id = ?)",
 		[]any{nodeID}, func(row stmt.Row) error { return row.Scan(&t.snapshot, &t.expelled) }))
 }
 

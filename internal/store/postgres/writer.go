@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,14 +26,15 @@ type writer struct {
 	conn
 	driver *Driver
 	// name tells it from the writers of every process.
-	name string
+	name   string
+	number int
 	// commits counts them, for its receipt.
 	commits int64
 	// forRiver runs River's statements in whatever transaction the connection is in.
 	forRiver pgx.Tx
 }
 
-// writers is a node's pool. The last one used is the next, so a quiet node keeps few connections.
+// writers is a node's pool. The lowest number goes first, so a quiet node keeps to few connections, whose statements are prepared.
 type writers struct {
 	// free holds a token for each idle writer.
 	free chan struct{}
@@ -43,7 +45,7 @@ type writers struct {
 func newWriters(d *Driver) *writers {
 	pool := &writers{free: make(chan struct{}, writerConnections)}
 	for i := range writerConnections {
-		pool.put(&writer{conn: conn{timeout: tripTimeout}, driver: d, name: fmt.Sprint(i, " ", d.process)})
+		pool.put(&writer{conn: conn{timeout: tripTimeout}, driver: d, number: i, name: fmt.Sprint(i, " ", d.process)})
 	}
 	return pool
 }
@@ -51,6 +53,7 @@ func newWriters(d *Driver) *writers {
 func (p *writers) put(w *writer) {
 	p.mu.Lock()
 	p.idle = append(p.idle, w)
+	slices.SortFunc(p.idle, func(a, b *writer) int { return b.number - a.number })
 	p.mu.Unlock()
 	p.free <- struct{}{}
 }
@@ -94,6 +97,8 @@ func (w *writer) connect() (err error) {
 		"SET lock_timeout = '250ms'",
 		// So that a frozen node's locks end even where no member is left to expel it.
 		"SET idle_in_transaction_session_timeout = '20s'",
+		// Else those with a list are planned at each use, which takes longer than to run them.
+		"SET plan_cache_mode = force_generic_plan",
 		// Nothing is acknowledged before it is durable, whatever the server's default.
 		"SELECT set_config('synchronous_commit', 'on', FALSE) WHERE current_setting('synchronous_commit') = 'off'")
 	if err == nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 	"unsafe"
 
@@ -113,8 +112,7 @@ func (c *conn) prepare(query string) (*statement, error) {
 	if s := c.statements[query]; s != nil {
 		return s, nil
 	}
-	// The one writer needs no row lock.
-	handle, err := c.create(strings.TrimSuffix(query, " FOR UPDATE"), func(text, out uintptr) int32 {
+	handle, err := c.create(query, func(text, out uintptr) int32 {
 		return lib.Xsqlite3_prepare_v3(c.tls, c.db, text, -1, lib.SQLITE_PREPARE_PERSISTENT, out, 0)
 	})
 	if err != nil {

@@ -33,6 +33,7 @@ func (t *restTimer) count(transactions int) {
 // freeMemory gives back the memory that only made work fast, so that waiting costs little.
 func (d *Driver) freeMemory() {
 	d.rest.transactions = 0
+	d.memory.Forget()
 	const shrink = "PRAGMA shrink_memory" // one that fails keeps its pages
 	_ = d.writer.Exec(shrink)
 	for range readerCount {

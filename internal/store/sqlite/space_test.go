@@ -24,7 +24,7 @@ func TestAResultWaitsForRoomPastACancelButNotPastAShutdown(t *testing.T) {
 	defer cancel()
 
 	tries := 0
-	succeed(t, db.WriteUntilSaved(ctx, func(tx *store.Tx) error {
+	succeed(t, db.WriteUntilSaved(ctx, "", func(tx *store.Tx) error {
 		if tries++; tries <= 2 {
 			cancel()
 			return syscall.ENOSPC
@@ -36,7 +36,7 @@ func TestAResultWaitsForRoomPastACancelButNotPastAShutdown(t *testing.T) {
 	}
 
 	close(stopping)
-	if err := db.WriteUntilSaved(ctx, func(*store.Tx) error { return syscall.ENOSPC }); !store.IsFull(err) {
+	if err := db.WriteUntilSaved(ctx, "", func(*store.Tx) error { return syscall.ENOSPC }); !store.IsFull(err) {
 		t.Errorf("at a shutdown: %v", err)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cadre/cadre/internal/base/clock"
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/store/internal/memo"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
@@ -36,8 +37,12 @@ func init() { _, _ = sqlite.Fdatasync(true) } // a system without it keeps fsync
 
 // Driver is an open embedded database.
 type Driver struct {
-	path    string
-	writer  *conn
+	path   string
+	writer *conn
+	// memory is the writer's. It holds from one commit to the next, for as long as the database is at dataVersion.
+	memory      *memo.Conn
+	dataVersion int64
+
 	readers chan *conn
 	opened  int // readers
 	publish func(*store.Effects)
@@ -109,6 +114,7 @@ func (d *Driver) connect(ctx context.Context) error {
 	if d.writer, err = newConn(d.path, writerPragmas...); err != nil {
 		return err
 	}
+	d.memory = memo.New(d.writer)
 	for ; d.opened < readerCount; d.opened++ {
 		reader, err := newConn(d.path)
 		if err != nil {

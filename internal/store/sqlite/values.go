@@ -62,13 +62,6 @@ func (p *parameters) bindOne(tls *libc.TLS, handle uintptr, i int32, arg any) er
 			code = lib.Xsqlite3_bind_blob64(tls, handle, i, at, lib.Tsqlite3_uint64(len(v)), 0)
 		}
 	default:
-		if named := reflect.Indirect(reflect.ValueOf(arg)); named.Kind() == reflect.String {
-			code = p.bindText(tls, handle, i, named.String())
-			break
-		} else if named.CanInt() {
-			code = lib.Xsqlite3_bind_int64(tls, handle, i, named.Int())
-			break
-		}
 		value, err := stmt.Value(arg)
 		if err != nil {
 			return err
@@ -137,29 +130,9 @@ func (r *row) Scan(into ...any) error {
 }
 
 func (r *row) scan(i int32, field any) error {
-	kind := lib.Xsqlite3_column_type(r.tls, r.handle, i)
 	switch field := field.(type) {
-	case *string:
-		if kind == lib.SQLITE_TEXT {
-			*field = string(r.bytes(i))
-			return nil
-		}
-	case *int64:
-		if kind == lib.SQLITE_INTEGER {
-			*field = r.integer(i)
-			return nil
-		}
 	case stmt.Decoder:
 		return field.Decode(r.bytes(i))
-	case sql.Scanner:
-		switch kind {
-		case lib.SQLITE_NULL:
-			return field.Scan(nil)
-		case lib.SQLITE_INTEGER:
-			return field.Scan(r.integer(i))
-		default:
-			return field.Scan(string(r.bytes(i)))
-		}
 	case *[]byte:
 		*field = bytes.Clone(r.bytes(i))
 		return nil
@@ -167,24 +140,28 @@ func (r *row) scan(i int32, field any) error {
 		*field = r.bytes(i)
 		return nil
 	}
-	switch to := reflect.ValueOf(field).Elem(); {
-	case to.Kind() == reflect.Pointer && kind == lib.SQLITE_NULL:
-		to.SetZero()
-	case to.Kind() == reflect.Pointer:
-		to.Set(reflect.New(to.Type().Elem()))
-		return r.scan(i, to.Interface())
-	case to.Kind() == reflect.String && kind != lib.SQLITE_NULL:
-		to.SetString(string(r.bytes(i)))
-	case to.CanInt() && kind == lib.SQLITE_INTEGER:
-		to.SetInt(r.integer(i))
-	case to.Kind() == reflect.Bool && kind == lib.SQLITE_INTEGER:
-		to.SetBool(r.integer(i) != 0)
-	case to.CanFloat() && (kind == lib.SQLITE_FLOAT || kind == lib.SQLITE_INTEGER):
-		to.SetFloat(lib.Xsqlite3_column_double(r.tls, r.handle, i))
-	default:
-		return fmt.Errorf("a value of SQLite's type %d does not fit a %T", kind, field)
+	return stmt.Assign(field, r.value(i))
+}
+
+// Values implements stmt.RawRow.
+func (r *row) Values() (stmt.Values, error) {
+	values := make(stmt.Values, lib.Xsqlite3_column_count(r.tls, r.handle))
+	for i := range values {
+		values[i] = r.value(int32(i))
 	}
-	return nil
+	return values, nil
+}
+
+func (r *row) value(i int32) any {
+	switch lib.Xsqlite3_column_type(r.tls, r.handle, i) {
+	case lib.SQLITE_NULL:
+		return nil
+	case lib.SQLITE_INTEGER:
+		return r.integer(i)
+	case lib.SQLITE_FLOAT:
+		return lib.Xsqlite3_column_double(r.tls, r.handle, i)
+	}
+	return string(r.bytes(i))
 }
 
 func (r *row) integer(i int32) int64 { return lib.Xsqlite3_column_int64(r.tls, r.handle, i) }

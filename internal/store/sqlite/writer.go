@@ -18,9 +18,11 @@ type write struct {
 	fn  func(stmt.Conn) (*store.Effects, error)
 	// ofSessions is set for a WriteParallel, as nearly all of a busy writer's are. See batch.
 	ofSessions bool
-	effects    *store.Effects
-	err        error
-	done       chan struct{}
+	// begun is set once fn has run. Its context matters no longer.
+	begun   bool
+	effects *store.Effects
+	err     error
+	done    chan struct{}
 }
 
 // Write hands fn to the one writer, and waits for its commit.
@@ -61,8 +63,8 @@ func (d *Driver) commitWrites() {
 
 // commitBatch runs first and the writes that wait behind it, and makes them durable with one commit.
 func (d *Driver) commitBatch(first *write, waiting <-chan *write) {
-	b := batch{conn: d.writer, writes: []*write{first}}
-	err := d.writer.begin()
+	b := batch{Driver: d, writes: []*write{first}}
+	err := b.begin()
 	begun := err == nil
 	for i := 0; i < len(b.writes); i++ {
 		if err == nil {
@@ -78,10 +80,10 @@ func (d *Driver) commitBatch(first *write, waiting <-chan *write) {
 		}
 	}
 	if err == nil {
-		err = d.writer.commit()
+		err = b.commit()
 	}
 	if err != nil {
-		d.writer.rollback()
+		b.rollback()
 	}
 	d.checkpoints.count(len(b.writes), store.IsFull(err))
 	d.rest.count(len(b.writes))
@@ -97,14 +99,41 @@ func (d *Driver) commitBatch(first *write, waiting <-chan *write) {
 
 // batch is the writes that share one transaction of SQLite's.
 //
-// A savepoint lets a write fail alone, but costs a copy of each page that the write
-// changes. So a batch takes none for as long as it has only the work of sessions, which
-// seldom fails once it has written. If that does, the batch begins again with savepoints.
+// A savepoint lets a write fail alone, but costs a copy of each page that the write changes, and
+// nothing can be held back across it. So a batch takes none for as long as it has only the work of
+// sessions, which seldom fails once it has written. If that does, the batch begins again with savepoints.
 type batch struct {
-	conn       *conn
+	*Driver
 	writes     []*write
 	savepoints bool
 }
+
+func (b *batch) begin() error {
+	if err := b.writer.begin(); err != nil {
+		return err
+	}
+	// It moves with any other connection's commit, such as that of a person's sqlite3.
+	version, err := stmt.One(b.writer, stmt.Scalar[int64], "PRAGMA data_version")
+	if version != b.dataVersion {
+		b.dataVersion = version
+		b.memory.Forget()
+	}
+	return err
+}
+
+func (b *batch) commit() error {
+	if err := b.saveOrRedo(b.writes); err != nil {
+		return err
+	}
+	return b.writer.commit()
+}
+
+func (b *batch) rollback() {
+	b.memory.Discard()
+	b.writer.rollback()
+}
+
+func (b *batch) changes() int64 { return b.writer.changes() + b.memory.Changes() }
 
 // apply runs one write. The error that it returns is fatal to the whole batch.
 func (b *batch) apply(i int) error {
@@ -112,33 +141,59 @@ func (b *batch) apply(i int) error {
 	if w.err = w.ctx.Err(); w.err != nil {
 		return nil //nolint:nilerr // it fails this write, and not the batch
 	}
-	if b.savepoints = b.savepoints || !w.ofSessions; b.savepoints {
+	if w.begun = true; !b.savepoints && !w.ofSessions {
+		if err := b.saveOrRedo(b.writes[:i]); err != nil {
+			return err
+		}
+		b.savepoints = true
+	}
+	if b.savepoints {
 		return b.applyUnderSavepoint(w)
 	}
-	changes := b.conn.changes()
-	w.effects, w.err = w.fn(b.conn)
-	if err := b.conn.Flush(); err != nil || w.err == nil || b.conn.changes() == changes {
+	changes := b.changes()
+	w.effects, w.err = w.fn(b.memory)
+	if err := b.writer.Flush(); err != nil || w.err == nil || b.changes() == changes {
 		return err
 	}
-	b.conn.rollback()
+	return b.redo(b.writes[:i+1])
+}
+
+// saveOrRedo writes what some writes have held back. If that fails, it finds out whose it was.
+func (b *batch) saveOrRedo(writes []*write) error {
+	if b.memory.Save() == nil {
+		return nil
+	}
+	if err := b.writer.Flush(); err != nil {
+		return err
+	}
+	return b.redo(writes)
+}
+
+// redo begins again, with savepoints. Those that failed run again too, since that may have been another's doing.
+func (b *batch) redo(writes []*write) error {
+	b.rollback()
 	b.savepoints = true
-	err := b.conn.begin()
-	for _, earlier := range b.writes[:i] {
-		if err == nil && earlier.err == nil {
-			err = b.applyUnderSavepoint(earlier)
+	err := b.begin()
+	for _, w := range writes {
+		if err == nil && w.begun {
+			err = b.applyUnderSavepoint(w)
 		}
 	}
 	return err
 }
 
 func (b *batch) applyUnderSavepoint(w *write) error {
-	if err := b.conn.Exec("SAVEPOINT one"); err != nil {
+	if err := b.writer.Exec("SAVEPOINT one"); err != nil {
 		return err
 	}
-	if w.effects, w.err = w.fn(b.conn); w.err != nil {
-		if err := b.conn.Exec("ROLLBACK TO one"); err != nil {
+	if w.effects, w.err = w.fn(b.memory); w.err == nil {
+		w.err = b.memory.Save()
+	}
+	if w.err != nil {
+		b.memory.Discard()
+		if err := b.writer.Exec("ROLLBACK TO one"); err != nil {
 			return errors.Join(w.err, err)
 		}
 	}
-	return b.conn.Exec("RELEASE one")
+	return b.writer.Exec("RELEASE one")
 }

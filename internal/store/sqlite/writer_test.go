@@ -122,3 +122,36 @@ func TestABatchThatCannotCommitFailsEveryWriteAndHasNoEffect(t *testing.T) {
 		t.Errorf("rows %q and effects %q, want only those of b", rows, effects)
 	}
 }
+
+func TestTheWriterSeesWhatAnotherConnectionHasWritten(t *testing.T) {
+	t.Parallel()
+	db := openLined(t)
+	var seen []int64
+	look := func(tx *store.Tx) error {
+		ceiling, err := tx.Ceiling()
+		seen = append(seen, *ceiling)
+		return err
+	}
+	succeed(t, errors.Join(asOneBatch(db, func(tx *store.Tx) error { return tx.SetCeiling(new(int64(5))) }, look)...))
+	other, err := newConn(db.Driver().(lineUp).path)
+	succeed(t, err)
+	defer other.close()
+
+	succeed(t, other.Exec("UPDATE credit SET ceiling = 3"))
+
+	if succeed(t, asOneBatch(db, look)[0]); !slices.Equal(seen, []int64{5, 3}) {
+		t.Errorf("it saw %v", seen)
+	}
+}
+
+// Package memo knows what a statement reaches only from the tables that it names.
+func TestNoTableReachesAnotherUnseen(t *testing.T) {
+	t.Parallel()
+	found, err := store.Get(t.Context(), openLined(t), func(r *store.Reader) ([]string, error) {
+		return stmt.All(r.Conn(), stmt.Scalar[string], `SELECT name FROM sqlite_schema
+			WHERE type IN ('view', 'trigger') OR type = 'table' AND EXISTS (SELECT 1 FROM pragma_foreign_key_list(name))`)
+	})
+	if err != nil || len(found) > 0 {
+		t.Errorf("views, triggers and tables with foreign keys: %v (%v)", found, err)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/provider/scripted"
 	"github.com/cadre/cadre/internal/provider/wire"
@@ -180,7 +181,7 @@ func Fuzz(f *testing.F, adapter Adapter, newDecoder func(*wire.Draft) wire.Decod
 			t.Error("an empty reply passed for a success")
 		}
 		if native := decoder.Native(); native != nil {
-			data, err := wire.Marshal(native)
+			data, err := plainjson.Marshal(native)
 			if err != nil {
 				t.Fatalf("store the native data: %v", err)
 			}

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cadre/cadre/internal/base/clock"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/store/internal/packed"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
@@ -63,7 +64,7 @@ func open(t *testing.T) *store.DB {
 }
 
 func encoded(values ...any) string {
-	data, _ := store.Marshal(values) // cannot fail on text and sound JSON
+	data, _ := plainjson.Marshal(values) // cannot fail on text and sound JSON
 	return string(data)
 }
 

@@ -2,7 +2,6 @@
 package stmt
 
 import (
-	"database/sql/driver"
 	"errors"
 	"strings"
 )
@@ -13,7 +12,6 @@ var ErrNotFound = errors.New("not found")
 // Conn is a connection, which one goroutine uses at a time.
 //
 // Statements use what SQLite and PostgreSQL share, with ? or ?N for parameters.
-// A query may end in FOR UPDATE, which a driver with only one writer drops.
 type Conn interface {
 	// Exec may hold a statement back. Its failure then shows at the next Query or Flush.
 	Exec(query string, args ...any) error
@@ -21,6 +19,12 @@ type Conn interface {
 	Query(query string, args []any, row func(Row) error) error
 	// Flush sends the statements that Exec has held back.
 	Flush() error
+}
+
+// Pipeline is a Conn for which each Query or Flush costs a round trip.
+type Pipeline interface {
+	// QueryLater holds a query back, and calls row during the next Query or Flush, if not sooner.
+	QueryLater(query string, args []any, row func(Row) error) error
 }
 
 // Row is one row of a result.
@@ -82,23 +86,4 @@ func Scalar[T any](value *T) []any { return []any{value} }
 // Insert returns the statement that adds a row with the listed columns.
 func Insert(table, columns string) string {
 	return "INSERT INTO " + table + " (" + columns + ") VALUES (?" + strings.Repeat(", ?", strings.Count(columns, ",")) + ")"
-}
-
-// Value converts a parameter to one of the types that a driver takes.
-func Value(arg any) (driver.Value, error) {
-	switch value := arg.(type) {
-	case string, int64:
-		return arg, nil
-	case driver.Valuer:
-		return value.Value()
-	case *string:
-		if value != nil {
-			return *value, nil
-		}
-	case *int64:
-		if value != nil {
-			return *value, nil
-		}
-	}
-	return driver.DefaultParameterConverter.ConvertValue(arg)
 }

@@ -70,13 +70,13 @@ func BenchmarkNodes(b *testing.B) {
 	for _, setup := range []struct {
 		roundTrip     time.Duration
 		workers, runs int
-	}{{0, 16, 100}, {2 * time.Millisecond, 1, 12}, {2 * time.Millisecond, 16, 60}} {
+	}{{0, 16, 200}, {2 * time.Millisecond, 1, 50}, {2 * time.Millisecond, 16, 150}} {
 		b.Run(fmt.Sprintf("delay=%s/workers=%d", setup.roundTrip, setup.workers), func(b *testing.B) {
 			for b.Loop() {
 				var rates [4]float64
 				for _, nodes := range []int{1, 3} {
 					c, db := startNodes(b, nodes, setup.workers, setup.roundTrip, instantFanOut())
-					c.runTeams(3*nodes, 3*nodes) // to open connections and prepare statements
+					c.runTeams(setup.runs/3, 50) // to open connections and prepare statements
 					load := sampleLoad(b, db)
 					rates[nodes] = c.runTeams(setup.runs, 50)
 					busy, waiting := load()

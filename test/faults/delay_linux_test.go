@@ -2,9 +2,12 @@ package faults
 
 import (
 	"net"
+	"os"
 	"slices"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	. "github.com/cadre/cadre/internal/testkit/apptest"
 )
@@ -37,8 +40,10 @@ func relay(to, from net.Conn, delay time.Duration) {
 	defer close(wire)
 	go func() {
 		defer to.Close()
+		sleep, stop := preciseSleep()
+		defer stop()
 		for p := range wire {
-			time.Sleep(time.Until(p.due))
+			sleep(time.Until(p.due))
 			_, _ = to.Write(p.data) // the other direction's read then fails too
 		}
 	}()
@@ -46,4 +51,26 @@ func relay(to, from net.Conn, delay time.Duration) {
 	for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
 		wire <- piece{slices.Clone(buffer[:n]), time.Now().Add(delay)}
 	}
+}
+
+// preciseSleep uses a timer of the kernel. Go's own are rounded to a millisecond whenever
+// other traffic wakes the process, so they would give three nodes a longer wire than one.
+func preciseSleep() (sleep func(time.Duration), stop func() error) {
+	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	if err != nil {
+		panic(err)
+	}
+	timer := os.NewFile(uintptr(fd), "timer")
+	return func(d time.Duration) {
+		if d <= 0 {
+			return
+		}
+		err := unix.TimerfdSettime(fd, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(d.Nanoseconds())}, nil)
+		if err == nil {
+			_, err = timer.Read(make([]byte, 8))
+		}
+		if err != nil {
+			panic(err)
+		}
+	}, timer.Close
 }

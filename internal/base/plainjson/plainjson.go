@@ -1,0 +1,66 @@
+// Package plainjson writes JSON without the escapes for HTML, which would cost space in the store and tokens in a prompt.
+//
+// It uses goccy/go-json, as does the other code that every step runs. That takes a third to a tenth
+// of the time of encoding/json on long texts, and the store's tests hold it to the same bytes.
+package plainjson
+
+import (
+	"bytes"
+	"reflect"
+	"sync"
+
+	"github.com/goccy/go-json"
+)
+
+// Marshal returns the JSON of v.
+func Marshal(v any) (json.RawMessage, error) {
+	return json.MarshalWithOption(v, json.DisableHTMLEscape())
+}
+
+// Of is Marshal for a value that is known to have JSON, such as a string or what was decoded. It panics for any other.
+func Of(v any) json.RawMessage {
+	data, err := Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// Unmarshal decodes data into v. Numbers in untyped values keep every digit.
+func Unmarshal(data []byte, v any) error {
+	if !holdsAny(reflect.TypeOf(v)) {
+		return json.Unmarshal(data, v)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data)) // which alone has the option, and costs a buffer
+	decoder.UseNumber()
+	return decoder.Decode(v)
+}
+
+var holders sync.Map // a type to whether it holdsAny
+
+// holdsAny reports whether a type has room for an untyped value.
+func holdsAny(t reflect.Type) bool {
+	known, ok := holders.Load(t)
+	if !ok {
+		known, _ = holders.LoadOrStore(t, reachesAny(t, map[reflect.Type]bool{}))
+	}
+	return known.(bool)
+}
+
+func reachesAny(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] {
+		return false
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return reachesAny(t.Elem(), seen)
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if reachesAny(field.Type, seen) {
+				return true
+			}
+		}
+	}
+	return t.Kind() == reflect.Interface
+}

@@ -1,0 +1,127 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/cadre/cadre/internal/store/internal/memo"
+)
+
+// habits guesses what a session's transaction will read, so that on PostgreSQL all of it
+// travels with the lock on its tree. The guess is what the last one of that agent has read,
+// with this session's ids. A wrong one costs a query, and changes no result.
+type habits struct {
+	mu       sync.Mutex
+	sessions *lru.Cache[string, acquaintance]
+	byAgent  *lru.Cache[habitKey, habit]
+}
+
+// acquaintance is what this process knows of a session without asking.
+type acquaintance struct {
+	agentID, rootID string
+	// ids are its own, its owner's, its run's and that of its last hold.
+	ids [4]string
+	// stepped is set once it has had a transaction here. The first sets it up, and so reads more.
+	stepped bool
+}
+
+const lastHold = 3
+
+type habitKey struct {
+	agentID         string
+	thread, stepped bool
+}
+
+func (a acquaintance) habitKey() habitKey {
+	return habitKey{a.agentID, a.rootID != a.ids[0], a.stepped}
+}
+
+type habit struct {
+	of    acquaintance
+	reads []memo.Read
+}
+
+func newHabits() *habits {
+	// Neither fails for a size above 0.
+	sessions, _ := lru.New[string, acquaintance](8192)
+	byAgent, _ := lru.New[habitKey, habit](512)
+	return &habits{sessions: sessions, byAgent: byAgent}
+}
+
+// meet notes a session's ids, which never change. Like the other methods, it does nothing on nil.
+func (h *habits) meet(s *Session) {
+	if h != nil {
+		h.sessions.ContainsOrAdd(s.ID, acquaintance{agentID: s.AgentID, rootID: s.RootID, ids: [4]string{s.ID, s.ParentID, s.RunID}})
+	}
+}
+
+func (h *habits) noteHold(e *Entry) {
+	h.change(e.SessionID, func(a *acquaintance) { a.ids[lastHold] = e.ID })
+}
+
+func (h *habits) change(sessionID string, fn func(*acquaintance)) {
+	if h == nil {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if a, known := h.sessions.Get(sessionID); known {
+		fn(&a)
+		h.sessions.Add(sessionID, a)
+	}
+}
+
+// of returns what is known of a session, or the zero value.
+func (h *habits) of(sessionID string) (a acquaintance) {
+	if h != nil {
+		a, _ = h.sessions.Get(sessionID)
+	}
+	return a
+}
+
+func (h *habits) guess(a acquaintance) []memo.Read {
+	last, _ := h.byAgent.Get(a.habitKey())
+	reads := slices.Clone(last.reads)
+	for i := range reads {
+		args := slices.Clone(reads[i].Args)
+		for j, arg := range args {
+			if id, _ := arg.(string); id == "" {
+				continue
+			} else if k := slices.Index(last.of.ids[:], id); k >= 0 {
+				args[j] = a.ids[k]
+			} else if id == last.of.rootID {
+				args[j] = a.rootID
+			}
+		}
+		reads[i].Args = args
+	}
+	return reads
+}
+
+// maxGuesses bounds the cost of a transaction that was unlike the next, such as one that read every thread.
+const maxGuesses = 32
+
+// learn notes what a transaction has read. a is its session as it was when that began.
+func (h *habits) learn(a acquaintance, recalled []memo.Read) {
+	var reads []memo.Read
+	for _, read := range recalled {
+		same := func(other memo.Read) bool { return other.Query == read.Query && slices.Equal(other.Args, read.Args) }
+		if read.Query != lockTree && len(reads) < maxGuesses && !slices.ContainsFunc(reads, same) {
+			reads = append(reads, read)
+		}
+	}
+	h.byAgent.Add(a.habitKey(), habit{a, reads})
+	h.change(a.ids[0], func(a *acquaintance) { a.stepped = true })
+}
+
+// Meeting has a session's ids travel with a query, so that its first transaction in this process can be guessed too.
+func (tx *Tx) Meeting(sessionID string, query func() error) error {
+	if err := cmp.Or(tx.conn.Expect(sessionRows.Row(sessionID)), query()); err != nil {
+		return err
+	}
+	_, err := orZero(tx.Session(sessionID))
+	return err
+}
