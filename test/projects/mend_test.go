@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +22,9 @@ import (
 const fingerprint = `find . \( -name .git -o -name .venv -o -name node_modules -o -name target -o -name __pycache__ -o -name .pytest_cache \) -prune ` +
 	`-o -type f -printf '%m ' -exec sha256sum {} \; | sort; git rev-parse HEAD; git status --short`
 
-func TestMendDiffAndUndo(t *testing.T) {
+var runID = regexp.MustCompile(`run_\w{26}`)
+
+func TestMendDiffUndoAndRerun(t *testing.T) {
 	for _, p := range projects {
 		t.Run(p.name, func(t *testing.T) {
 			dir := p.checkout(t)
@@ -31,7 +34,7 @@ func TestMendDiffAndUndo(t *testing.T) {
 			mend := Do(scripted.Call("edit", Args{"path": p.file, "old_text": p.wrong, "new_text": p.right}))
 			cadre, lab := newUser(t, dir, Steps(test, mend, test, Say("Mended.")))
 
-			cadre("run", "Fix the failing test.")
+			said := cadre("run", "Fix the failing test.")
 			requests := lab.Requests()
 			failing, passing := requests[1].Last().Text, requests[3].Last().Text
 			if strings.Contains(failing, "status 0") || !strings.Contains(passing, "status 0") {
@@ -39,7 +42,11 @@ func TestMendDiffAndUndo(t *testing.T) {
 			}
 			Contains(t, cadre("diff", "--human"), p.file, p.wrong, p.right)
 			cadre("undo")
-			Equal(t, "the folder after undo", shell(t, dir, fingerprint), before)
+
+			Contains(t, cadre("rerun", runID.FindString(said), "--human"), "Reused 4 calls, paid for 0")
+			Equal(t, "the model's calls after an unchanged rerun", len(lab.Requests()), len(requests))
+			Contains(t, cadre("diff", "--human"), p.file, p.wrong, p.right)
+			Equal(t, "the folder after the undo and the rerun", shell(t, dir, fingerprint), before)
 		})
 	}
 }

@@ -4,6 +4,7 @@ package rerun_test
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -279,4 +280,41 @@ func TestAForkOfALeadOrAMemberGoesOnFromItsStep(t *testing.T) {
 	fork = w.Rest(Must(w.Client.ForkSession(w.Ctx, member.ID, api.Fork{Step: new(0)}))(t).ID)
 	Equal(t, "the member's fork", fork.Result, w.Session(member.ID).Result)
 	Equal(t, "its run", Must(w.Client.Run(w.Ctx, fork.RunID))(t).ForkOf, member.ID)
+}
+
+func TestARecordingThatSpansMidnightPlays(t *testing.T) {
+	t.Parallel()
+	door := NewDoor()
+	w := New(t, Cast{"lead": door.Before(Steps(Do(Send("reader", "Read."), Wait()), Say("Merged.")))}.Script, Options{FakeClock: true})
+	w.Agent("lead", Leading(w.Agent("reader")))
+	create := api.SessionCreate{AgentID: "lead", Timezone: "Asia/Tokyo", Recorder: api.Recorder{Record: true}}
+	id := w.Start(create)
+	w.Arrive(door, 1)
+	w.Clock.Advance(24 * time.Hour)
+	door.Open()
+	file := Must(json.Marshal(Must(w.Client.Recording(w.Ctx, w.Rest(id).RunID))(t)))(t)
+
+	create.Recorder = api.Recorder{Replay: upload(w, "r.json", string(file))}
+	played := w.Rest(w.Start(create))
+
+	Equal(t, "the replay", counts(*Must(w.Client.Run(w.Ctx, played.RunID))(t).Reuse), "3 reused, 0 paid")
+}
+
+func TestAnEvalKeepsAVariantThatHasYetToStart(t *testing.T) {
+	t.Parallel()
+	w := New(t, Steps(Do(scripted.Call("submit_output", Args{"n": 1}))), Options{FakeClock: true})
+	var create api.EvalCreate
+	for _, name := range []string{"early", "late"} {
+		draft := Must(w.Client.CreateBatch(w.Ctx, api.BatchCreate{AgentID: w.Agent(name).ID, Message: "Count.", OutputSchema: json.RawMessage(`{"type": "object", "properties": {"n": {}}}`)}))(t)
+		Must(w.Client.AddBatchItems(w.Ctx, draft.ID, []api.BatchItem{{Input: json.RawMessage(`{"a": 1}`), Expected: json.RawMessage(`{"n": 1}`)}}))(t)
+		create.Variants = append(create.Variants, api.EvalVariantCreate{Name: name, BatchID: draft.ID})
+	}
+	eval := Must(w.Client.CreateEval(w.Ctx, create))(t)
+	w.Clock.Advance(72 * time.Hour)
+	Must(w.Client.StartBatch(w.Ctx, eval.Variants[0].BatchID, api.BatchStart{RunBudgetMicroUSD: new(int64(1_000_000))}))(t)
+	w.Settle()
+
+	Must(w.Client.Prune(w.Ctx, api.Prune{OlderThanSeconds: new(int64(3600))}))(t)
+
+	Equal(t, "variants", len(Must(w.Client.Eval(w.Ctx, eval.ID))(t).Variants), 2)
 }

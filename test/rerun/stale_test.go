@@ -64,7 +64,7 @@ func TestACommandSeesAnEditedSkill(t *testing.T) {
 	Contains(t, again.Result, "nineteen")
 }
 
-func TestADryRunWritesNoNote(t *testing.T) {
+func TestARerunAsksBeforeItWritesANote(t *testing.T) {
 	t.Parallel()
 	w := New(t, Steps(Do(scripted.Call("memory_write", Args{"name": "n", "text": "Old."})), Say("Done.")), Options{})
 	w.Agent("clerk", func(spec *api.AgentSpec) { spec.Memory = true })
@@ -72,7 +72,22 @@ func TestADryRunWritesNoNote(t *testing.T) {
 	notes := func() []api.Note { return All(t, w.Client.Notes(client.NoteFilter{}).All(w.Ctx)) }
 	Must(w.Client.DeleteNote(w.Ctx, notes()[0].ID))(t)
 
-	dry, _ := rerun(w, first, api.Rerun{DryRun: true})
+	for _, req := range []api.Rerun{{}, {DryRun: true}} {
+		again, _ := rerun(w, first, req)
+		Equal(t, "its stop, and the notes", []any{again.StopReason, len(notes())}, []any{api.StopAwaitingApproval, 0})
+	}
+	allowed, _ := rerun(w, first, api.Rerun{Allow: []string{"memory_write"}})
+	Equal(t, "with a rule of its own", []any{allowed.StopReason, len(notes())}, []any{api.StopEndTurn, 1})
+}
 
-	Equal(t, "the dry run", []any{dry.StopReason, len(notes())}, []any{api.StopAwaitingApproval, 0})
+func TestARerunAsksBeforeItAddsACard(t *testing.T) {
+	t.Parallel()
+	w := New(t, Steps(Do(scripted.Call("board_write", Args{"op": "create", "title": "Later."})), Say("Done.")), Options{})
+	w.Agent("lead", Leading(w.Agent("crew")), func(spec *api.AgentSpec) { spec.Multiagent.Board = true })
+	first := w.Run("lead")
+	Equal(t, "the first run", w.Outputs(first.ID, "board_write")[0]["error"], nil)
+
+	again, _ := rerun(w, first, api.Rerun{})
+
+	Equal(t, "what the rerun waits for", []any{again.StopReason, again.PendingActions[0].Name}, []any{api.StopAwaitingApproval, "board_write"})
 }

@@ -98,3 +98,30 @@ func TestAnAgentThatFailsStillHandsOverItsWork(t *testing.T) {
 
 	Equal(t, "status and work", []any{result["stop_code"], git(t, dir, "show", result["branch"].(string)+":half.txt")}, []any{"provider_rejected", "half\n"})
 }
+
+func TestARerunOfAgentsInWorktreesMakesNoCallAndLeavesTheRepositoryAlone(t *testing.T) {
+	t.Parallel()
+	branch := regexp.MustCompile(`cadre/builder[\w-]+`)
+	w, dir := newWorkshop(t, Cast{
+		"lead": func(_ context.Context, req scripted.Request) scripted.Reply {
+			switch {
+			case Step(req) == 0:
+				return Do(delegate("builder", "work"))
+			case strings.HasPrefix(req.Last().Text, "News"):
+				return Do(Bash("git merge --no-edit " + branch.FindString(req.Last().Text)))
+			}
+			return waiting
+		},
+		"builder": Steps(Do(Bash("echo made > made.txt && git add . && git commit -m Made")), done),
+	})
+	git(t, dir, "init", "-q", "-b", "main")
+	git(t, dir, "commit", "-q", "--allow-empty", "-m", "Begin")
+	isolate(w)
+	first := w.Rest(w.Start(api.SessionCreate{AgentID: "lead", Workspace: dir}))
+	calls, refs := len(w.Model.Requests()), git(t, dir, "for-each-ref")
+
+	again := w.Rest(Must(w.Client.Rerun(w.Ctx, first.RunID, api.Rerun{}))(t).ID)
+
+	Equal(t, "its stop, and the model's calls", []any{again.StopReason, len(w.Model.Requests())}, []any{api.StopEndTurn, calls})
+	Equal(t, "the person's branches", git(t, dir, "for-each-ref"), refs)
+}

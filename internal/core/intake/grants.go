@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"time"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"
@@ -44,16 +45,18 @@ func (in Intake) grants(tx *store.Tx, req api.SessionCreate, caller Caller) (sto
 	if err := machine.CheckAllow(req.AllowNetwork); err != nil {
 		return grants, fault.Invalid("allow_network", "%v", err)
 	}
-	var err error
-	if grants.Reuse, err = recorderOf(tx.Reader, req.Recorder); err != nil {
+	zone, err := cron.Zone(req.Timezone)
+	if err != nil {
+		return grants, fault.Invalid("timezone", "%q %v", text.Clip(req.Timezone, 60), err)
+	}
+	if grants.Timezone = req.Timezone; req.Timezone == "" {
+		zone = time.Local
+	}
+	if grants.Reuse, err = recorderOf(tx.Reader, req.Recorder, zone); err != nil {
 		return grants, err
 	}
 	if caller.Local {
 		grants.Sources = req.Sources
-	}
-	grants.Timezone = req.Timezone
-	if _, err := cron.Zone(req.Timezone); err != nil {
-		return grants, fault.Invalid("timezone", "%q %v", text.Clip(req.Timezone, 60), err)
 	}
 	if folder := path.Clean(req.WorkingFolder); folder != "." {
 		if grants.Folder = folder; req.Workspace == "" || !filepath.IsLocal(folder) || len(folder) > maxFolderBytes {

@@ -2,6 +2,7 @@ package intake
 
 import (
 	"errors"
+	"time"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"
@@ -11,8 +12,11 @@ import (
 )
 
 // recorderOf checks what a request asks to have recorded or replayed.
-func recorderOf(r *store.Reader, asked api.Recorder) (store.Reuse, error) {
+func recorderOf(r *store.Reader, asked api.Recorder, zone *time.Location) (store.Reuse, error) {
 	plan := store.Reuse{Record: asked.Record, Replay: asked.Replay}
+	if asked.Record { // a recording has one date, even if its run goes on past midnight
+		plan.Date = r.Now.In(zone).Format(time.DateOnly)
+	}
 	if asked.Replay == "" {
 		return plan, nil
 	}

@@ -58,6 +58,8 @@ type Command struct {
 	Plan    store.Reuse
 	Spec    machine.Spec
 	Args    string
+	// Network has the agent's own hosts. Those of its run grow with each approval, and a rerun begins with all of them.
+	Network []string
 	// Skills are the session's. Their files are outside the workspace, where no snapshot shows an edit.
 	Skills []skill.Pinned
 
@@ -70,7 +72,7 @@ type Command struct {
 }
 
 func (c *Command) digest() string {
-	given := []string{"bash", c.Args, strings.Join(c.Spec.Allow, " ")}
+	given := []string{"bash", c.Args, strings.Join(c.Network, " ")}
 	for _, pinned := range c.Skills {
 		if pinned.HasFiles {
 			given = append(given, pinned.Slug, strconv.Itoa(pinned.Version))

@@ -36,7 +36,11 @@ func Fork(tx *store.Tx, in intake.Intake, first store.Run, source *store.Session
 		return nil, err
 	}
 	grants.Reuse = store.Reuse{ForkOf: source.ID, Date: dateOf(first)}
-	if err := inherit(tx, in.Fleet, &grants, first, []store.Session{*source}, caller); err != nil {
+	all, err := tx.RunSessions(first.ID)
+	if err != nil {
+		return nil, err
+	}
+	if err := inherit(tx, in.Fleet, &grants, first, all, caller); err != nil {
 		return nil, err
 	}
 	if launch.Title = source.Title; grants.MachineID != "" {

@@ -49,7 +49,7 @@ func (w *worker) commandOf(spec machine.Spec, call model.ToolCall) *rerun.Comman
 	if call.Name != agent.ToolBash {
 		return nil
 	}
-	return &rerun.Command{DB: w.DB, History: w.Outside.History, Session: &w.session, Plan: w.reuse, Spec: spec, Args: call.Args, Skills: w.setup.Tools.Skills}
+	return &rerun.Command{DB: w.DB, History: w.Outside.History, Session: &w.session, Plan: w.reuse, Spec: spec, Args: call.Args, Network: w.setup.Tools.Network, Skills: w.setup.Tools.Skills}
 }
 
 // do runs a call outside the store. One that can change a mounted folder runs

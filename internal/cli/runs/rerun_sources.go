@@ -1,0 +1,148 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
+	"github.com/cadre/cadre/internal/cli/agents"
+	"github.com/cadre/cadre/internal/cli/attach"
+	"github.com/cadre/cadre/internal/cli/command"
+	"github.com/cadre/cadre/internal/cli/launch"
+	"github.com/cadre/cadre/internal/config"
+	"github.com/cadre/cadre/internal/config/definition"
+	"github.com/cadre/cadre/internal/config/project"
+)
+
+// sourcesOf returns where a new run's agents and documents are read from.
+func sourcesOf(flags runFlags) *api.Sources {
+	sources := &api.Sources{Team: absolute(flags.team)}
+	if len(flags.files) > 0 {
+		sources.Files = [][]string{absolute(flags.files)}
+	}
+	return sources
+}
+
+func absolute(paths []string) (whole []string) {
+	for _, path := range paths {
+		abs, _ := filepath.Abs(path) // it fails only where there is no current folder
+		whole = append(whole, cmp.Or(abs, path))
+	}
+	return whole
+}
+
+// currentDocuments reads a run's documents again, and then those that replace some.
+func currentDocuments(earlier [][]string, given []string) (documents []attach.Document, err error) {
+	for i, patterns := range append(slices.Clip(earlier), given) {
+		found, err := attach.Collect(patterns)
+		if err != nil && i < len(earlier) {
+			return nil, fmt.Errorf("the first run's documents cannot be read again, so put them back or start a new run: %w", err)
+		} else if err != nil {
+			return nil, err
+		}
+		for _, document := range found {
+			if at := slices.IndexFunc(documents, func(d attach.Document) bool { return d.Name == document.Name }); at >= 0 {
+				documents[at] = document
+			} else {
+				documents = append(documents, document)
+			}
+		}
+	}
+	return documents, nil
+}
+
+// applyCurrent saves a run's agents as their files now have them, and adds the given paths to its sources.
+// If those define none of the run's agents, they are another team, and it returns the one that leads that.
+func applyCurrent(ctx context.Context, c *client.Client, env *command.Env, first api.Run, sources *api.Sources, given []string) (agentID string, err error) {
+	if sources.Project != "" {
+		proj, err := launch.LoadProject(ctx, c, env, project.Options{Dir: sources.Project, UserDir: config.UserDir(env.Getenv), Model: first.Sessions[0].Model})
+		if err == nil {
+			_, err = launch.ApplyProject(ctx, c, env.Terminal, proj)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	var definitions, added []definition.Definition
+	if len(given) > 0 {
+		if added, err = agents.LoadDefinitions(env, given...); err != nil {
+			return "", err
+		}
+		if !slices.ContainsFunc(first.Sessions, func(s api.RunSession) bool { return defines(added, s.AgentName) }) {
+			if agentID, err = leadOf(added); err != nil {
+				return "", err
+			}
+			sources.Team, sources.Project = nil, ""
+		}
+	}
+	for _, path := range sources.Team {
+		found, err := agents.LoadDefinitions(env, path)
+		if err != nil && len(given) == 0 {
+			return "", fmt.Errorf("the first run's agents cannot be read again, so mend them or name others with -f: %w", err)
+		} else if err != nil {
+			env.Warnf("the agents in %s are left as they were saved, since it cannot be read: %v", path, err)
+		}
+		definitions = overlay(definitions, found)
+	}
+	sources.Team = append(slices.DeleteFunc(sources.Team, func(path string) bool { return slices.Contains(absolute(given), path) }), absolute(given)...)
+	if definitions = overlay(definitions, added); len(definitions) == 0 {
+		return agentID, nil
+	}
+	applied, err := agents.Apply(ctx, c, definitions, false)
+	if err != nil || agentID != "" {
+		return agentID, err
+	}
+	return "", repin(ctx, c, env.Terminal, first, applied.Agents)
+}
+
+// repin has the run's coordinators that no file defines take up the members that were applied, since a roster pins versions.
+func repin(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, applied []api.AppliedAgent) error {
+	versions := map[string]int{}
+	for _, agent := range applied {
+		versions[agent.ID] = agent.Version
+	}
+	for _, s := range slices.Backward(first.Sessions) { // members come after their owners
+		isOwner := slices.ContainsFunc(first.Sessions, func(other api.RunSession) bool { return other.ParentSessionID == s.ID })
+		if !isOwner && s.ID != first.SessionID {
+			continue
+		}
+		session, err := c.Session(ctx, s.ID)
+		if err != nil {
+			return err
+		}
+		if versions[session.AgentID] != 0 {
+			continue
+		}
+		owner, err := c.Agent(ctx, session.AgentID)
+		if err != nil {
+			return err
+		}
+		team, moved := owner.Multiagent, false
+		for i, member := range team.Agents {
+			if version := versions[member.ID]; version > member.Version {
+				team.Agents[i].Version, moved = version, true
+			}
+		}
+		if !moved {
+			continue
+		}
+		if owner, err = c.UpdateAgent(ctx, owner.ID, api.AgentUpdate{ExpectedVersion: &owner.Version, Multiagent: &team}); err != nil {
+			return err
+		}
+		versions[owner.ID] = owner.Version
+		t.Notef("Saved %s@%d, whose roster has the changed members.", owner.Name, owner.Version)
+	}
+	return nil
+}
+
+func defines(definitions []definition.Definition, name string) bool {
+	return slices.ContainsFunc(definitions, func(d definition.Definition) bool { return d.Spec.Name == name })
+}
+
+func overlay(under, over []definition.Definition) []definition.Definition {
+	return append(slices.DeleteFunc(under, func(d definition.Definition) bool { return defines(over, d.Spec.Name) }), over...)
+}
