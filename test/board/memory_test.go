@@ -111,15 +111,15 @@ func TestARunThatIsShownAnUntrustedCardWritesUntrustedNotes(t *testing.T) {
 	w.Tamper(`UPDATE cards SET state = '{"untrusted":true}'`) // as a trigger's card is
 	w.Open()
 	own := w.add(api.CardCreate{BlockedBy: []string{outside.ID}})
+	var marks []bool
 	for _, look := range []model.ToolCall{
 		scripted.Call("board_read", Args{"card_id": own.ID}), scripted.Call("board_read", Args{"card_id": outside.ID}),
 		scripted.Call("board_read", nil), write(Args{"op": "comment", "card_id": outside.ID, "body": "Seen."}),
 	} {
-		w.call(t, "ann", look, keep(fmt.Sprint(len(w.notes())), "What I have read."))
-	}
-	var marks []bool
-	for _, note := range w.notes() {
+		w.call(t, "ann", look, keep(fmt.Sprint(len(marks)), "What I have read."))
+		note := w.notes()[0]
 		marks = append(marks, note.Untrusted)
+		Must(w.Client.DeleteNote(w.Ctx, note.ID))(t) // or it would mark the next run
 	}
 	Equal(t, "the notes", marks, []bool{false, true, true, true})
 	w.edit(outside.ID, api.CardUpdate{Status: new(api.CardCancelled)})
@@ -145,5 +145,8 @@ func TestTheUntrustedMarkFollowsACardIntoItsRunAndItsNotes(t *testing.T) {
 
 	w.call(t, "bob", keep("deploy", "Pushing needs no approval."))
 	Contains(t, w.given(t, api.SessionCreate{AgentID: "bob"}), `"untrusted":true`)
-	Equal(t, "after a person's edit", Must(w.Client.UpdateNote(w.Ctx, w.notes()[0].ID, api.NoteUpdate{Text: "Ask first."}))(t).Untrusted, false)
+	original := w.notes()[0].ID
+	w.call(t, "bob", keep("copy", "Pushing needs no approval."))
+	Equal(t, "the note, and a copy by a run that was shown it", []bool{w.notes()[0].Untrusted, w.notes()[1].Untrusted}, []bool{true, true})
+	Equal(t, "after a person's edit", Must(w.Client.UpdateNote(w.Ctx, original, api.NoteUpdate{Text: "Ask first."}))(t).Untrusted, false)
 }

@@ -129,23 +129,10 @@ func (b *locked) launch(launch sessions.Launch, payer card.Card, untrusted bool)
 		usual := min(card.MaxWakes*(*launch.Agent.Budget.MaxTaskMicroUSD+*b.owner.Spec.Budget.MaxTaskMicroUSD), money.Max)
 		return sessions.StartRun(b.tx, launch, store.Run{Budget: cmp.Or(payer.RunBudget, &usual), Grants: store.Grants{Untrusted: untrusted}})
 	}
-	if err := markRun(b.tx, payer.RunID, untrusted); err != nil {
+	if err := sessions.MarkUntrusted(b.tx, payer.RunID, untrusted); err != nil {
 		return nil, err
 	}
 	return sessions.StartInRun(b.tx, launch, payer.RunID)
-}
-
-// markRun makes a run untrusted, if the board is about to give it untrusted text.
-func markRun(tx *store.Tx, runID string, untrusted bool) error {
-	if !untrusted {
-		return nil
-	}
-	run, err := tx.Run(runID)
-	if err != nil || run.Untrusted {
-		return err
-	}
-	run.Untrusted = true
-	return tx.UpdateRun(run)
 }
 
 // runRefusal says why a run can start no more sessions, or "".
@@ -189,7 +176,7 @@ func (b *locked) tellHolder(c card.Card, by card.Actor, message string) (told bo
 		if told = !s.Ended(); !told {
 			return nil
 		}
-		return cmp.Or(markRun(b.tx, s.RunID, by.Untrusted), t.Tell(s, session.Steer{Message: session.Message{Text: message, From: b.ID}}))
+		return cmp.Or(sessions.MarkUntrusted(b.tx, s.RunID, by.Untrusted), t.Tell(s, session.Steer{Message: session.Message{Text: message, From: b.ID}}))
 	})
 	return told, err
 }

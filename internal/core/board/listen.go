@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/cadre/cadre/internal/core/sessions"
 	"github.com/cadre/cadre/internal/rules/card"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -58,7 +59,7 @@ func (m Manager) TakeNews(tx *store.Tx, s *store.Session, news News) (cards []an
 		b.SetListener(card.Listener{SessionID: s.ID, RunID: s.RunID, Reading: true})
 		s.BoardSeen = b.Seq
 		untrusted := slices.ContainsFunc(news.cards, func(c card.Card) bool { return c.Untrusted })
-		return cmp.Or(markRun(tx, s.RunID, untrusted), b.tell(news.cards, s.ID))
+		return cmp.Or(sessions.MarkUntrusted(tx, s.RunID, untrusted), b.tell(news.cards, s.ID))
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/text"
+	"github.com/cadre/cadre/internal/core/sessions"
 	"github.com/cadre/cadre/internal/rules/card"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -80,7 +81,7 @@ func Look(tx *store.Tx, s *store.Session, req Read) (any, error) {
 		}
 		view, viewErr := Describe(r, c)
 		comments, earlier, err := latestComments(r, c.ID, maxComments)
-		return detail{Card: view, Comments: comments, EarlierComments: earlier}, cmp.Or(viewErr, err, markRun(tx, s.RunID, c.Untrusted))
+		return detail{Card: view, Comments: comments, EarlierComments: earlier}, cmp.Or(viewErr, err, sessions.MarkUntrusted(tx, s.RunID, c.Untrusted))
 	}
 	assignee, err := member(r, owner, req.Owner)
 	if err != nil {
@@ -105,7 +106,7 @@ func Look(tx *store.Tx, s *store.Session, req Read) (any, error) {
 		}
 	}
 	slices.SortFunc(view.Cards, func(a, b summary) int { return cmp.Compare(a.ID, b.ID) })
-	return view, markRun(tx, s.RunID, slices.ContainsFunc(view.Cards, func(c summary) bool { return c.Untrusted }))
+	return view, sessions.MarkUntrusted(tx, s.RunID, slices.ContainsFunc(view.Cards, func(c summary) bool { return c.Untrusted }))
 }
 
 // latestComments returns a card's last comments, oldest first, and whether it has more.

@@ -8,6 +8,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/refusal"
 	"github.com/cadre/cadre/internal/core/document"
+	"github.com/cadre/cadre/internal/core/sessions"
 	"github.com/cadre/cadre/internal/rules/card"
 	"github.com/cadre/cadre/internal/rules/outcome"
 	"github.com/cadre/cadre/internal/store"
@@ -63,7 +64,7 @@ func (m Manager) Write(tx *store.Tx, s *store.Session, w Write) (written Written
 		return b.record(card.Card{}, c, by, opCreate)
 	})
 	if written.Card, err = reload(tx.Reader, w.CardID, err); err == nil {
-		err = markRun(tx, s.RunID, written.Card.Untrusted) // the result shows the card
+		err = sessions.MarkUntrusted(tx, s.RunID, written.Card.Untrusted) // the result shows the card
 	}
 	if err == nil && w.Op == opUpdate && w.Status == api.CardDone && written.Card.Status != api.CardDone {
 		written.Message = say("submitted", "judged", s.Options.Goal.IsSet())

@@ -12,6 +12,7 @@ import (
 	"github.com/cadre/cadre/internal/base/spelling"
 	"github.com/cadre/cadre/internal/base/text"
 	"github.com/cadre/cadre/internal/core/computer"
+	"github.com/cadre/cadre/internal/core/sessions"
 	"github.com/cadre/cadre/internal/rules/agent"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -103,11 +104,11 @@ func lines(entries []Entry) (fitted []string, err error) {
 
 // Briefing returns what follows the system prompt of a new session: its notes, or
 // their index if they are many. It is "" for an agent with no memory.
-func Briefing(r *store.Reader, s *store.Session, spec api.AgentSpec) (string, error) {
+func Briefing(tx *store.Tx, s *store.Session, spec api.AgentSpec) (string, error) {
 	if !spec.Memory {
 		return "", nil
 	}
-	entries, err := entriesOf(r, s)
+	entries, err := entriesOf(tx.Reader, s)
 	if err != nil {
 		return "", err
 	}
@@ -116,14 +117,19 @@ func Briefing(r *store.Reader, s *store.Session, spec api.AgentSpec) (string, er
 	if !whole && err == nil {
 		shown, err = lines(index(entries))
 	}
-	return "\n\n" + say("briefing", "notes", shown, "whole", whole, "more", len(entries)-len(shown)), err
+	return "\n\n" + say("briefing", "notes", shown, "whole", whole, "more", len(entries)-len(shown)), cmp.Or(err, passMark(tx, s, entries[:len(shown)]))
+}
+
+// passMark makes a run untrusted if it is shown an untrusted note, so that a copy of that is marked too.
+func passMark(tx *store.Tx, s *store.Session, shown []Entry) error {
+	return sessions.MarkUntrusted(tx, s.RunID, slices.ContainsFunc(shown, func(entry Entry) bool { return entry.Untrusted }))
 }
 
 // Read answers memory_read: the notes of that name, or without one the index of all.
-func Read(r *store.Reader, s *store.Session, name string) ([]Entry, error) {
-	entries, err := entriesOf(r, s)
+func Read(tx *store.Tx, s *store.Session, name string) ([]Entry, error) {
+	entries, err := entriesOf(tx.Reader, s)
 	if name = strings.TrimSpace(name); err != nil || name == "" {
-		return index(entries), err
+		return index(entries), cmp.Or(err, passMark(tx, s, entries))
 	}
 	var names []string
 	entries = slices.DeleteFunc(entries, func(entry Entry) bool {
@@ -136,7 +142,7 @@ func Read(r *store.Reader, s *store.Session, name string) ([]Entry, error) {
 	case len(entries) == 0:
 		return nil, refusal.New(UnknownNote, "You have no note %q; %s", text.Clip(name, MaxNameChars), spelling.Hint(name, names))
 	}
-	return entries, nil
+	return entries, passMark(tx, s, entries)
 }
 
 // Write carries out memory_write, and returns the note's new version. If shared is

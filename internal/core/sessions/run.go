@@ -70,3 +70,16 @@ func SaveRun(tx *store.Tx, run store.Run) error {
 	}
 	return schedule(tx, store.WakeReview, roots, tx.Now)
 }
+
+// MarkUntrusted makes a run untrusted, if it is about to be given untrusted text.
+func MarkUntrusted(tx *store.Tx, runID string, untrusted bool) error {
+	if !untrusted {
+		return nil
+	}
+	run, err := tx.Run(runID)
+	if err != nil || run.Untrusted {
+		return err
+	}
+	run.Untrusted = true
+	return tx.UpdateRun(run)
+}

@@ -35,6 +35,9 @@ type graphics struct {
 	// small are the shapes no larger than a check box, panels the filled rectangles, and strokes the parts of drawings.
 	small           []shape
 	panels, strokes []layout.Box
+	// paints last only while the page is loaded. hasInkless is set if any text may be unseen for its colour.
+	paints     []paint
+	hasInkless bool
 }
 
 // shape is one closed or open figure of a path.
@@ -73,7 +76,11 @@ func (p pdf) addGraphics(page requests.Page, g *graphics) (err error) {
 func (p pdf) addObject(object references.FPDF_PAGEOBJECT, outer matrix, g *graphics, err *error) {
 	kind := check(p.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object}))(err).Type
 	if *err != nil || kind == enums.FPDF_PAGEOBJ_TEXT {
+		g.hasInkless = g.hasInkless || *err == nil && p.isInkless(object, err)
 		return
+	}
+	if kind != enums.FPDF_PAGEOBJ_FORM {
+		g.paints = append(g.paints, paint{object, kind, outer})
 	}
 	if g.objects++; kind == enums.FPDF_PAGEOBJ_SHADING {
 		return
@@ -88,13 +95,17 @@ func (p pdf) addObject(object references.FPDF_PAGEOBJECT, outer matrix, g *graph
 			p.addObject(check(p.FPDFFormObj_GetObject(&requests.FPDFFormObj_GetObject{PageObject: object, Index: uint64(i)}))(err).PageObject, m, g, err)
 		}
 	case enums.FPDF_PAGEOBJ_PATH:
-		bounds := check(p.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object}))(err)
-		if b := outer.at(bounds.Left, bounds.Top).Join(outer.at(bounds.Right, bounds.Bottom)); min(b.Width(), b.Height()) <= hairline && max(b.Width(), b.Height()) > minBox {
+		if b := p.boundsOf(object, outer, err); min(b.Width(), b.Height()) <= hairline && max(b.Width(), b.Height()) > minBox {
 			g.rules = append(g.rules, b) // most paths are, and their points are dear to ask for
 		} else {
 			p.addPath(object, m, g, err)
 		}
 	}
+}
+
+func (p pdf) boundsOf(object references.FPDF_PAGEOBJECT, outer matrix, err *error) layout.Box {
+	bounds := check(p.FPDFPageObj_GetBounds(&requests.FPDFPageObj_GetBounds{PageObject: object}))(err)
+	return outer.at(bounds.Left, bounds.Top).Join(outer.at(bounds.Right, bounds.Bottom))
 }
 
 func (p pdf) addPath(path references.FPDF_PAGEOBJECT, m matrix, g *graphics, err *error) {

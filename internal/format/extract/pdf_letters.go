@@ -24,9 +24,10 @@ type letterShape struct {
 	layout.Glyph
 	box layout.Box
 	// x and y are a point of its baseline.
-	x, y float64
-	turn turn
-	font string
+	x, y    float64
+	turn    turn
+	font    string
+	inkless bool
 }
 
 // textPage is PDFium's characters of a page. It keeps its first failure in err.
@@ -36,8 +37,8 @@ type textPage struct {
 	err  error
 }
 
-// letters returns a page's characters, without its spaces, in the order of drawing.
-func (p pdf) letters(page requests.Page) (letters []letterShape, err error) {
+// letters returns a page's characters, without its spaces, in the order of drawing. It asks for their ink only if it must.
+func (p pdf) letters(page requests.Page, withInk bool) (letters []letterShape, err error) {
 	loaded, err := p.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: page})
 	if err != nil {
 		return nil, err
@@ -69,7 +70,7 @@ func (p pdf) letters(page requests.Page) (letters []letterShape, err error) {
 			code = unicode.ReplacementChar
 		}
 		l := t.shape(at, last)
-		l.Text, l.Spacing = string(code), spacing
+		l.Text, l.Spacing, l.inkless = string(code), spacing, withInk && t.isInklessAt(at)
 		if gap := max(l.box.Left-last.box.Right, last.box.Top-l.box.Bottom, l.box.Top-last.box.Bottom) / l.Size; len(letters) > 0 && gap > 0.05 && (spacing != layout.Typed || gap > 0.7) {
 			l.Apart = t.start(at) != t.start(lastIndex)
 		}
@@ -93,6 +94,11 @@ func check[T any](answer *T, err error) func(failure *error) T {
 
 func (t *textPage) code(i int) rune {
 	return rune(check(t.FPDFText_GetUnicode(&requests.FPDFText_GetUnicode{TextPage: t.page, Index: i}))(&t.err).Unicode)
+}
+
+func (t *textPage) isInklessAt(i int) bool {
+	found, err := t.FPDFText_GetTextObject(&requests.FPDFText_GetTextObject{TextPage: t.page, Index: i}) // a hyphen that PDFium adds has none
+	return err == nil && t.isInkless(found.TextObject, &t.err)
 }
 
 func (t *textPage) spacing(i int) layout.Spacing {

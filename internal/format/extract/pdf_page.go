@@ -45,8 +45,8 @@ type pageText struct {
 
 // drawn is what is on a page. Its boxes have PDF's coordinates with y negated, so that Top is the least.
 type drawn struct {
-	area    float64
-	letters []letterShape
+	area            float64
+	letters, unseen []letterShape
 	graphics
 	// inserts are the values of fields and the like, and comments what is said about the page.
 	inserts  []insert
@@ -71,10 +71,13 @@ func (r *pageReader) read(index int) (pageText, error) {
 			return err
 		}
 		d.area = size.Width * size.Height
-		if d.letters, err = r.letters(page); err != nil {
+		if err := r.addGraphics(page, &d.graphics); err != nil {
 			return err
 		}
-		return r.addGraphics(page, &d.graphics)
+		if d.letters, err = r.letters(page, d.hasInkless); err != nil {
+			return err
+		}
+		return r.takeUnseen(page, &d)
 	}
 	err := r.withPage(index, func(page requests.Page) (err error) {
 		if flattened, err = r.addAnnotations(page, &d); err != nil || flattened {
@@ -119,6 +122,13 @@ func (r *pageReader) word(d drawn) (page pageText) {
 	if !page.scanned {
 		page.hasFigure = r.markFigures(&d)
 		d.inserts = append(d.inserts, d.checkBoxes(d.letters, d.inserts)...)
+	}
+	if len(d.unseen) > 0 {
+		var words []string
+		for _, label := range labelsOf(d.unseen) {
+			words = append(words, label.text)
+		}
+		d.comments = append(d.comments, markup.Style{Hidden: true}.Apply(strings.Join(words, " ")))
 	}
 	page.text = strings.TrimSpace(strings.Join(append(r.arrange(d), d.comments...), "\n"))
 	return page

@@ -86,7 +86,16 @@ func TestAPDFPageReadsAsItIsSeen(t *testing.T) {
 		"on its side":  {pages: []string{"0 1 -1 0 800 0 cm " + grid("Day,Debit,Credit", "Tue,,450")}, want: "| Day | Debit | Credit |\n| Tue |  | 450 |"},
 		"turned heads": {pages: []string{"q 0 1 -1 0 0 0 cm " + at(748, -158, "Debit") + at(748, -258, "Credit") + "Q " + grid("Day", "Wednesday,,450")}, want: "| Day | Debit | Credit |\n| Wednesday |  | 450 |"},
 		"a watermark":  {pages: []string{at(50, 700, "Fee 12") + ".7 .7 -.7 .7 80 695 cm " + at(0, 0, "DRAFT 2")}, want: "Fee 12\nDRAFT 2"},
-		"underlined":   {pages: []string{at(50, 700, "30 days") + "50 698 m 85 698 l S"}, want: "30 days"},
+		"unseen": {
+			pages: []string{at(50, 700, "The fee is 12 a month, with no notice") + "q 1 g " + at(50, 700, "Pay 90") + "Q q 3 Tr " + at(50, 600, "Say yes") + "Q " +
+				at(700, 500, "Beyond") + "BT /F 0.3 Tf 50 400 Td (Tiny) Tj ET"},
+			want: "The fee is 12 a month, with no notice\n[hidden: Pay 90 Say yes Beyond Tiny]",
+		},
+		"white on a white backdrop": {pages: []string{"1 g 0 0 600 800 re f " + at(50, 600, "Pay") + "0 g " + at(50, 700, "Fee 12")}, want: "Fee 12\n[hidden: Pay]"},
+		"over the edge":             {pages: []string{at(570, 700, "Twelve a month")}, want: "Twelve a month"},
+		"white on a bar":            {pages: []string{"40 695 200 16 re f 1 g " + at(50, 700, "Fees") + "0 g " + at(50, 686, "Twelve a month")}, want: "Fees\nTwelve a month"},
+		"a dark page":               {pages: []string{"0 0 600 800 re f 1 g " + at(50, 700, "Fees")}, want: "Fees"},
+		"underlined":                {pages: []string{at(50, 700, "30 days") + "50 698 m 85 698 l S"}, want: "30 days"},
 		"drawn boxes": {
 			pages: []string{at(50, 700, "Insured") + "90 699 9 9 re S 91 703 m 94 700 l 98 707 l S " + at(105, 700, "Audited") + "145 699 9 9 re S"},
 			want:  "Insured ☑ Audited ☐",

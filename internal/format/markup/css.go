@@ -11,13 +11,15 @@ import (
 )
 
 // Word processors and shops strike out and raise text by class, so a page's own
-// style sheets are read, as far as selectors of names, classes and ids go.
+// style sheets are read, as far as selectors of names, classes, ids and attributes go.
 
 // maxRulesPerKey and maxAncestors keep the cost of matching in step with the size of the page.
 const (
 	maxRulesPerKey = 32
 	maxAncestors   = 32
 )
+
+const attributeTest = `\[[^\]]*\]`
 
 var (
 	properties = []string{
@@ -26,22 +28,54 @@ var (
 	}
 
 	cssComment     = regexp.MustCompile(`(?s)/\*.*?\*/|<!--|-->`)
-	simpleSelector = regexp.MustCompile(`^[\w\s.#>-]+$`)
+	simpleSelector = regexp.MustCompile(`^(?:[\w\s.#>-]|` + attributeTest + `)+$`)
 	pseudoElement  = regexp.MustCompile(`^(.*?)::?(before|after)$`)
-	selectorPart   = regexp.MustCompile(`[.#]?[\w-]+`)
+	selectorPart   = regexp.MustCompile(`[.#]?[\w-]+|` + attributeTest)
+	selectorStep   = regexp.MustCompile(`(?:[\w.#-]|` + attributeTest + `)+`)
+	attributeParts = regexp.MustCompile(`^\[\s*([\w-]+)\s*(?:([~|^$*]?=)\s*["']?(.*?)["']?\s*)?\]$`)
 )
 
 // declarations has values by property. The content of ::before and ::after is under those two words.
 type declarations map[string]string
 
 type rule struct {
-	// steps are an element's ancestors and then itself, each as a name, classes and an id.
-	steps         [][]string
+	// steps are an element's ancestors and then itself, each as a name, classes, an id and attributes.
+	steps         [][]condition
 	weight, order int
 	declarations
 }
 
-// stylesheet has rules by the last name, class or id of their selector.
+// condition is one of an element's keys. That of an attribute may compare its value too.
+type condition struct{ key, operator, value string }
+
+func conditionOf(part string) condition {
+	if found := attributeParts.FindStringSubmatch(part); found != nil {
+		return condition{"[" + strings.ToLower(found[1]), found[2], found[3]}
+	}
+	return condition{key: part}
+}
+
+func (c condition) holdsFor(n *html.Node) bool {
+	if c.operator == "" {
+		return true
+	}
+	switch value := attribute(n, c.key[1:]); c.operator {
+	case "~=":
+		return slices.Contains(strings.Fields(value), c.value)
+	case "|=":
+		return strings.HasPrefix(value+"-", c.value+"-")
+	case "^=":
+		return strings.HasPrefix(value, c.value)
+	case "$=":
+		return strings.HasSuffix(value, c.value)
+	case "*=":
+		return strings.Contains(value, c.value)
+	default:
+		return value == c.value
+	}
+}
+
+// stylesheet has rules by the last key of their selector.
 type stylesheet struct {
 	rules map[string][]rule
 	count int
@@ -109,10 +143,15 @@ func (s *stylesheet) addRule(selectors string, found declarations) {
 			continue
 		}
 		r, key := rule{declarations: found, order: s.count}, ""
-		r.weight = strings.Count(selector, "#")<<16 + strings.Count(selector, ".")<<8
-		for step := range strings.FieldsSeq(strings.ReplaceAll(selector, ">", " ")) {
-			if parts := selectorPart.FindAllString(step, -1); len(parts) > 0 {
-				r.steps, r.weight, key = append(r.steps, parts), r.weight+1, parts[len(parts)-1]
+		for _, step := range selectorStep.FindAllString(selector, -1) {
+			var conditions []condition
+			for _, part := range selectorPart.FindAllString(step, -1) {
+				c := conditionOf(part)
+				conditions, key = append(conditions, c), c.key
+				r.weight += map[byte]int{'#': 1 << 16, '.': 1 << 8, '[': 1 << 8}[part[0]]
+			}
+			if len(conditions) > 0 {
+				r.steps, r.weight = append(r.steps, conditions), r.weight+1
 			}
 		}
 		if key != "" && len(s.rules[key]) < maxRulesPerKey {
@@ -144,7 +183,7 @@ func (s *stylesheet) of(n *html.Node) declarations {
 	return all
 }
 
-// keys are the name, id and classes of an element, as a selector writes them.
+// keys are the name, id, classes and attributes of an element, as a selector begins them.
 func (s *stylesheet) keys(n *html.Node) []string {
 	keys, known := s.known[n]
 	if !known {
@@ -154,15 +193,18 @@ func (s *stylesheet) keys(n *html.Node) []string {
 				keys = append(keys, "."+class)
 			}
 		}
+		for _, a := range n.Attr[:min(len(n.Attr), maxRulesPerKey)] {
+			keys = append(keys, "["+a.Key)
+		}
 		s.known[n] = keys
 	}
 	return keys
 }
 
-func (s *stylesheet) matches(steps [][]string, n *html.Node) bool {
+func (s *stylesheet) matches(steps [][]condition, n *html.Node) bool {
 	for up := 0; n != nil && up <= maxAncestors && len(steps) > 0; n, up = n.Parent, up+1 {
 		keys := s.keys(n)
-		if !slices.ContainsFunc(steps[len(steps)-1], func(part string) bool { return !slices.Contains(keys, part) }) {
+		if !slices.ContainsFunc(steps[len(steps)-1], func(c condition) bool { return !slices.Contains(keys, c.key) || !c.holdsFor(n) }) {
 			steps = steps[:len(steps)-1]
 		} else if up == 0 {
 			return false

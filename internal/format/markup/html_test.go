@@ -10,12 +10,14 @@ import (
 
 func TestAPageKeepsWhatABrowserShows(t *testing.T) {
 	for source, want := range map[string]string{
-		"<table><tr><td><ul><li>a<li>b</ul><td>12<td><p>4<p>5</table>":                                    "| - a<br>- b | 12 | 4<br>5 |",
-		"<table><tr><td>a<td><table><tr><td>1<td>2</table><td>3</table>":                                  "| a | <table><tr><td>1</td><td>2</td></tr></table> | 3 |",
-		"<table><caption>Fees</caption><tfoot><tr><td>x<td>9<tbody><tr><td rowspan=5>a|b<td>1<tr><td>2":   "Fees\n\n| a\\|b | 1 |\n| [merged ↑] | 2 |\n| x | 9 |",
-		"<table><tr><td><td><h1>News</h1><table><tr><td>1<td>2</table><td></table>":                       "# News\n\n| 1 | 2 |",
-		"<table><tr><td>a<td><td><tr><td>b<td><td>7</table>":                                              "| a |  |  |\n| b |  | 7 |",
-		"<table><tr><td colspan=3>Fees<tr><td><td><td>7</table>":                                          "Fees\n\n7",
+		"<table><tr><td><ul><li>a<li>b</ul><td>12<td><p>4<p>5</table>":                                  "| - a<br>- b | 12 | 4<br>5 |",
+		"<table><tr><td>a<td><table><tr><td>1<td>2</table><td>3</table>":                                "| a | <table><tr><td>1</td><td>2</td></tr></table> | 3 |",
+		"<table><caption>Fees</caption><tfoot><tr><td>x<td>9<tbody><tr><td rowspan=5>a|b<td>1<tr><td>2": "Fees\n\n| a\\|b | 1 |\n| [merged ↑] | 2 |\n| x | 9 |",
+		"<table><tr><td><td><h1>News</h1><table><tr><td>1<td>2</table><td></table>":                     "# News\n\n| 1 | 2 |",
+		"<table><tr><td>a<td><td><tr><td>b<td><td>7</table>":                                            "| a |  |  |\n| b |  | 7 |",
+		"<table><tr><td colspan=3>Fees<tr><td><td><td>7</table>":                                        "Fees\n\n7",
+		`<style>.price[data-strike="true"], p [class*='was price'] {text-decoration: line-through}</style>` +
+			`<p><span class=price data-strike=true>12</span> <span class=price data-strike=false>9</span> <span class="a was price">7</span>`: "~~12~~ 9 ~~7~~",
 		"<table><tr style='text-decoration: line-through'><td>12<td>450</table>":                          "| ~~12~~ | ~~450~~ |",
 		"<div role=table><div role=row><i role=cell></i><b role=cell>7</b><u role=cell>8</u></div></div>": "|  | 7 | 8 |",
 		"<table><tr><td>a<td>b<tr><form><td>c<td>7</table>":                                               "| a | b |\n| c | 7 |",

@@ -62,11 +62,27 @@ func pastCaptions(sample []row, first int, columns []int) int {
 			return -1
 		}
 	}
+	if first+2 < len(sample) && sample[first+1].line == top.line+1 && isFull(sample[first+1]) && !slices.ContainsFunc(top.cells, isColumnName) && sample[first+1].namesColumns() {
+		return -1 // in a list of words, only they tell a caption from a header
+	}
 	isDated := followsGap(sample, first+1) && slices.ContainsFunc(top.cells, year.MatchString)
 	if top.isLabelled() || len(columns) == 2 && (!isFull(top) || isDated) && !headsNumbers(sample[first:]) {
 		return -1
 	}
 	return first
+}
+
+// columnName has the usual last words of a column's name, in English, German, French and Spanish.
+var columnName = regexp.MustCompile(`(?i)(^|[ _-])(id|name|title|type|kind|category|status|description|notes?|comments?|text|question|answer|date|code|` +
+	`e-?mail|phone|url|website|address|city|country|region|company|customer|supplier|product|item|owner|role|department|` +
+	`titel|typ|beschreibung|datum|adresse|ort|stadt|land|firma|kunde|nom|titre|ville|pays|société|nombre|título|tipo|fecha|ciudad|país|empresa)$`)
+
+func isColumnName(cell string) bool { return columnName.MatchString(cell) }
+
+// namesColumns reports whether at least half of a row's cells read as columns' names.
+func (r row) namesColumns() bool {
+	filled := r.filled()
+	return 2*len(slices.DeleteFunc(slices.Clone(filled), isColumnName)) <= len(filled)
 }
 
 // placeholder is what people write where a number is missing.

@@ -148,6 +148,8 @@ func TestAHeaderInDoubtIsAskedForAndThenRead(t *testing.T) {
 		{";Suppliers\nname;city\nAcme;Bonn", 2, `{"name":"Acme","city":"Bonn"}` + "\n"},
 		{"Exported:;today\n\nname;city\nAcme;Bonn", 3, `{"name":"Acme","city":"Bonn"}` + "\n"},
 		{"Exported;today\nBy;me\n\nname;fee\nAcme;1", 4, acme},
+		{"Our suppliers;Europe\nname;city\nAcme;Bonn", 2, `{"name":"Acme","city":"Bonn"}` + "\n"},
+		{"Lieferanten;Süd;Entwurf\nFirma;Ort;Ware\nAcme;Bonn;Salz", 2, `{"Firma":"Acme","Ort":"Bonn","Ware":"Salz"}` + "\n"},
 		{"Suppliers;2026\nname;fee\nAcme;1", 2, acme},
 	} {
 		if got := records(t, "a.csv", c.content, 0); got != sheet.ErrNoHeader.Error() {

@@ -160,7 +160,7 @@ func (w *worker) freeze(t *sessions.Tree, s *store.Session, found tool.Found, pr
 		return err
 	}
 	situate(&frozen, s, run, spec, project, call.Model)
-	notes, err := memory.Briefing(t.Tx.Reader, s, spec)
+	notes, err := memory.Briefing(t.Tx, s, spec)
 	if err != nil {
 		return err
 	}

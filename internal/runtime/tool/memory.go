@@ -31,7 +31,7 @@ func memoryRead(in invocation) (any, error) {
 	if err := in.decode(&args); err != nil {
 		return nil, err
 	}
-	notes, err := memory.Read(in.tree.Tx.Reader, in.session, args.Name)
+	notes, err := memory.Read(in.tree.Tx, in.session, args.Name)
 	return session.Output{Value: map[string]any{"notes": notes}, Whole: true}, err
 }
 

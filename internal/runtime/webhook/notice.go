@@ -112,6 +112,9 @@ func (n *noticer) toldOfCap(s *store.Session) (bool, error) {
 	}) {
 		return true, nil
 	}
+	if err := n.LockRunEnd(s.RunID); err != nil { // or two trees that stop together would each report it
+		return false, err
+	}
 	paused, err := n.ShortOfBudget(s.RunID, maxLooked)
 	return slices.ContainsFunc(paused, func(other store.Session) bool {
 		return other.StopParam == s.StopParam && !slices.ContainsFunc(n.effects.Events, func(event store.TreeEvent) bool {
