@@ -117,6 +117,9 @@ func (tx *Tx) DeliverAssignments(ownerID string, ordinals ...int) ([]team.Result
 	if len(ordinals) == 0 {
 		return []team.Result{}, nil
 	}
+	if len(slices.Compact(slices.Sorted(slices.Values(ordinals)))) < len(ordinals) {
+		return nil, ErrNotFound
+	}
 	results, err := tx.conn.results(ownerID, ordinals, " AND state = 'resolved'")
 	for i := 0; i < len(ordinals) && err == nil; i++ {
 		err = tx.conn.exec("UPDATE assignments SET state = 'delivered' WHERE owner_id = ? AND ordinal = ?", ownerID, ordinals[i])

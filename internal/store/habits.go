@@ -7,11 +7,12 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/store/internal/memo"
 )
 
 // habits guesses what a session's transaction will read, so that on PostgreSQL all of it
-// travels with the lock on its tree. The guess is what the last one of that agent has read,
+// travels with the lock on its tree. The guess is what the last such one of its agent has read,
 // with this session's ids. A wrong one costs a query, and changes no result.
 type habits struct {
 	mu       sync.Mutex
@@ -24,19 +25,28 @@ type acquaintance struct {
 	agentID, rootID string
 	// ids are its own, its owner's, its run's and that of its last hold.
 	ids [4]string
-	// stepped is set once it has had a transaction here. The first sets it up, and so reads more.
-	stepped bool
+	// stage is what its next transaction is likely to be for.
+	stage stage
 }
 
 const lastHold = 3
 
+type stage int
+
+const (
+	settingUp stage = iota
+	settling
+	goingOn
+)
+
 type habitKey struct {
-	agentID         string
-	thread, stepped bool
+	agentID string
+	thread  bool
+	stage   stage
 }
 
 func (a acquaintance) habitKey() habitKey {
-	return habitKey{a.agentID, a.rootID != a.ids[0], a.stepped}
+	return habitKey{a.agentID, a.rootID != a.ids[0], a.stage}
 }
 
 type habit struct {
@@ -53,13 +63,24 @@ func newHabits() *habits {
 
 // meet notes a session's ids, which never change. Like the other methods, it does nothing on nil.
 func (h *habits) meet(s *Session) {
-	if h != nil {
-		h.sessions.ContainsOrAdd(s.ID, acquaintance{agentID: s.AgentID, rootID: s.RootID, ids: [4]string{s.ID, s.ParentID, s.RunID}})
+	if h == nil {
+		return
+	}
+	h.sessions.ContainsOrAdd(s.ID, acquaintance{agentID: s.AgentID, rootID: s.RootID, ids: [4]string{s.ID, s.ParentID, s.RunID}})
+	if s.SetupID != "" { // perhaps on another node
+		h.change(s.ID, func(a *acquaintance) { a.stage = cmp.Or(a.stage, goingOn) })
 	}
 }
 
-func (h *habits) noteHold(e *Entry) {
-	h.change(e.SessionID, func(a *acquaintance) { a.ids[lastHold] = e.ID })
+// noteEntry follows a session's holds.
+func (h *habits) noteEntry(e *Entry) {
+	h.change(e.SessionID, func(a *acquaintance) {
+		if e.State == api.EntryHeld {
+			a.ids[lastHold], a.stage = e.ID, settling
+		} else if e.ID == a.ids[lastHold] {
+			a.stage = goingOn
+		}
+	})
 }
 
 func (h *habits) change(sessionID string, fn func(*acquaintance)) {
@@ -114,7 +135,6 @@ func (h *habits) learn(a acquaintance, recalled []memo.Read) {
 		}
 	}
 	h.byAgent.Add(a.habitKey(), habit{a, reads})
-	h.change(a.ids[0], func(a *acquaintance) { a.stepped = true })
 }
 
 // Meeting has a session's ids travel with a query, so that its first transaction in this process can be guessed too.

@@ -46,14 +46,13 @@ type storedUsage struct {
 
 // InsertEntry adds a row to the ledger.
 func (tx *Tx) InsertEntry(e *Entry) error {
-	if e.State == api.EntryHeld {
-		tx.conn.habits.noteHold(e)
-	}
+	tx.conn.habits.noteEntry(e)
 	return tx.conn.Insert(entryRows, e.fields())
 }
 
 // UpdateEntry saves how a row was settled.
 func (tx *Tx) UpdateEntry(e *Entry) error {
+	tx.conn.habits.noteEntry(e)
 	return tx.conn.Update(entryRows, e.ID, e.changingFields())
 }
 

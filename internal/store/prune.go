@@ -44,8 +44,8 @@ var runInUse = []string{
 var runWanted = []string{
 	"SELECT 1 FROM sessions WHERE run_id = ?1 AND ended_at > ?2",
 	"SELECT 1 FROM cards WHERE run_id = ?1 AND (status NOT IN ('done', 'cancelled') OR unreported OR updated_at > ?2)",
-	// A draft may be about to resume it.
-	"SELECT 1 FROM batches WHERE run_id = '' AND fingerprint IN (SELECT fingerprint FROM batches WHERE run_id = ?1)",
+	// A draft may be about to resume it, unless that is an eval's variant.
+	"SELECT 1 FROM batches WHERE run_id = '' AND eval_id = '' AND fingerprint IN (SELECT fingerprint FROM batches WHERE run_id = ?1)",
 }
 
 // RunsBegunBy lists the ids of the runs that began no later than a time, oldest first.

@@ -17,7 +17,7 @@ type turn struct {
 	callers int
 }
 
-// await does not wait for the empty name.
+// await does not wait for the empty name. done may be called even after an error.
 func (t *turns) await(ctx context.Context, name string) (done func(), err error) {
 	if name == "" {
 		return func() {}, nil
@@ -28,7 +28,7 @@ func (t *turns) await(ctx context.Context, name string) (done func(), err error)
 		return func() { <-taken; t.count(name, -1) }, nil
 	case <-ctx.Done():
 		t.count(name, -1)
-		return nil, ctx.Err()
+		return func() {}, ctx.Err()
 	}
 }
 

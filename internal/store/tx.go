@@ -121,7 +121,9 @@ func (db *DB) WriteUntilSaved(ctx context.Context, sessionID string, fn func(*Tx
 		on = onFull{ctx.Done(), func(error) {}}
 	}
 	for first := true; ; first = false {
-		err := db.WriteTree(lasting, sessionID, fn)
+		done, _ := db.turns.await(ctx, db.habits.of(sessionID).rootID) // once ctx has ended it goes out of turn, lest a shutdown wait for each
+		err := db.WriteParallel(lasting, fn)
+		done()
 		if !IsFull(err) && !errors.Is(err, ErrDiskFailed) && !errors.Is(err, ErrUnavailable) {
 			return err
 		}

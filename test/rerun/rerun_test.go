@@ -300,12 +300,13 @@ func TestARecordingThatSpansMidnightPlays(t *testing.T) {
 	Equal(t, "the replay", counts(*Must(w.Client.Run(w.Ctx, played.RunID))(t).Reuse), "3 reused, 0 paid")
 }
 
-func TestAnEvalKeepsAVariantThatHasYetToStart(t *testing.T) {
+func TestAnEvalKeepsAVariantThatHasYetToStartUntilItIsPruned(t *testing.T) {
 	t.Parallel()
 	w := New(t, Steps(Do(scripted.Call("submit_output", Args{"n": 1}))), Options{FakeClock: true})
 	var create api.EvalCreate
+	clerk := w.Agent("clerk")
 	for _, name := range []string{"early", "late"} {
-		draft := Must(w.Client.CreateBatch(w.Ctx, api.BatchCreate{AgentID: w.Agent(name).ID, Message: "Count.", OutputSchema: json.RawMessage(`{"type": "object", "properties": {"n": {}}}`)}))(t)
+		draft := Must(w.Client.CreateBatch(w.Ctx, api.BatchCreate{AgentID: clerk.ID, Message: "Count.", OutputSchema: json.RawMessage(`{"type": "object", "properties": {"n": {}}}`)}))(t)
 		Must(w.Client.AddBatchItems(w.Ctx, draft.ID, []api.BatchItem{{Input: json.RawMessage(`{"a": 1}`), Expected: json.RawMessage(`{"n": 1}`)}}))(t)
 		create.Variants = append(create.Variants, api.EvalVariantCreate{Name: name, BatchID: draft.ID})
 	}
@@ -317,4 +318,10 @@ func TestAnEvalKeepsAVariantThatHasYetToStart(t *testing.T) {
 	Must(w.Client.Prune(w.Ctx, api.Prune{OlderThanSeconds: new(int64(3600))}))(t)
 
 	Equal(t, "variants", len(Must(w.Client.Eval(w.Ctx, eval.ID))(t).Variants), 2)
+	w.Clock.Advance(72 * time.Hour)
+	for range 2 { // the run goes first, and then the draft
+		Must(w.Client.Prune(w.Ctx, api.Prune{OlderThanSeconds: new(int64(3600))}))(t)
+	}
+	_, err := w.Client.Eval(w.Ctx, eval.ID)
+	Refused(t, err, api.CodeNotFound, eval.ID)
 }

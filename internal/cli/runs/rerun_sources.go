@@ -96,47 +96,30 @@ func applyCurrent(ctx context.Context, c *client.Client, env *command.Env, first
 	if err != nil || agentID != "" {
 		return agentID, err
 	}
-	return "", repin(ctx, c, env.Terminal, first, applied.Agents)
+	named := slices.DeleteFunc(slices.Clone(applied.Agents), func(a api.AppliedAgent) bool { return !defines(added, a.Name) })
+	return "", checkPins(ctx, c, env.Terminal, first, named)
 }
 
-// repin has the run's coordinators that no file defines take up the members that were applied, since a roster pins versions.
-func repin(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, applied []api.AppliedAgent) error {
-	versions := map[string]int{}
-	for _, agent := range applied {
-		versions[agent.ID] = agent.Version
+// checkPins refuses a rerun that would pass over a member which the person has named, because a saved roster pins
+// an earlier version. To move the pin would change the team for every later run.
+func checkPins(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, members []api.AppliedAgent) error {
+	if len(members) == 0 {
+		return nil
 	}
-	for _, s := range slices.Backward(first.Sessions) { // members come after their owners
-		isOwner := slices.ContainsFunc(first.Sessions, func(other api.RunSession) bool { return other.ParentSessionID == s.ID })
-		if !isOwner && s.ID != first.SessionID {
-			continue
-		}
-		session, err := c.Session(ctx, s.ID)
-		if err != nil {
-			return err
-		}
-		if versions[session.AgentID] != 0 {
-			continue
-		}
-		owner, err := c.Agent(ctx, session.AgentID)
-		if err != nil {
-			return err
-		}
-		team, moved := owner.Multiagent, false
-		for i, member := range team.Agents {
-			if version := versions[member.ID]; version > member.Version {
-				team.Agents[i].Version, moved = version, true
+	root, err := c.Session(ctx, first.SessionID)
+	if err != nil {
+		return err
+	}
+	lead, err := c.Agent(ctx, root.AgentID)
+	for _, entry := range lead.Multiagent.Agents {
+		for _, member := range members {
+			if entry.ID == member.ID && entry.Version < member.Version {
+				return fmt.Errorf("%s's roster pins %s@%d, so the rerun would not use your file; give %s's file with -f too, or first run `%s`",
+					lead.Name, member.Name, entry.Version, lead.Name, t.CommandLine("team", "add", lead.Name, "--member", member.Name))
 			}
 		}
-		if !moved {
-			continue
-		}
-		if owner, err = c.UpdateAgent(ctx, owner.ID, api.AgentUpdate{ExpectedVersion: &owner.Version, Multiagent: &team}); err != nil {
-			return err
-		}
-		versions[owner.ID] = owner.Version
-		t.Notef("Saved %s@%d, whose roster has the changed members.", owner.Name, owner.Version)
 	}
-	return nil
+	return err
 }
 
 func defines(definitions []definition.Definition, name string) bool {

@@ -18,7 +18,7 @@ import (
 const (
 	// pieceBytes leaves room for a header in PostgreSQL's 8,000.
 	pieceBytes = 7900
-	// deltaDelay is how long a piece of a reply waits for others to travel with.
+	// deltaDelay is how long a piece of a reply waits for others to travel with, if no pause is under way.
 	deltaDelay = 25 * time.Millisecond
 	// notifyPause lets the notices of a busy node gather. Each NOTIFY wakes two connections of every node.
 	notifyPause = 50 * time.Millisecond

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// maxHeld bounds the writes that are held for one table.
+	// maxHeld bounds the writes that are held for one table, but for those that can be merged.
 	maxHeld = 1024
 	// maxHeldBytes bounds the parameters of one, unless a Table has them in memory anyway.
 	maxHeldBytes = 16 << 10

@@ -8,8 +8,8 @@ import (
 
 const (
 	// maxAnswers is how many a query may have, before it starts afresh. It is several for each worker.
-	maxAnswers = 2048
-	// maxAnswerBytes bounds the texts of an answer that is remembered.
+	maxAnswers = 1024
+	// maxAnswerBytes bounds the parameters and texts of an answer that is remembered.
 	maxAnswerBytes = 8 << 10
 )
 
@@ -48,14 +48,14 @@ func (a *answer) add(row stmt.Row) error {
 }
 
 func (a *answer) large() bool {
-	total := 0
+	total := size(a.args) // which may be a client's words for something that does not exist
 	for _, row := range a.rows {
 		total += size(row)
 	}
 	return total > maxAnswerBytes
 }
 
-// Recall is Query for one whose answer depends only on its parameters and tables, and has no bytes.
+// Recall is Query for one whose answer depends only on its parameters and tables, and has no BLOB column.
 func (c *Conn) Recall(read Read, row func(stmt.Row) error) (err error) {
 	if c.ahead != nil {
 		c.recalled = append(c.recalled, read)

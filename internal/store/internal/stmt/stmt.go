@@ -13,7 +13,7 @@ var ErrNotFound = errors.New("not found")
 //
 // Statements use what SQLite and PostgreSQL share, with ? or ?N for parameters.
 type Conn interface {
-	// Exec may hold a statement back. Its failure then shows at the next Query or Flush.
+	// Exec may hold a statement back. Its failure then shows at a later call, and at the latest at Flush.
 	Exec(query string, args ...any) error
 	// Query calls row for each row. row must not use the connection.
 	Query(query string, args []any, row func(Row) error) error
