@@ -65,25 +65,30 @@ func (c *cluster) runTeams(runs, atOnce int) float64 {
 	return float64(runs*(members+2)) / time.Since(began).Seconds()
 }
 
-// BenchmarkNodes gives one node, and then three, the same work from an instant model.
+// BenchmarkNodes gives one node and three the same work from an instant model.
+// They take turns, so that a drift in the machine's speed falls on both.
 func BenchmarkNodes(b *testing.B) {
 	for _, setup := range []struct {
 		roundTrip     time.Duration
 		workers, runs int
-	}{{0, 16, 200}, {2 * time.Millisecond, 1, 50}, {2 * time.Millisecond, 16, 150}} {
+	}{{0, 16, 150}, {2 * time.Millisecond, 1, 36}, {2 * time.Millisecond, 16, 100}} {
 		b.Run(fmt.Sprintf("delay=%s/workers=%d", setup.roundTrip, setup.workers), func(b *testing.B) {
 			for b.Loop() {
-				var rates [4]float64
-				for _, nodes := range []int{1, 3} {
+				var rates, busy, waiting [4]float64
+				for _, nodes := range []int{1, 3, 3, 1} {
 					c, db := startNodes(b, nodes, setup.workers, setup.roundTrip, instantFanOut())
 					c.runTeams(setup.runs/3, 50) // to open connections and prepare statements
 					load := sampleLoad(b, db)
-					rates[nodes] = c.runTeams(setup.runs, 50)
-					busy, waiting := load()
-					b.ReportMetric(rates[nodes], fmt.Sprint("steps/s-on-", nodes))
-					b.ReportMetric(100*busy, fmt.Sprint("%CPU-on-", nodes))
-					b.ReportMetric(waiting, fmt.Sprint("lock-waiters-on-", nodes))
+					rates[nodes] += c.runTeams(setup.runs, 50) / 2
+					cores, waiters := load()
+					busy[nodes], waiting[nodes] = busy[nodes]+cores/2, waiting[nodes]+waiters/2
 					c.stopAll()
+					db.Stop(b, false) // or its upkeep would load the next turn
+				}
+				for _, nodes := range []int{1, 3} {
+					b.ReportMetric(rates[nodes], fmt.Sprint("steps/s-on-", nodes))
+					b.ReportMetric(100*busy[nodes], fmt.Sprint("%CPU-on-", nodes))
+					b.ReportMetric(waiting[nodes], fmt.Sprint("lock-waiters-on-", nodes))
 				}
 				b.ReportMetric(rates[3]/rates[1], "times")
 			}
