@@ -55,7 +55,7 @@ func relay(to, from net.Conn, delay time.Duration) {
 
 // preciseSleep uses a timer of the kernel. Go's own are rounded to a millisecond whenever
 // other traffic wakes the process, so they would give three nodes a longer wire than one.
-func preciseSleep() (sleep func(time.Duration), stop func() error) {
+func preciseSleep() (sleep func(time.Duration), stop func()) {
 	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil {
 		panic(err)
@@ -72,5 +72,5 @@ func preciseSleep() (sleep func(time.Duration), stop func() error) {
 		if err != nil {
 			panic(err)
 		}
-	}, timer.Close
+	}, func() { timer.Close() }
 }
