@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -66,14 +65,11 @@ func (d *Driver) Broadcast(delta store.Delta) {
 	}
 }
 
+// committed sends even an empty notice, since store.DB.Await on another node looks again only after one.
 func (n *notifier) committed(effects *store.Effects) {
-	news := noticeOf(effects)
-	if reflect.ValueOf(news).IsZero() {
-		return
-	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.waiting = append(n.waiting, news)
+	n.waiting = append(n.waiting, noticeOf(effects))
 	n.due.Reset(0)
 }
 

@@ -398,3 +398,18 @@ func TestAMoveIsWholeOrNothingAndMayBeRepeated(t *testing.T) {
 		t.Errorf("rows %q, and counts %v", got, rows)
 	}
 }
+
+func TestACommitWithNoEffectEndsAWaitOnAnotherNode(t *testing.T) {
+	t.Parallel()
+	url := pgtest.Common(t).NewDatabase(t).URL
+	writer, waiter := openNode(t, url), openNode(t, url)
+	heard := waiter.NextCommit()
+
+	succeed(t, writer.Write(t.Context(), addOne))
+
+	select {
+	case <-heard:
+	case <-time.After(time.Minute):
+		t.Error("the other node has heard nothing")
+	}
+}
