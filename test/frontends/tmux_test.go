@@ -2,12 +2,15 @@ package frontends
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/cadre/cadre/internal/cli/display"
@@ -47,8 +50,18 @@ func (u user) terminal(width, height int, args ...string) pane {
 	short := Must(os.MkdirTemp("", "tmux"))(t) // since a socket's path must be
 	t.Cleanup(func() { check(t, os.RemoveAll(short)) })
 	d := &desk{user: newUser(t), socket: filepath.Join(short, "s"), changed: make(chan struct{}, 1)}
-	script := fmt.Sprintf("cd %s; %s; echo exit $?; exec cat", display.Command(u.dir),
-		display.Command(slices.Concat([]string{"env", "TMPDIR=" + short}, u.env, []string{"sh", "-c", "echo $$ >" + pidFile + `; exec cadre "$@"`, "sh"}, args)...))
+	// What runs in the pane holds this pipe open. It saves its work when the terminal
+	// closes, so its folders may go only once the pipe has ended.
+	pipe := filepath.Join(short, "running")
+	check(t, syscall.Mkfifo(pipe, 0o600))
+	running := Must(os.OpenFile(pipe, os.O_RDONLY|syscall.O_NONBLOCK, 0))(t)
+	t.Cleanup(func() {
+		check(t, running.SetReadDeadline(time.Now().Add(patience)))
+		_, err := io.Copy(io.Discard, running)
+		check(t, errors.Join(err, running.Close()))
+	})
+	script := fmt.Sprintf("cd %s; %s 9>%s; echo exit $?; exec cat", display.Command(u.dir),
+		display.Command(slices.Concat([]string{"env", "TMPDIR=" + short}, u.env, []string{"sh", "-c", "echo $$ >" + pidFile + `; exec cadre "$@"`, "sh"}, args)...), display.Command(pipe))
 	d.tmux("-f", os.DevNull, "new-session", "-d", "-n", "mine", "-x", fmt.Sprint(width), "-y", fmt.Sprint(height), "sh", "-c", script)
 
 	// In control mode a client is told of each change, so no test polls.
