@@ -6,7 +6,6 @@ import (
 	"github.com/cadre/cadre/internal/base/id"
 	"github.com/cadre/cadre/internal/rules/budget"
 	"github.com/cadre/cadre/internal/store/internal/memo"
-	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
 // Organisation is the owner of the account that covers everything.
@@ -27,26 +26,28 @@ func (a Account) day() int64 {
 	return a.Day.Unix() / (24 * 60 * 60)
 }
 
-var accountTotals = &memo.Counter{
+var accountTotals = &memo.Counter[budget.Totals]{
 	Daily: true,
-	Add: `INSERT INTO accounts (owner, day, spent, held, spent_tokens, held_tokens) VALUES (?, ?, ?, ?, ?, ?)
+	Statement: `INSERT INTO accounts (owner, day, spent, held, spent_tokens, held_tokens) VALUES (?, ?, ?, ?, ?, ?)
 		ON CONFLICT (owner, day) DO UPDATE SET spent = accounts.spent + excluded.spent, held = accounts.held + excluded.held,
 		spent_tokens = accounts.spent_tokens + excluded.spent_tokens, held_tokens = accounts.held_tokens + excluded.held_tokens`,
 	Total: `SELECT CAST(COALESCE(SUM(spent), 0) AS BIGINT), CAST(COALESCE(SUM(held), 0) AS BIGINT),
 		CAST(COALESCE(SUM(spent_tokens), 0) AS BIGINT), CAST(COALESCE(SUM(held_tokens), 0) AS BIGINT) FROM accounts WHERE owner = ? AND day >= ?`,
+	Fields: func(t *budget.Totals) []any { return []any{&t.Spent, &t.Held, &t.SpentTokens, &t.HeldTokens} },
+	Apply: func(t *budget.Totals, added memo.Amounts) {
+		*t = t.Plus(budget.Totals{Spent: added[0], Held: added[1], SpentTokens: added[2], HeldTokens: added[3]})
+	},
 }
 
 // Totals returns what an account has spent and holds.
 func (r *Reader) Totals(account Account) (budget.Totals, error) {
-	fields := func(t *budget.Totals) []any { return []any{&t.Spent, &t.Held, &t.SpentTokens, &t.HeldTokens} }
-	totals, err := recallOne(r.conn, fields, accountTotals.Total, account.Owner, account.day())
+	totals, err := recallOne(r.conn, accountTotals.Fields, accountTotals.Total, account.Owner, account.day())
 	return totals.Plus(r.conn.accounts.addedFrom(accountRow{account.Owner, account.day()})), err
 }
 
 // openAccount spares the first look at the account of a session or a run that is being made.
 func (c *conn) openAccount(owner string) {
-	const zero int64 = 0
-	c.Know(memo.Read{Query: accountTotals.Total, Args: []any{owner, zero}}, stmt.Values{zero, zero, zero, zero})
+	memo.Know(c.Conn, memo.Read{Query: accountTotals.Total, Args: []any{owner, int64(0)}}, budget.Totals{})
 }
 
 // AddToAccounts adds change to each account.
@@ -58,7 +59,7 @@ func (tx *Tx) AddToAccounts(accounts []Account, change budget.Totals) error {
 		if tx.conn.parallel != nil && !id.Session.Names(account.Owner) { // a session's is under its tree's lock
 			tx.conn.accounts.add(account, change)
 		} else {
-			tx.conn.Add(accountTotals, account.Owner, account.day(), change.Spent, change.Held, change.SpentTokens, change.HeldTokens)
+			accountTotals.Add(tx.conn.Conn, account.Owner, account.day(), change.Spent, change.Held, change.SpentTokens, change.HeldTokens)
 		}
 	}
 	return nil

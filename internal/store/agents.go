@@ -77,10 +77,13 @@ func (r *Reader) PeriodCap(agentID string) (PeriodCap, error) {
 	return recallOne(r.conn, fields, "SELECT name, cap, period FROM agents WHERE id = ?", agentID)
 }
 
-const selectVersions = "SELECT agent_id, version, spec, created_at FROM agent_versions WHERE agent_id = ?"
+const (
+	versionObject  = "agent_version"
+	selectVersions = "SELECT agent_id, version, spec, created_at FROM agent_versions WHERE agent_id = ?"
+)
 
 func versionFields(v *api.AgentVersion) []any {
-	v.Object = "agent_version"
+	v.Object = versionObject
 	return []any{&v.AgentID, &v.Version, asJSON{&v.AgentSpec}, asTime{&v.CreatedAt}}
 }
 
@@ -89,27 +92,32 @@ func (r *Reader) AgentVersion(agentID string, version int) (api.AgentVersion, er
 	if version < 1 {
 		return api.AgentVersion{}, ErrNotFound
 	}
-	return one(r.conn, versionFields, selectVersions+" AND version = ?", agentID, version)
+	return recallOne(r.conn, versionFields, selectVersions+" AND version = ?", agentID, version)
 }
 
 // specs has recent configurations by their stored text, so none can be out of date.
-var specs, _ = lru.New[string, api.AgentSpec](64) // fails only for a size below 1
+var specs, _ = lru.New[string, *api.AgentSpec](64) // fails only for a size below 1
 
 // PinnedVersion is AgentVersion for a session, which only reads it: its lists and maps are shared.
 func (r *Reader) PinnedVersion(agentID string, version int) (api.AgentVersion, error) {
-	var text string
-	v, err := recallOne(r.conn, func(v *api.AgentVersion) []any {
-		fields := versionFields(v)
-		fields[2] = &text
-		return fields
-	}, selectVersions+" AND version = ?", agentID, version)
-	var known bool
-	if v.AgentSpec, known = specs.Get(text); !known && err == nil {
-		if err = plainjson.Unmarshal([]byte(text), &v.AgentSpec); err == nil {
-			specs.Add(text, v.AgentSpec)
-		}
+	type row struct {
+		spec      string
+		createdAt time.Time
 	}
-	return v, err
+	stored, err := recallOne(r.conn, func(r *row) []any { return []any{&r.spec, asTime{&r.createdAt}} },
+		"SELECT spec, created_at FROM agent_versions WHERE agent_id = ? AND version = ?", agentID, version)
+	if err != nil {
+		return api.AgentVersion{}, err
+	}
+	spec, known := specs.Get(stored.spec)
+	if !known {
+		spec = new(api.AgentSpec)
+		if err := plainjson.Unmarshal([]byte(stored.spec), spec); err != nil {
+			return api.AgentVersion{}, err
+		}
+		specs.Add(stored.spec, spec)
+	}
+	return api.AgentVersion{Object: versionObject, AgentID: agentID, Version: version, AgentSpec: *spec, CreatedAt: stored.createdAt}, nil
 }
 
 // AgentVersions lists an agent's versions below one, newest first.

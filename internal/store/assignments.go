@@ -6,6 +6,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/rules/team"
+	"github.com/cadre/cadre/internal/store/internal/memo"
 	"github.com/cadre/cadre/internal/store/internal/packed"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
@@ -31,15 +32,21 @@ func (a *Assignment) fields() []any {
 	return []any{&a.OwnerID, &a.Ordinal, &a.ChildID, &a.RootID, &a.Member, &a.ToolCallID, &a.Task}
 }
 
+// openAssignments are those of a tree, in no order. A team's concurrency bounds them.
+var openAssignments = &memo.List[Assignment]{
+	Query: "SELECT " + assignmentColumns + " FROM assignments WHERE root_id = ? AND state = 'open'", Fields: (*Assignment).fields,
+}
+
 // InsertAssignment adds an open assignment.
 func (tx *Tx) InsertAssignment(a Assignment) error {
-	return tx.conn.exec("INSERT INTO assignments ("+assignmentColumns+", state) VALUES (?, ?, ?, ?, ?, ?, ?, 'open')", a.fields()...)
+	return openAssignments.Exec(tx.conn.Conn, a.RootID, func(open []Assignment) []Assignment { return append(open, a) },
+		"INSERT INTO assignments ("+assignmentColumns+", state) VALUES (?, ?, ?, ?, ?, ?, ?, 'open')", a.fields()...)
 }
 
 // OpenAssignment returns the assignment that a child has yet to resolve.
 func (r *Reader) OpenAssignment(child *Session) (Assignment, error) {
-	return foreseeOne(r.conn, (*Assignment).fields,
-		"SELECT "+assignmentColumns+" FROM assignments"+ofOpenAssignment, child.RootID, child.ID)
+	open, err := openAssignments.Of(r.conn.Conn, child.RootID)
+	return stmt.First(slices.DeleteFunc(open, func(a Assignment) bool { return a.ChildID != child.ID }), err)
 }
 
 // LastAssignment returns the latest that a child was given.
@@ -49,14 +56,20 @@ func (r *Reader) LastAssignment(child *Session) (Assignment, error) {
 }
 
 // NewestOpenThread returns the id of one child whose assignment is open, or "".
-func (r *Reader) NewestOpenThread(owner *Session) (string, error) {
-	return orZero(foreseeOne(r.conn, scalar[string],
-		"SELECT child_id FROM assignments WHERE root_id = ? AND state = 'open' AND owner_id = ? ORDER BY child_id DESC LIMIT 1", owner.RootID, owner.ID))
+func (r *Reader) NewestOpenThread(owner *Session) (childID string, err error) {
+	open, err := openAssignments.Of(r.conn.Conn, owner.RootID)
+	for _, a := range open {
+		if a.OwnerID == owner.ID {
+			childID = max(childID, a.ChildID)
+		}
+	}
+	return childID, err
 }
 
 // CountOpenAssignments counts a tree's unresolved assignments.
 func (r *Reader) CountOpenAssignments(rootID string) (int, error) {
-	return foreseeOne(r.conn, scalar[int], "SELECT COUNT(*) FROM assignments WHERE root_id = ? AND state = 'open'", rootID)
+	open, err := openAssignments.Of(r.conn.Conn, rootID)
+	return len(open), err
 }
 
 // storedResult hides the fields of a result that its assignment has, and those of a plain success.
@@ -109,7 +122,10 @@ func (tx *Tx) ResolveAssignment(a Assignment, result team.Result) error {
 	if err != nil {
 		return err
 	}
-	return tx.conn.exec("UPDATE assignments SET state = 'resolved', result = ? WHERE owner_id = ? AND ordinal = ?", body, a.OwnerID, a.Ordinal)
+	remove := func(open []Assignment) []Assignment {
+		return slices.DeleteFunc(open, func(other Assignment) bool { return other.OwnerID == a.OwnerID && other.Ordinal == a.Ordinal })
+	}
+	return openAssignments.Exec(tx.conn.Conn, a.RootID, remove, "UPDATE assignments SET state = 'resolved', result = ? WHERE owner_id = ? AND ordinal = ?", body, a.OwnerID, a.Ordinal)
 }
 
 // DeliverAssignments hands over the results of some resolved assignments. A second try is ErrNotFound.
@@ -122,7 +138,7 @@ func (tx *Tx) DeliverAssignments(ownerID string, ordinals ...int) ([]team.Result
 	}
 	results, err := tx.conn.results(ownerID, ordinals, " AND state = 'resolved'")
 	for i := 0; i < len(ordinals) && err == nil; i++ {
-		err = tx.conn.exec("UPDATE assignments SET state = 'delivered' WHERE owner_id = ? AND ordinal = ?", ownerID, ordinals[i])
+		err = openAssignments.ExecBeside(tx.conn.Conn, "UPDATE assignments SET state = 'delivered' WHERE owner_id = ? AND ordinal = ?", ownerID, ordinals[i])
 	}
 	return results, err
 }
@@ -147,21 +163,4 @@ func (tx *Tx) SetQuestion(child *Session, notice team.Notice) error {
 // SetStale does so for a child's silence. Once told, it stays told.
 func (tx *Tx) SetStale(child *Session, notice team.Notice) error {
 	return tx.conn.exec("UPDATE assignments SET stale = ?"+ofOpenAssignment+" AND stale <> ?", notice, child.RootID, child.ID, team.Told)
-}
-
-const selectThreads = `SELECT a.ordinal, a.child_id, a.member, s.agent_name, a.task, a.state <> 'open', a.state = 'delivered', a.question, a.stale, s.stop_reason
-	FROM assignments a JOIN sessions s ON s.id = a.child_id WHERE a.owner_id = ?`
-
-func threadFields(t *team.Thread) []any {
-	return []any{&t.Ordinal, &t.SessionID, &t.Member, &t.AgentName, &t.Task, &t.Resolved, &t.Delivered, &t.Question, &t.Stale, &t.StopReason}
-}
-
-// Threads returns an owner's undelivered assignments, in the order sent.
-func (r *Reader) Threads(ownerID string) ([]team.Thread, error) {
-	return all(r.conn, threadFields, selectThreads+" AND a.state <> 'delivered' ORDER BY a.ordinal", ownerID)
-}
-
-// AllThreads is Threads with the delivered ones too, and without graders.
-func (r *Reader) AllThreads(ownerID string) ([]team.Thread, error) {
-	return all(r.conn, threadFields, selectThreads+" AND a.task <> ? ORDER BY a.ordinal", ownerID, GradingTask)
 }

@@ -29,9 +29,8 @@ type written struct {
 		body []byte
 	}
 	// appended has the messages, which a step reads again at once.
-	appended map[messageKey]model.Message
-	// unwritten has the events that are yet to be written, together.
-	unwritten []TreeEvent
+	appended map[messageKey]*model.Message
+	unpacked unpacked
 }
 
 // newConn gives c a memory, unless its driver has given it one that lasts.
@@ -63,38 +62,14 @@ func one[T any](c *conn, fields func(*T) []any, query string, args ...any) (T, e
 	return stmt.One(c.Conn, fields, query, args...)
 }
 
-// recallAll is all for a query that steps keep asking: see memo.Conn.Recall.
+// recallAll is all for a query that steps keep asking: see memo.Read.
 func recallAll[T any](c *conn, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	return stmt.All(recalling{c.Conn}, fields, query, args...)
+	return memo.All(c.Conn, fields, memo.Read{Query: query, Args: args})
 }
 
 // recallOne is one for such a query.
 func recallOne[T any](c *conn, fields func(*T) []any, query string, args ...any) (T, error) {
-	return stmt.One(recalling{c.Conn}, fields, query, args...)
-}
-
-// recallRow is recallOne for a row by its id.
-func recallRow[T any](c *conn, fields func(*T) []any, table *memo.Table, id string) (T, error) {
-	read := table.Row(id)
-	return recallOne(c, fields, read.Query, read.Args...)
-}
-
-// foreseeOne is one for a query that a step asks once: see memo.Conn.Foresee.
-func foreseeOne[T any](c *conn, fields func(*T) []any, query string, args ...any) (T, error) {
-	return stmt.One(foreseeing{c.Conn}, fields, query, args...)
-}
-
-type (
-	recalling  struct{ *memo.Conn }
-	foreseeing struct{ *memo.Conn }
-)
-
-func (c recalling) Query(query string, args []any, row func(stmt.Row) error) error {
-	return c.Recall(memo.Read{Query: query, Args: args}, row)
-}
-
-func (c foreseeing) Query(query string, args []any, row func(stmt.Row) error) error {
-	return c.Foresee(memo.Read{Query: query, Args: args}, row)
+	return memo.One(c.Conn, fields, memo.Read{Query: query, Args: args})
 }
 
 // orZero reads a missing row as the zero value.
@@ -114,18 +89,22 @@ func (c *conn) pack(sessionID string, value any) (string, error) {
 
 // allPacked decodes what pack made of a session's values. The query selects that one column.
 func allPacked[T any](c *conn, sessionID, query string, args ...any) ([]T, error) {
-	return allPackedFrom[T](c, c.Conn, sessionID, query, args)
-}
-
-func allPackedFrom[T any](c *conn, source stmt.Conn, sessionID, query string, args []any) ([]T, error) {
-	docs, err := stmt.All(source, func(d *packed.Doc) []any { d.SessionID = sessionID; return []any{&d.JSON} }, query, args...)
-	if err == nil {
-		err = c.texts.Unpack(docs)
-	}
-	if err != nil || len(docs) == 0 {
+	bodies, err := all(c, scalar[[]byte], query, args...)
+	if err != nil {
 		return nil, err
 	}
-	values := make([]T, len(docs))
+	return unpack[T](c, sessionID, bodies)
+}
+
+func unpack[T any, Body string | []byte](c *conn, sessionID string, bodies []Body) ([]T, error) {
+	if len(bodies) == 0 {
+		return nil, nil
+	}
+	docs, values := make([]packed.Doc, len(bodies)), make([]T, len(bodies))
+	for i, body := range bodies {
+		docs[i] = packed.Doc{SessionID: sessionID, JSON: []byte(body)}
+	}
+	err := c.texts.Unpack(docs)
 	for i := 0; i < len(docs) && err == nil; i++ {
 		err = plainjson.Unmarshal(docs[i].JSON, &values[i])
 	}

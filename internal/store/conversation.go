@@ -9,7 +9,6 @@ import (
 
 	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/model"
-	"github.com/cadre/cadre/internal/rules/session"
 )
 
 // Messages returns a session's conversation from an ordinal on.
@@ -25,7 +24,7 @@ func (tx *Tx) Conversation(s *Session, from int) (messages []model.Message, err 
 		if !ok {
 			return tx.Messages(s.ID, from)
 		}
-		messages = append(messages, message)
+		messages = append(messages, *message)
 	}
 	return messages, nil
 }
@@ -33,7 +32,7 @@ func (tx *Tx) Conversation(s *Session, from int) (messages []model.Message, err 
 // Message returns one message of a session's conversation.
 func (r *Reader) Message(sessionID string, ordinal int) (model.Message, error) {
 	if message, ok := r.conn.appended[messageKey{sessionID, ordinal}]; ok {
-		return message, nil
+		return *message, nil
 	}
 	return onePacked[model.Message](r.conn, sessionID, "SELECT body FROM messages WHERE session_id = ? AND ordinal = ?", sessionID, ordinal)
 }
@@ -53,7 +52,7 @@ func readsBackAsIs(m model.Message) bool {
 
 // Prepare does beside the writer some of the work of storing a message of a run.
 func (db *DB) Prepare(runID string, message model.Message) {
-	if data, err := plainjson.Marshal(message); err == nil { // AppendMessage would meet the error again
+	if data, err := plainjson.Marshal(message); err == nil { // the transaction will meet the error again
 		db.warm.Prepare(runID, data)
 	}
 }
@@ -70,37 +69,18 @@ func (r *Reader) LastReply(s *Session) (words string, err error) {
 }
 
 // AppendMessage adds to a conversation.
-func (tx *Tx) AppendMessage(sessionID string, ordinal int, message model.Message) error {
-	body, err := tx.conn.pack(sessionID, message)
-	if err != nil {
-		return err
-	}
+func (tx *Tx) AppendMessage(s *Session, ordinal int, message model.Message) {
+	c, m := tx.conn, &appendedMessage{messageKey{s.ID, ordinal}, message}
+	m.Calls = append([]model.ToolCall(nil), m.Calls...)
+	c.texts.NoteRun(s.ID, s.RunID)
+	history := c.history()
+	history.messages = append(history.messages, m)
 	if readsBackAsIs(message) {
-		if tx.conn.appended == nil {
-			tx.conn.appended = map[messageKey]model.Message{}
+		if c.appended == nil {
+			c.appended = map[messageKey]*model.Message{}
 		}
-		message.Calls = append([]model.ToolCall(nil), message.Calls...)
-		tx.conn.appended[messageKey{sessionID, ordinal}] = message
+		c.appended[m.messageKey] = &m.Message
 	}
-	return tx.conn.exec("INSERT INTO messages (session_id, ordinal, body) VALUES (?, ?, ?)", sessionID, ordinal, body)
-}
-
-// AppendInput adds to an inbox.
-func (tx *Tx) AppendInput(sessionID string, ordinal int, input session.Message) error {
-	body, err := tx.conn.pack(sessionID, input)
-	if err != nil {
-		return err
-	}
-	return tx.conn.exec("INSERT INTO inbox (session_id, ordinal, body) VALUES (?, ?, ?)", sessionID, ordinal, body)
-}
-
-// TakeInputs empties an inbox, and returns what it held in the order sent.
-func (tx *Tx) TakeInputs(sessionID string) ([]session.Message, error) {
-	inputs, err := tx.UnreadInputs(sessionID)
-	if err != nil {
-		return nil, err
-	}
-	return inputs, tx.conn.exec("DELETE FROM inbox WHERE session_id = ?", sessionID)
 }
 
 // PutSetup stores a setup once, however many sessions share it, and returns its id.
@@ -132,9 +112,4 @@ func (r *Reader) Setup(id string, setup any) error {
 		return err
 	}
 	return json.Unmarshal(body, setup)
-}
-
-// UnreadInputs returns what a session's inbox holds, in the order sent.
-func (r *Reader) UnreadInputs(sessionID string) ([]session.Message, error) {
-	return allPackedFrom[session.Message](r.conn, foreseeing{r.conn.Conn}, sessionID, "SELECT body FROM inbox WHERE session_id = ? ORDER BY ordinal", []any{sessionID})
 }

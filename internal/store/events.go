@@ -17,34 +17,14 @@ func (tx *Tx) AppendEvent(e TreeEvent) {
 		tx.effects.Events = make([]TreeEvent, 0, usualEvents)
 	}
 	tx.effects.Events = append(tx.effects.Events, e)
-	tx.conn.unwritten = tx.effects.Events[len(tx.effects.Events)-len(tx.conn.unwritten)-1:]
-}
-
-// writeEvents ends a transaction, and comes before any query of the log.
-func (c *conn) writeEvents() error {
-	unwritten := c.unwritten
-	c.unwritten = nil
-	events := make([]api.Event, 0, len(unwritten))
-	for i, e := range unwritten {
-		c.texts.NoteRun(e.SessionID, e.RunID)
-		if events = append(events, e.Event); i+1 < len(unwritten) && unwritten[i+1].RootID == e.RootID {
-			continue
-		}
-		if err := c.texts.WriteEvents(e.RootID, events); err != nil {
-			return err
-		}
-		events = events[:0]
-	}
-	return nil
+	history := tx.conn.history()
+	history.events = tx.effects.Events[len(tx.effects.Events)-len(history.events)-1:]
 }
 
 // events returns up to limit events that keep accepts, from the rows of event_log that
 // some clauses select. A row holds several, and has the seq and tree_seq of its last.
 // keep must not look at an event's data.
 func (c *conn) events(limit int, keep func(api.Event) bool, clauses string, args ...any) (events []api.Event, err error) {
-	if err = c.writeEvents(); err != nil {
-		return nil, err
-	}
 	err = c.texts.ScanEvents(clauses, args, func(e api.Event) bool {
 		if len(events) < limit && keep(e) {
 			events = append(events, e)

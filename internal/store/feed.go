@@ -68,6 +68,7 @@ type Delta struct {
 type feed struct {
 	mu           sync.Mutex
 	listeners    []func(*Effects)
+	early        atomic.Pointer[func(*Effects)]
 	keyDeletions atomic.Int64
 	next         chan struct{} // closed at the next commit, if anyone waits for one
 }
@@ -93,6 +94,19 @@ func (db *DB) Listen(listener func(*Effects)) {
 	db.feed.mu.Lock()
 	defer db.feed.mu.Unlock()
 	db.feed.listeners = append(db.feed.listeners, listener)
+}
+
+// Anticipate sets a function that is told of each transaction that dispatches a session, before its
+// commit, which may yet fail. Listeners then get the same *Effects. It must not block or use the store.
+//
+// It is for the embedded database, where a write that begins after that sees the transaction,
+// and is durable only with it.
+func (db *DB) Anticipate(fn func(*Effects)) { db.feed.early.Store(&fn) }
+
+func (f *feed) anticipate(effects *Effects) {
+	if fn := f.early.Load(); fn != nil && len(effects.Queued) > 0 {
+		(*fn)(effects)
+	}
 }
 
 // KeyDeletions counts the times that an API key may have been deleted, on any node.

@@ -18,21 +18,18 @@ type Entry struct {
 
 const (
 	changingEntryColumns = "state, amount, tokens, machine_ms, estimated"
-	entryColumns         = "id, payer_id, agent_id, session_id, run_id, component, item, held, held_tokens, created_at, queue_id, corrects, grading, reused, saved, " + changingEntryColumns
-	selectEntries        = "SELECT " + entryColumns + " FROM ledger"
+	fixedEntryColumns    = "id, payer_id, agent_id, session_id, run_id, component, item, held, held_tokens, created_at, queue_id, corrects, grading, reused, saved"
+	selectEntries        = "SELECT " + fixedEntryColumns + ", " + changingEntryColumns + " FROM ledger"
 )
 
-var entryRows = memo.NewTable("ledger", entryColumns)
+var entryRows = memo.NewTable("ledger", fixedEntryColumns, changingEntryColumns, (*Entry).fields, func(e *Entry) bool { return e.State == api.EntryHeld })
 
 func (e *Entry) fields() []any {
-	return append([]any{
+	return []any{
 		&e.ID, &e.PayerID, &e.AgentID, &e.SessionID, &e.RunID, &e.Component, &e.Item, &e.HoldMicroUSD, &e.HeldTokens, asTime{&e.CreatedAt},
 		&e.QueueID, &e.Corrects, &e.Grading, &e.Reused, &e.SavedMicroUSD,
-	}, e.changingFields()...)
-}
-
-func (e *Entry) changingFields() []any {
-	return []any{&e.State, &e.AmountMicroUSD, asJSON{(*storedUsage)(&e.TokenUsage)}, &e.MachineMS, &e.Estimated}
+		&e.State, &e.AmountMicroUSD, asJSON{(*storedUsage)(&e.TokenUsage)}, &e.MachineMS, &e.Estimated,
+	}
 }
 
 // storedUsage is api.TokenUsage without its zeros.
@@ -47,18 +44,18 @@ type storedUsage struct {
 // InsertEntry adds a row to the ledger.
 func (tx *Tx) InsertEntry(e *Entry) error {
 	tx.conn.habits.noteEntry(e)
-	return tx.conn.Insert(entryRows, e.fields())
+	return entryRows.Insert(tx.conn.Conn, e.ID, e)
 }
 
 // UpdateEntry saves how a row was settled.
-func (tx *Tx) UpdateEntry(e *Entry) error {
+func (tx *Tx) UpdateEntry(e *Entry) {
 	tx.conn.habits.noteEntry(e)
-	return tx.conn.Update(entryRows, e.ID, e.changingFields())
+	entryRows.Update(tx.conn.Conn, e.ID, e)
 }
 
 // Entry returns one row of the ledger.
 func (r *Reader) Entry(id string) (Entry, error) {
-	return recallRow(r.conn, (*Entry).fields, entryRows, id)
+	return memo.One(r.conn.Conn, (*Entry).fields, entryRows.Row(id))
 }
 
 // OpenHolds returns the unsettled rows of one session, or of all if sessionID is empty.

@@ -69,7 +69,7 @@ func TestAPruneTakesOnlyShortTurnsAtTheWriter(t *testing.T) {
 			}
 		}
 		for i := range many {
-			errs = append(errs, tx.AppendMessage("long0", i, model.Message{Text: "Words."}))
+			tx.AppendMessage(&store.Session{ID: "long0", RunID: "long"}, i, model.Message{Text: "Words."})
 		}
 		return errors.Join(errs...)
 	}))

@@ -64,7 +64,7 @@ func (r *Record) fields() []any {
 
 // InsertRecord adds what a session has just asked, with a body that is stored as JSON.
 func (tx *Tx) InsertRecord(s *Session, digest string, body any) error {
-	return tx.conn.exec(insert("recorded", recordColumns), s.RunID, digest, s.ID, s.ModelCalls+s.ReusedCalls, asJSON{body})
+	return tx.conn.exec("INSERT INTO recorded ("+recordColumns+") VALUES (?, ?, ?, ?, ?)", s.RunID, digest, s.ID, s.ModelCalls+s.ReusedCalls, asJSON{body})
 }
 
 // Records returns those of a run that have a digest, by session and step.

@@ -52,12 +52,17 @@ type Grants struct {
 	Sources *api.Sources `json:"sources,omitempty"`
 }
 
-const runColumns = "id, session_id, status, budget, request, grants, created_at, sessions"
-
-var (
-	runRows     = memo.NewTable("runs", runColumns)
-	runSessions = &memo.Counter{Add: "UPDATE runs SET sessions = sessions + ?2 WHERE id = ?1", Total: runRows.Row("").Query}
+const (
+	runColumns = "id, session_id, status, budget, request, grants, created_at, sessions"
+	selectRun  = "SELECT " + runColumns + " FROM runs WHERE id = ?"
 )
+
+var runs = &memo.List[Run]{Query: selectRun, Fields: (*Run).fields}
+
+var runSessions = &memo.Counter[Run]{
+	Statement: "UPDATE runs SET sessions = sessions + ?2 WHERE id = ?1", Total: selectRun, Fields: (*Run).fields,
+	Apply: func(run *Run, added memo.Amounts) { run.Sessions += int(added[0]) },
+}
 
 func (run *Run) fields() []any {
 	return []any{&run.ID, &run.SessionID, &run.Status, &run.Budget, &run.Request, asJSON{&run.Grants}, asTime{&run.CreatedAt}, &run.Sessions}
@@ -66,14 +71,15 @@ func (run *Run) fields() []any {
 // Run returns one run.
 func (r *Reader) Run(id string) (Run, error) {
 	r.conn.watch(id)
-	return recallRow(r.conn, (*Run).fields, runRows, id)
+	return recallOne(r.conn, (*Run).fields, selectRun, id)
 }
 
 // InsertRun adds a run.
 func (tx *Tx) InsertRun(run Run) error {
 	tx.newRuns = append(tx.newRuns, run.ID)
 	tx.conn.openAccount(run.ID)
-	return tx.conn.Insert(runRows, run.fields())
+	runs.Start(tx.conn.Conn, run.ID)
+	return runs.Exec(tx.conn.Conn, run.ID, func([]Run) []Run { return []Run{run} }, insert("runs", runColumns), run.fields()...)
 }
 
 // UpdateRun saves a run's status, budget and grants.
@@ -90,7 +96,7 @@ func (tx *Tx) CountRunSession(runID string) error {
 	if !slices.Contains(tx.newRuns, runID) && !slices.Contains(tx.grownRuns, runID) {
 		tx.grownRuns = append(tx.grownRuns, runID)
 	}
-	tx.conn.Add(runSessions, runID, 0, 1)
+	runSessions.Add(tx.conn.Conn, runID, 0, 1)
 	return nil
 }
 

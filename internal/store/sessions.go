@@ -2,7 +2,6 @@ package store
 
 import (
 	"database/sql/driver"
-	"strings"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/rules/session"
@@ -17,7 +16,7 @@ const (
 	selectSessions         = "SELECT " + sessionColumns + " FROM sessions"
 )
 
-var sessionRows = memo.NewTable("sessions", sessionColumns)
+var sessionRows = memo.NewTable("sessions", fixedSessionColumns, changingSessionColumns, sessionFields, func(s *Session) bool { return !s.Ended() })
 
 // Session is a row of the table sessions. Its type belongs to the rules.
 type Session = session.Session
@@ -47,7 +46,7 @@ func (c asDetails) Value() (driver.Value, error) {
 // Session returns one session.
 func (r *Reader) Session(id string) (*Session, error) {
 	s := new(Session)
-	_, err := recallRow(r.conn, func(*struct{}) []any { return sessionFields(s) }, sessionRows, id)
+	err := sessionRows.Load(r.conn.Conn, id, s)
 	if err == nil {
 		r.conn.meet(s)
 	}
@@ -138,20 +137,21 @@ func (r *Reader) OpenTrees(runID string) ([]Ref, error) {
 
 // InsertSession adds a session and, if it is a root, its tree.
 func (tx *Tx) InsertSession(s *Session) error {
+	c := tx.conn
 	if !s.IsThread() {
-		if err := tx.conn.Insert(treeRows, []any{s.ID, 0}); err != nil {
+		if err := treeRows.Insert(c.Conn, s.ID, &TreeHead{RootID: s.ID}); err != nil {
 			return err
 		}
+		openAssignments.Start(c.Conn, s.ID)
 	}
-	tx.conn.meet(s)
-	tx.conn.openAccount(s.ID)
-	return tx.conn.Insert(sessionRows, sessionFields(s))
+	c.meet(s)
+	c.openAccount(s.ID)
+	inboxes.Start(c.Conn, s.ID)
+	return sessionRows.Insert(c.Conn, s.ID, s)
 }
 
 // UpdateSession saves the fields of a session that can change.
-func (tx *Tx) UpdateSession(s *Session) error {
-	return tx.conn.Update(sessionRows, s.ID, sessionFields(s)[strings.Count(fixedSessionColumns, ",")+1:])
-}
+func (tx *Tx) UpdateSession(s *Session) { sessionRows.Update(tx.conn.Conn, s.ID, s) }
 
 // SessionCount counts the sessions that are in one state.
 type SessionCount struct {

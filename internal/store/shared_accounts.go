@@ -66,7 +66,7 @@ func (c *conn) writeSharedAccounts() {
 	rows := slices.SortedFunc(maps.Keys(s.added), func(a, b accountRow) int { return cmp.Or(cmp.Compare(b.owner, a.owner), cmp.Compare(a.day, b.day)) })
 	for _, row := range rows {
 		change := s.added[row]
-		c.parallel.Last(accountTotals.Add, row.owner, row.day, change.Spent, change.Held, change.SpentTokens, change.HeldTokens)
+		c.parallel.Last(accountTotals.Statement, row.owner, row.day, change.Spent, change.Held, change.SpentTokens, change.HeldTokens)
 	}
 	for key, room := range s.room {
 		if own := s.addedFrom(key.accountRow); own.Spent+own.Held > 0 && own.Spent+own.Held <= room {

@@ -12,7 +12,7 @@ type TreeHead struct {
 	LastSeq int64
 }
 
-var treeRows = memo.NewTable("trees", "root_id, last_seq")
+var treeRows = memo.NewTable("trees", "root_id", "last_seq", (*TreeHead).fields, func(*TreeHead) bool { return true })
 
 func (h *TreeHead) fields() []any { return []any{&h.RootID, &h.LastSeq} }
 
@@ -27,7 +27,7 @@ func (tx *Tx) LockTree(sessionID string) (*Session, TreeHead, error) {
 	if err != nil {
 		return nil, TreeHead{}, err
 	}
-	head, err := recallRow(tx.conn, (*TreeHead).fields, treeRows, s.RootID)
+	head, err := memo.One(tx.conn.Conn, (*TreeHead).fields, treeRows.Row(s.RootID))
 	return s, head, err
 }
 
@@ -51,9 +51,7 @@ func (tx *Tx) lockSharedTree(sessionID string) (*Session, TreeHead, error) {
 }
 
 // UpdateTree saves a tree's counter.
-func (tx *Tx) UpdateTree(head TreeHead) error {
-	return tx.conn.Update(treeRows, head.RootID, []any{head.LastSeq})
-}
+func (tx *Tx) UpdateTree(head *TreeHead) { treeRows.Update(tx.conn.Conn, head.RootID, head) }
 
 // WriteTree is WriteParallel for a function that locks a session's tree. On PostgreSQL those of one tree
 // wait their turn here, since the members of a wide team would else take every connection only to wait for each other.

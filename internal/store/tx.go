@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +49,7 @@ func (db *DB) write(ctx context.Context, run func(context.Context, func(stmt.Con
 			err = db.extension(tx, &tx.effects)
 		}
 		if err == nil {
-			err = cmp.Or(tx.conn.writeEvents(), tx.checkRunSizes())
+			err = tx.checkRunSizes()
 			tx.conn.writeSharedAccounts()
 		}
 		if err == nil && c != tx.conn.Conn { // a memory that lasts is its driver's to save
@@ -58,6 +57,12 @@ func (db *DB) write(ctx context.Context, run func(context.Context, func(stmt.Con
 		}
 		if err == nil && tx.stepping != nil {
 			db.habits.learn(*tx.stepping, tx.conn.Recalled())
+		}
+		if err == nil {
+			db.feed.anticipate(&tx.effects)
+		}
+		if task := tx.conn.unpacked.task; err == nil && task != nil {
+			tx.conn.Offer(task)
 		}
 		return &tx.effects, err
 	})
@@ -80,7 +85,7 @@ func (tx *Tx) HasWakes() bool { return len(tx.effects.Woken) > 0 }
 
 // Rehearse runs fn and then undoes all that it wrote. It is for Write, and not for WriteParallel.
 func (tx *Tx) Rehearse(fn func() error) error {
-	if err := cmp.Or(tx.conn.writeEvents(), stmt.ExecNow(tx.conn, "SAVEPOINT rehearsal")); err != nil {
+	if err := stmt.ExecNow(tx.conn, "SAVEPOINT rehearsal"); err != nil {
 		return err
 	}
 	effects := tx.effects

@@ -54,7 +54,7 @@ func (tx *Tx) ClearWake(sessionID string, kind WakeKind) error {
 
 // AwaitsRetry reports whether a session has a WakeRetry.
 func (r *Reader) AwaitsRetry(sessionID string) (bool, error) {
-	return foreseeOne(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM wakes WHERE subject_id = ? AND kind = ?)", sessionID, WakeRetry)
+	return recallOne(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM wakes WHERE subject_id = ? AND kind = ?)", sessionID, WakeRetry)
 }
 
 // NextWakes returns the earliest alarms: of one run, or of all if runID is empty.

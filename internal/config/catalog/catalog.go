@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/cadre/cadre/internal/base/spelling"
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/config/catalog/pricelist"
@@ -26,6 +28,8 @@ type Catalog struct {
 	declared  map[string]config.Model // each with its provider filled in
 	listings  listings
 	file      string // what errors tell the user to edit
+	// recent has the models that were last asked for, as each step asks again.
+	recent *lru.Cache[string, model.Model]
 }
 
 // New builds the catalogue, reading the environment once. It refuses a
@@ -36,6 +40,7 @@ func New(cfg *config.Config, getenv func(string) string) (*Catalog, error) {
 		declared:  map[string]config.Model{},
 		file:      cmp.Or(cfg.Path, "cadre.yaml"),
 	}
+	c.recent, _ = lru.New[string, model.Model](64) // fails only for a size below 1
 	saved, err := pricelist.Saved(config.PriceFile(getenv))
 	if err != nil {
 		return nil, err
@@ -73,8 +78,19 @@ func New(cfg *config.Config, getenv func(string) string) (*Catalog, error) {
 }
 
 // Model returns the model with that id, or says why it cannot be used and what
-// to do about it.
-func (c *Catalog) Model(id string) (model.Model, error) {
+// to do about it. Its Windows are shared, and only to be read.
+func (c *Catalog) Model(id string) (m model.Model, err error) {
+	m, known := c.recent.Get(id)
+	if known {
+		return m, nil
+	}
+	if m, err = c.resolve(id); err == nil {
+		c.recent.Add(id, m)
+	}
+	return m, err
+}
+
+func (c *Catalog) resolve(id string) (model.Model, error) {
 	entry, ok := c.entry(id)
 	if !ok {
 		return model.Model{}, c.unknown(id)
@@ -101,7 +117,7 @@ func (c *Catalog) Models() []model.Model {
 	var models []model.Model
 	for _, id := range c.ids(provider.usable) {
 		_, declared := c.declared[id]
-		if m, err := c.Model(id); err == nil && (declared || !m.Retired(time.Now())) {
+		if m, err := c.resolve(id); err == nil && (declared || !m.Retired(time.Now())) {
 			models = append(models, m)
 		}
 	}

@@ -83,9 +83,7 @@ func closeEntry(t *sessions.Tree, s *store.Session, before store.Entry, state ap
 	entry := before
 	entry.State, entry.AmountMicroUSD, entry.TokenUsage, entry.Estimated = state, outcome.Amount, outcome.Usage, outcome.Estimated
 	entry.MachineMS = outcome.MachineMS
-	if err := t.Tx.UpdateEntry(&entry); err != nil {
-		return err
-	}
+	t.Tx.UpdateEntry(&entry)
 	if err := post(t, s, before, entry); err != nil {
 		return err
 	}

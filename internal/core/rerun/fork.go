@@ -142,9 +142,7 @@ func copyConversation(t *sessions.Tree, source, fork *store.Session, messages []
 	}
 	for ordinal, message := range slices.Concat(withNewCallIDs(messages), note) {
 		message.Native = nil
-		if err := t.Tx.AppendMessage(fork.ID, ordinal, message); err != nil {
-			return err
-		}
+		t.Tx.AppendMessage(fork, ordinal, message)
 		if limit, cut := source.View.Limits[ordinal]; cut {
 			fork.View.Limit(ordinal, limit)
 		}

@@ -75,8 +75,11 @@ func (t *Tree) InterruptAll(s *store.Session) error {
 func (t *Tree) Cancel(s *store.Session) error { return t.Tell(s, session.Cancel{}) }
 
 // Take gives a session that has work to a new worker. If it has none yet, the lease does not hold.
-func (t *Tree) Take(s *store.Session, setup session.Setup) (Lease, error) {
-	asleep, err := t.Tx.AwaitsRetry(s.ID)
+func (t *Tree) Take(s *store.Session, setup session.Setup) (_ Lease, err error) {
+	asleep := false
+	if s.Epoch > 0 { // only a worker puts a session to sleep
+		asleep, err = t.Tx.AwaitsRetry(s.ID)
+	}
 	if err == nil {
 		_, err = t.Step(s, setup, session.Take{Asleep: asleep})
 	}

@@ -16,12 +16,10 @@ import (
 // asks the rules, and carries out their effects. It returns any work for the caller.
 // Only the inputs of a worker, which has the setup at hand, need that.
 func (t *Tree) Step(s *store.Session, setup session.Setup, in session.Input) (session.Work, error) {
-	state, err := t.load(s, setup, in)
+	effects, err := t.decide(s, setup, in)
 	if err != nil {
 		return nil, err
 	}
-	state, effects := session.Step(state, in, t.Tx.Now)
-	*s = state.Session
 	for _, effect := range effects {
 		if work, ok := effect.(session.Work); ok {
 			return work, nil
@@ -48,8 +46,8 @@ func (t *Tree) Allows(s *store.Session, in session.Input) (bool, error) {
 	return work == session.Spend{}, err
 }
 
-func (t *Tree) load(s *store.Session, setup session.Setup, in session.Input) (state session.State, err error) {
-	state.Session, state.Setup = *s, setup
+func (t *Tree) decide(s *store.Session, setup session.Setup, in session.Input) (effects []session.Effect, err error) {
+	state := session.State{Session: *s, Setup: setup}
 	needs := session.Needs(s, setup, in, t.Tx.Now)
 	if needs.Run {
 		var run store.Run
@@ -62,7 +60,12 @@ func (t *Tree) load(s *store.Session, setup session.Setup, in session.Input) (st
 	if needs.History && err == nil {
 		state.History, err = t.history(s, setup.Models[s.Turn.Fallback])
 	}
-	return state, err
+	if err != nil {
+		return nil, err
+	}
+	state, effects = session.Step(state, in, t.Tx.Now)
+	*s = state.Session
+	return effects, nil
 }
 
 func rulesOf(run store.Run) session.Run {
@@ -115,7 +118,8 @@ func (t *Tree) carryOut(s *store.Session, effect session.Effect) error {
 		}
 		return t.Emit(s, e.Data)
 	case session.Record:
-		return tx.AppendMessage(s.ID, e.Ordinal, e.Message)
+		tx.AppendMessage(s, e.Ordinal, e.Message)
+		return nil
 	case session.Post:
 		return tx.AppendInput(s.ID, e.Ordinal, e.Message)
 	case session.Dispatch:

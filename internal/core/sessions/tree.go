@@ -43,7 +43,8 @@ func Edit(tx *store.Tx, sessionID string, change Change) error {
 	if err := change(t, s); err != nil {
 		return err
 	}
-	return t.save()
+	t.save()
+	return nil
 }
 
 // Update is Edit in a transaction of its own.
@@ -156,14 +157,11 @@ func (t *Tree) Emit(s *store.Session, data api.EventData) error {
 // LastSeq is the tree_seq of the tree's latest event.
 func (t *Tree) LastSeq() int64 { return t.head.LastSeq }
 
-func (t *Tree) save() error {
+func (t *Tree) save() {
 	for _, s := range t.sessions {
-		if !s.changed {
-			continue
-		}
-		if err := t.Tx.UpdateSession(s.Session); err != nil {
-			return err
+		if s.changed {
+			t.Tx.UpdateSession(s.Session)
 		}
 	}
-	return t.Tx.UpdateTree(t.head)
+	t.Tx.UpdateTree(&t.head)
 }

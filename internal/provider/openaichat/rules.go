@@ -56,13 +56,18 @@ func (b *rulebook) of(name string) rules {
 	b.mu.Lock()
 	known := b.learned[name] | dialectRules[b.dialect]
 	b.mu.Unlock()
-	if b.dialect != wire.Ollama && mistralFamily.MatchString(name) { // other hosts run Mistral's own checks too
+	if b.dialect != wire.Ollama && isMistral(name) { // other hosts run Mistral's own checks too
 		known |= strictTurns
 	}
 	if b.dialect == wire.OpenRouter && strings.Contains(name, "anthropic/") {
 		known |= asksForCache
 	}
 	return known
+}
+
+// isMistral spares most names the expression, since each request asks.
+func isMistral(name string) bool {
+	return strings.Contains(strings.ToLower(name), "tral") && mistralFamily.MatchString(name)
 }
 
 func (b *rulebook) add(name string, rule rules) {

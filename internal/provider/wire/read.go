@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tmaxmax/go-sse"
 
@@ -143,7 +144,10 @@ func readEvents(events iter.Seq2[sse.Event, error], draft *Draft, decoder Decode
 }
 
 func readEvent(event sse.Event, decoder Decoder) error {
-	data := strings.ToValidUTF8(strings.TrimSpace(event.Data), "\uFFFD")
+	data := strings.TrimSpace(event.Data)
+	if !utf8.ValidString(data) { // which is several times as fast as the mending
+		data = strings.ToValidUTF8(data, "\uFFFD")
+	}
 	switch {
 	case event.Type == "error":
 		return ParseProblem([]byte(data))

@@ -41,6 +41,9 @@ func PolicyOf(spec api.AgentSpec) (Policy, error) {
 // ParsePolicy reads the tool's config. Its error is an *api.Error whose Param
 // is a path within config.
 func ParsePolicy(config map[string]any) (Policy, error) {
+	if len(config) == 0 {
+		return Policy{}, nil
+	}
 	data, err := json.Marshal(config)
 	if err != nil {
 		return Policy{}, err

@@ -68,7 +68,7 @@ func (n *numbering) inGit(text string) string {
 
 // replaceAll rewrites each id, branch and commit in a reply's text.
 func replaceAll(text string, replacement func(string) string) string {
-	// Each step does this inside its transaction, so the expressions run only where they may match.
+	// Each step does this, so the expressions run only where they may match.
 	if text = replaceIDs(text, replacement); strings.Contains(text, "cadre/") {
 		text = ownBranch.ReplaceAllStringFunc(text, replacement)
 	}
@@ -111,14 +111,17 @@ func replaceIDs(text string, replacement func(string) string) string {
 		}
 		if i := slices.IndexFunc(ownKinds, func(kind id.Kind) bool { return strings.HasSuffix(text[done:at+1], string(kind)) }); i >= 0 {
 			start := at + 1 - len(ownKinds[i])
-			out.WriteString(text[done:start] + replacement(text[start:end]))
+			out.Grow(len(text) - done)
+			out.WriteString(text[done:start])
+			out.WriteString(replacement(text[start:end]))
 			done, at = end, end-1
 		}
 	}
 	if done == 0 {
 		return text
 	}
-	return out.String() + text[done:]
+	out.WriteString(text[done:])
+	return out.String()
 }
 
 const ulidDigits = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"

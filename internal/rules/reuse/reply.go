@@ -33,6 +33,9 @@ func CallsOf(message model.Message) (calls []api.RecordedTool) {
 // Answered returns the words of a reply to the request, with the ids of the request that they mention.
 func (r Request) Answered(message model.Message) Reply {
 	reply := Reply{Text: message.Text, Calls: CallsOf(message), IDs: map[string]int{}}
+	if len(r.ids) == 0 {
+		return reply
+	}
 	words := []string{reply.Text}
 	for _, call := range reply.Calls {
 		words = append(words, call.Args)

@@ -9,9 +9,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cadre/cadre/internal/model"
@@ -45,9 +45,14 @@ func Of(m model.Model, request model.Request) Request {
 // Hash is a short digest of some texts.
 func Hash(texts ...string) string {
 	hash := sha256.New()
+	var chunk [512]byte // spares a copy of each whole text
 	for _, text := range texts {
-		fmt.Fprintf(hash, "%d:", len(text))
-		_, _ = io.WriteString(hash, text) // a hash takes every write
+		hash.Write(append(strconv.AppendInt(chunk[:0], int64(len(text)), 10), ':'))
+		for text != "" {
+			n := copy(chunk[:], text)
+			hash.Write(chunk[:n])
+			text = text[n:]
+		}
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
@@ -109,7 +114,8 @@ func steady(text string) string {
 	if i := strings.Index(text, "Attached documents"); i >= 0 {
 		text = text[:i] + listedSize.ReplaceAllString(text[i:], "$1")
 	}
-	if (strings.Contains(text, `"ses_`) || strings.Contains(text, `"crd_`)) && ownID.MatchString(text) {
+	has := func(words string) bool { return strings.Contains(text, words) }
+	if (has(`"ses_`) || has(`"crd_`)) && slices.ContainsFunc(ownFigures, has) && ownID.MatchString(text) {
 		text = withoutFigures(text)
 	}
 	return text

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/cadre/cadre/api"
@@ -38,6 +39,16 @@ type Replied struct {
 	ToCLI bool
 	// SoFar is the answer that was cut, while Turn.Continuations is set.
 	SoFar string
+
+	args []json.RawMessage
+}
+
+// Parsed returns the input with its calls' arguments read, which else is done in the transaction.
+func (in Replied) Parsed() Replied {
+	for _, call := range in.Message.Calls[len(in.args):] {
+		in.args = append(in.args, argsOf(call))
+	}
+	return in
 }
 
 func (in Replied) apply(d *step) {
@@ -56,13 +67,14 @@ func (in Replied) apply(d *step) {
 	if message.Text != "" {
 		d.emit(api.MessageCompleted{Role: string(model.Assistant), Content: message.Text})
 	}
-	for _, call := range message.Calls {
+	for i, args := range in.Parsed().args {
+		call := message.Calls[i]
 		pending := PendingCall{ToolCall: call}
 		if in.ToCLI {
 			pending.Stage = StageHanded
 		}
 		d.Pending = append(d.Pending, pending)
-		d.emit(api.ToolStarted{ToolCallID: call.ID, Name: call.Name, Args: argsOf(call)})
+		d.emit(api.ToolStarted{ToolCallID: call.ID, Name: call.Name, Args: args})
 	}
 	if in.Flaw != "" {
 		d.correct(in.Flaw, was.Corrections)

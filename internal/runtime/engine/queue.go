@@ -24,12 +24,15 @@ type memoryQueue struct {
 type slot struct {
 	cancel context.CancelFunc // nil while it waits
 	again  bool               // there is news that its worker may not have seen
+	// cause is the transaction for which it was added ahead of the commit, until that.
+	cause *store.Effects
 }
 
 func newMemoryQueue() *memoryQueue { return &memoryQueue{slots: map[string]*slot{}} }
 
 func (q *memoryQueue) Start(_ context.Context, e *Engine) error {
 	q.engine = e
+	e.DB.Anticipate(q.anticipate)
 	e.DB.Listen(q.committed)
 	return nil
 }
@@ -66,6 +69,22 @@ func (q *memoryQueue) Stop() {
 	q.workers.Wait()
 }
 
+// anticipate starts workers ahead of a commit, so that their first transactions can share it. A worker
+// does nothing before that transaction is durable, and finds no work if the one that dispatched it was undone.
+func (q *memoryQueue) anticipate(effects *store.Effects) {
+	if len(effects.Aborted) > 0 { // which would end the new worker's call
+		return
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, ref := range effects.Queued {
+		if q.slots[ref.SessionID] == nil {
+			q.add(ref.SessionID)
+			q.slots[ref.SessionID].cause = effects
+		}
+	}
+}
+
 func (q *memoryQueue) committed(effects *store.Effects) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -76,7 +95,11 @@ func (q *memoryQueue) committed(effects *store.Effects) {
 		q.add(sessionID) // so that it settles into whatever made it stop
 	}
 	for _, ref := range effects.Queued {
-		q.add(ref.SessionID)
+		if s := q.slots[ref.SessionID]; s != nil && s.cause == effects {
+			s.cause = nil
+		} else {
+			q.add(ref.SessionID)
+		}
 	}
 }
 

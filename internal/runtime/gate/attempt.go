@@ -33,6 +33,7 @@ type Attempt struct {
 
 	// request is set if the reply is to be recorded. unsent is set if no model was called, and recalled if the record answered.
 	request  *reuse.Request
+	answer   reuse.Reply
 	unsent   bool
 	recalled *rerun.Recalled
 
@@ -76,6 +77,9 @@ func (a *Attempt) Prefix() budget.Prefix {
 // then fails, and when the lease is lost, which returns sessions.ErrStale.
 // On a full disk it waits for room as store.DB.WriteUntilSaved does, so then may run more than once.
 func (a *Attempt) Settle(ctx context.Context, then sessions.Change) error {
+	if a.request != nil {
+		a.answer = a.request.Answered(a.Reply.Message)
+	}
 	lease, held := a.call.Lease, false
 	err := sessions.UpdateUntilSaved(ctx, a.db, lease.SessionID, func(t *sessions.Tree, s *store.Session) error {
 		if err := a.settle(t, s); err != nil {

@@ -125,7 +125,7 @@ func (a *Ticket) Send(ctx context.Context) (*Attempt, error) {
 		}
 		attempt := a.held
 		a.held = nil
-		flight := g.trafficOf(a.queue).depart(g.idleTimeout, a.call.Model.Provider.Local(), a.input.Estimate())
+		flight := g.trafficOf(a.queue, a.call.Model.Provider).depart(g.idleTimeout, a.input.Estimate())
 		attempt.send(model.WithPace(ctx, flight), a.protocol, a.body)
 		if reply := attempt.Reply; reply.Cost != nil && reply.UsageFinal {
 			g.markups.note(a.listing(), reply.Usage, *reply.Cost)

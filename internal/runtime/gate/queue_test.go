@@ -60,7 +60,7 @@ func TestSilenceIsExcusedOnlyWhileItHasACause(t *testing.T) {
 		}
 		answer := func(f *flight) { f.Heard(); f.Begun() }
 
-		ahead, behind := tr.depart(idle, false, 0), tr.depart(idle, false, 0)
+		ahead, behind := tr.depart(idle, 0), tr.depart(idle, 0)
 		answer(ahead)
 		time.Sleep(time.Hour)
 		expect("once it has begun", ahead, 0)
@@ -70,15 +70,15 @@ func TestSilenceIsExcusedOnlyWhileItHasACause(t *testing.T) {
 		}
 		time.Sleep(time.Minute)
 		expect("at the front", behind, idle-time.Minute)
-		answer(tr.depart(idle, false, 0))
+		answer(tr.depart(idle, 0))
 		time.Sleep(idle)
 		expect("overtaken", behind, 0)
 		if !behind.land() {
 			t.Error("an hour's silence does not count as slow")
 		}
 
-		tr = &traffic{flights: map[*flight]bool{}}
-		reading := tr.depart(idle, true, 30_000)
+		tr = &traffic{local: true, flights: map[*flight]bool{}}
+		reading := tr.depart(idle, 30_000)
 		time.Sleep(2 * time.Hour)
 		expect("a local server that reads a long prompt", reading, 10*time.Minute)
 		time.Sleep(10 * time.Minute)

@@ -62,7 +62,7 @@ func (a *Attempt) keep(t *sessions.Tree, s *store.Session, ordinal int) error {
 	if a.request == nil {
 		return nil
 	}
-	reply := a.request.Answered(a.Reply.Message)
+	reply := a.answer
 	if reply.Cost = a.charged; a.recalled != nil {
 		reply.Cost = a.recalled.Cost
 	}

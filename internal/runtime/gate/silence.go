@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/cadre/cadre/internal/model"
 )
 
 // A server of the user's own may read a prompt for readingTimeouts idle timeouts,
@@ -16,6 +18,8 @@ const (
 // traffic is this process's calls to one provider. It tells a call that waits in
 // the server's own queue, or whose prompt is being read, from one that is lost.
 type traffic struct {
+	local bool // the server is the user's own
+
 	mu      sync.Mutex
 	flights map[*flight]bool
 }
@@ -34,15 +38,18 @@ type flight struct {
 	frontAt time.Time
 }
 
-func (g *Gate) trafficOf(q queue) *traffic {
-	known, _ := g.traffic.LoadOrStore(q.id, &traffic{flights: map[*flight]bool{}})
+func (g *Gate) trafficOf(q queue, provider model.Provider) *traffic {
+	known, ok := g.traffic.Load(q.id)
+	if !ok {
+		known, _ = g.traffic.LoadOrStore(q.id, &traffic{flights: map[*flight]bool{}, local: provider.Local()})
+	}
 	return known.(*traffic)
 }
 
-func (t *traffic) depart(idleTimeout time.Duration, local bool, inputTokens int64) *flight {
+func (t *traffic) depart(idleTimeout time.Duration, inputTokens int64) *flight {
 	now := time.Now()
 	f := &flight{traffic: t, sentAt: now, frontAt: now, idleTimeout: idleTimeout, patience: idleTimeout}
-	if local {
+	if t.local {
 		f.patience *= time.Duration(readingTimeouts + inputTokens/tokensPerTimeout)
 	}
 	t.mu.Lock()

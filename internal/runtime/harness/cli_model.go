@@ -54,7 +54,7 @@ func (p *process) serveModel(ctx context.Context, x *relay.Exchange) {
 		if isStep {
 			on = p.stepOutcomes(&delivered, &failure)
 			speaker := p.session
-			call.OnText = func(text string) { p.OnDelta(&speaker, text) }
+			call.OnText = p.speaking(&speaker)
 		}
 		if isStep {
 			p.endStep(ctx)

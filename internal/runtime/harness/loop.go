@@ -32,7 +32,7 @@ type Loop struct {
 	Retries  config.Retries
 	MaxSteps int
 	// OnDelta receives a reply's text as it arrives. It must not block.
-	OnDelta func(s *store.Session, text string)
+	OnDelta func(store.Delta)
 }
 
 // worker is one lease on one session.

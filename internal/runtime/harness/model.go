@@ -120,11 +120,16 @@ func (w *worker) prepare(route gate.Call, size contextSize) (modelCall, advice) 
 		size = w.measure(route.Model, h)
 		h.view.PageBytes = size.pageBytes()
 	}
-	speaker := w.session
-	route.Lease, route.Drain, route.Request, route.Prefix = w.lease, w.drain, w.request(route.Model, h, size), speaker.Prefix
+	route.Lease, route.Drain, route.Request, route.Prefix = w.lease, w.drain, w.request(route.Model, h, size), w.session.Prefix
 	route.Reuse = w.reuse
-	route.OnText = written.Stream(func(text string) { w.OnDelta(&speaker, text) })
+	route.OnText = written.Stream(w.speaking(&w.session))
 	return modelCall{Call: route, size: size, view: h.view}, send
+}
+
+// speaking returns the receiver of a session's reply as it arrives.
+func (l *Loop) speaking(s *store.Session) func(string) {
+	rootID, sessionID := s.RootID, s.ID
+	return func(text string) { l.OnDelta(store.Delta{RootID: rootID, SessionID: sessionID, Content: text}) }
 }
 
 func (w *worker) send(ctx context.Context, call modelCall) error {
@@ -218,9 +223,10 @@ func (w *worker) replied(attempt *gate.Attempt, call modelCall) sessions.Change 
 	w.mintIDs(reply.Message.Calls)
 	calls := w.toolsFor(call.view).Check(reply)
 	w.DB.Prepare(w.session.RunID, reply.Message)
+	replied := session.Replied{Message: reply.Message, Truncated: reply.Truncated, Flaw: flaw}.Parsed()
 	return func(t *sessions.Tree, s *store.Session) error {
 		s.Prefix, s.View = attempt.Prefix(), call.view
-		err := w.addReply(t, s, session.Replied{Message: reply.Message, Truncated: reply.Truncated, Flaw: flaw})
+		err := w.addReply(t, s, replied)
 		for i := 0; i < len(calls) && err == nil; i++ {
 			err = w.Tools.Admit(t, s, w.setup.Tools, calls[i])
 		}

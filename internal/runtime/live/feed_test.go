@@ -56,7 +56,7 @@ func TestAFeedKeepsItsOrderHoweverCommitsAreHeard(t *testing.T) {
 
 	publish(unheard[1])
 	publish(unheard[0])
-	hub.Delta(s, "own")
+	hub.Delta(store.Delta{RootID: s.RootID, SessionID: s.ID, Content: "own"})
 	publish(&store.Effects{Deltas: []store.Delta{{RootID: "s", SessionID: "s", Content: "other"}}, Spans: []store.Span{{RootID: "s", After: 2, Last: 3}}})
 	publish(unheard[3])
 	drain()

@@ -90,8 +90,7 @@ func (h *Hub) WatchStops(runID string) (stopped <-chan struct{}, cancel func()) 
 func stopsOf(runID string) string { return runID + "/stops" }
 
 // Delta streams a piece of a reply, which is never stored.
-func (h *Hub) Delta(s *store.Session, content string) {
-	delta := store.Delta{RootID: s.RootID, SessionID: s.ID, Content: content}
+func (h *Hub) Delta(delta store.Delta) {
 	h.db.Broadcast(delta)
 	h.mu.Lock()
 	defer h.mu.Unlock()

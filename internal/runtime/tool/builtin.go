@@ -6,7 +6,10 @@ import (
 	"slices"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/core/sessions"
 	"github.com/cadre/cadre/internal/machine"
 	"github.com/cadre/cadre/internal/model"
@@ -48,9 +51,9 @@ type builtIn struct {
 
 // candidate is a session whose tools are being chosen.
 type candidate struct {
-	Found
+	*Found
 	session *store.Session
-	spec    api.AgentSpec
+	spec    *api.AgentSpec
 	set     *Set
 }
 
@@ -71,9 +74,18 @@ func register(b builtIn) {
 
 // definition words a tool. Its text may use the limits on messages and files, and any other values that are given.
 func definition(name string, values ...any) model.Tool {
-	description, parameters := say.Tool(name, append(values, "maxMessage", team.MaxMessageChars, "maxFiles", team.MaxFilesPerSend)...)
-	return model.Tool{Name: name, Description: description, Parameters: parameters}
+	key := name + string(plainjson.Of(values))
+	tool, known := definitions.Get(key)
+	if !known {
+		tool.Name = name
+		tool.Description, tool.Parameters = say.Tool(name, append(values, "maxMessage", team.MaxMessageChars, "maxFiles", team.MaxFilesPerSend)...)
+		definitions.Add(key, tool)
+	}
+	return tool
 }
+
+// definitions has the recent ones, since the sessions of one agent get the same words.
+var definitions, _ = lru.New[string, model.Tool](64) // fails only for a size below 1
 
 // Caller is a session whose call acts between transactions.
 type Caller struct {

@@ -88,7 +88,7 @@ func NewSet(s *store.Session, spec api.AgentSpec, found Found) (set Set, err err
 			set.Forge = trigger.ForgeOf(found.Repository)
 		}
 	}
-	c := candidate{Found: found, session: s, spec: spec, set: &set}
+	c := candidate{Found: &found, session: s, spec: &spec, set: &set}
 	for _, b := range inOrder {
 		if b.offered(c) {
 			add(b.define(c), b.permissionIn(spec.Tools))

@@ -133,13 +133,16 @@ func (w *runWatch) quiet(ctx context.Context, r *request) (api.Run, error) {
 		if view.Quiet || err != nil {
 			return view, err
 		}
-		w.nextLook = time.Now().Add(pause)
+		nextLook := time.Now().Add(pause)
 		select {
 		case <-w.changed:
 		case <-ctx.Done():
 		}
-		if err := w.pace(ctx); err != nil {
-			return view, err
+		select {
+		case <-time.After(time.Until(nextLook)):
+		case <-w.stopped:
+		case <-ctx.Done():
+			return view, ctx.Err()
 		}
 	}
 }

@@ -48,6 +48,7 @@ type Driver struct {
 	publish func(*store.Effects)
 
 	writes      chan *write
+	tasks       chan *memo.Task
 	checkpoints checkpointer
 	rest        *restTimer
 
@@ -68,7 +69,7 @@ func Open(ctx context.Context, dir string, clk clock.Clock) (*store.DB, error) {
 // Connect is a store.Connect. Unlike Open, it accepts a folder whose move to PostgreSQL was cut short.
 func Connect(ctx context.Context, dir string, publish func(*store.Effects)) (*Driver, error) {
 	d := &Driver{
-		readers: make(chan *conn, readerCount), publish: publish, writes: make(chan *write),
+		readers: make(chan *conn, readerCount), publish: publish, writes: make(chan *write, maxBatch), tasks: make(chan *memo.Task, maxBatch),
 		checkpoints: checkpointer{due: make(chan struct{})}, rest: newRestTimer(), closing: make(chan struct{}),
 	}
 	d.path = filepath.Join(dir, store.FileName)
@@ -76,6 +77,7 @@ func Connect(ctx context.Context, dir string, publish func(*store.Effects)) (*Dr
 		return nil, errors.Join(fmt.Errorf("open %s: %w", d.path, err), d.Close())
 	}
 	d.working.Go(d.commitWrites)
+	d.working.Go(d.helpWriter)
 	d.working.Go(d.checkpointAhead)
 	return d, nil
 }
@@ -115,6 +117,7 @@ func (d *Driver) connect(ctx context.Context) error {
 		return err
 	}
 	d.memory = memo.New(d.writer)
+	d.memory.Helper = d.tasks
 	for ; d.opened < readerCount; d.opened++ {
 		reader, err := newConn(d.path)
 		if err != nil {

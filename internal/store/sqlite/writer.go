@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"sync/atomic"
 
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
@@ -18,6 +20,8 @@ type write struct {
 	fn  func(stmt.Conn) (*store.Effects, error)
 	// ofSessions is set for a WriteParallel, as nearly all of a busy writer's are. See batch.
 	ofSessions bool
+	// claimed is set by the writer when its turn comes, or by its caller on giving up, whichever is first.
+	claimed atomic.Bool
 	// begun is set once fn has run. Its context matters no longer.
 	begun   bool
 	effects *store.Effects
@@ -35,16 +39,24 @@ func (d *Driver) WriteParallel(ctx context.Context, fn func(stmt.Conn) (*store.E
 	return d.submit(&write{ctx: ctx, fn: fn, ofSessions: true, done: make(chan struct{})})
 }
 
-func (d *Driver) submit(w *write) error {
-	select {
-	case d.writes <- w:
-		<-w.done
-		return w.err
-	case <-d.closing:
-		return store.ErrClosed
-	case <-w.ctx.Done():
-		return w.ctx.Err()
+func (d *Driver) submit(w *write) (err error) {
+	for line := d.writes; err == nil; {
+		select {
+		case line <- w:
+			line = nil
+		case <-w.done:
+			return w.err
+		case <-d.closing:
+			err = store.ErrClosed
+		case <-w.ctx.Done():
+			err = w.ctx.Err()
+		}
 	}
+	if w.claimed.CompareAndSwap(false, true) {
+		return err
+	}
+	<-w.done
+	return w.err
 }
 
 // commitWrites is the writer. It runs until the driver closes.
@@ -52,9 +64,23 @@ func (d *Driver) commitWrites() {
 	for {
 		select {
 		case first := <-d.writes:
-			d.commitBatch(first, d.writes)
+			if first.claimed.CompareAndSwap(false, true) {
+				d.commitBatch(first, d.writes)
+			}
 		case <-d.rest.C:
 			d.freeMemory()
+		case <-d.closing:
+			return
+		}
+	}
+}
+
+// helpWriter encodes rows while the writer goes on to the next transaction. What it has not reached by the commit falls to the writer.
+func (d *Driver) helpWriter() {
+	for {
+		select {
+		case task := <-d.tasks:
+			task.Run()
 		case <-d.closing:
 			return
 		}
@@ -69,14 +95,11 @@ func (d *Driver) commitBatch(first *write, waiting <-chan *write) {
 	for i := 0; i < len(b.writes); i++ {
 		if err == nil {
 			err = b.apply(i)
+			b.dispatched = b.dispatched || b.writes[i].effects != nil && len(b.writes[i].effects.Queued) > 0
 		}
 		// Those in line share a failure to begin, and not each a wait for it.
 		if len(b.writes) < maxBatch && (err == nil || !begun) {
-			select {
-			case next := <-waiting:
-				b.writes = append(b.writes, next)
-			default:
-			}
+			b.admit(waiting)
 		}
 	}
 	if err == nil {
@@ -106,6 +129,28 @@ type batch struct {
 	*Driver
 	writes     []*write
 	savepoints bool
+	// dispatched is set if workers have been started since the writer last gave way to them.
+	dispatched bool
+}
+
+// admit adds the next write in line, if there is one. The first write of a worker that has just
+// been started is a moment away, and to wait for that saves it a commit of its own.
+func (b *batch) admit(waiting <-chan *write) {
+	for {
+		select {
+		case next := <-waiting:
+			if next.claimed.CompareAndSwap(false, true) {
+				b.writes = append(b.writes, next)
+				return
+			}
+		default:
+			if !b.dispatched {
+				return
+			}
+			b.dispatched = false
+			runtime.Gosched()
+		}
+	}
 }
 
 func (b *batch) begin() error {

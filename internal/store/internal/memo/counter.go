@@ -1,44 +1,53 @@
 package memo
 
 // Counter is a statement that adds to a row, with the query that reads its total.
-type Counter struct {
-	// Add takes an id, then a day if the counter is Daily, and then the amounts.
-	Add string
-	// Total takes the id, and sums the days from one on if the counter is Daily. Its last columns are the amounts.
-	Total string
-	Daily bool
+type Counter[T any] struct {
+	// Statement takes an id, then a day if the counter is Daily, and then the amounts.
+	Statement string
+	// Total takes the id, and sums the days from one on if the counter is Daily.
+	Total  string
+	Daily  bool
+	Fields func(*T) []any
+	// Apply does to a total what the statement does.
+	Apply func(total *T, amounts Amounts)
 }
 
-// Add holds back amounts for a counter's row. day matters only to one that is Daily.
-func (c *Conn) Add(counter *Counter, id string, day int64, amounts ...int64) {
-	table := reachOf(counter.Add).only
+// Amounts are what is added at once. A counter may use only the first few.
+type Amounts = [4]int64
+
+// Add holds back amounts for a row. day matters only to a counter that is Daily.
+func (counter *Counter[T]) Add(c *Conn, id string, day int64, amounts ...int64) {
+	var added Amounts
+	copy(added[:], amounts)
+	table := reachOf(counter.Statement).only
 	c.forgetTable(table, counter.Total)
-	if known := c.amendable(counter.Total, id); known != nil && (!counter.Daily || known.args[1].(int64) <= day) {
-		totals := known.rows[0][len(known.rows[0])-len(amounts):]
-		for i, amount := range amounts {
-			totals[i] = totals[i].(int64) + amount
-		}
+	if a, rows := amendable(c, counter.Fields, counter.Total, id); rows != nil && len(*rows) == 1 && (!counter.Daily || a.args[1].(int64) <= day) {
+		counter.Apply(&(*rows)[0], added)
 	}
-	row := rowKey{id, day}
-	a := mergeable(c.heldFor(table), row, func() *addition { return &addition{counter, row, make([]int64, len(amounts))} })
-	for i, amount := range amounts {
-		a.amounts[i] += amount
+	row, count := rowKey{id, day}, len(amounts)
+	w := mergeable(c.heldFor(table), row, func() *addition {
+		return &addition{query: counter.Statement, daily: counter.Daily, row: row, count: count}
+	})
+	for i, amount := range added {
+		w.amounts[i] += amount
 	}
 }
 
 type addition struct {
-	counter *Counter
+	query   string
+	daily   bool
 	row     rowKey
-	amounts []int64
+	amounts Amounts
+	count   int
 }
 
-func (a *addition) statement() (string, []any) {
-	args := append(make([]any, 0, 2+len(a.amounts)), a.row.id)
-	if a.counter.Daily {
+func (a *addition) save(c *Conn) error {
+	args := append(make([]any, 0, 2+a.count), a.row.id)
+	if a.daily {
 		args = append(args, a.row.day)
 	}
-	for _, amount := range a.amounts {
+	for _, amount := range a.amounts[:a.count] {
 		args = append(args, amount)
 	}
-	return a.counter.Add, args
+	return c.db.Exec(a.query, args...)
 }

@@ -15,9 +15,7 @@ const (
 )
 
 // write is a statement that has been held back.
-type write interface {
-	statement() (query string, args []any)
-}
+type write interface{ save(*Conn) error }
 
 // heldWrites has those to one table, in order. To run them together keeps the table's
 // pages and SQLite's code in the processor's caches, even where none can be merged.
@@ -60,23 +58,28 @@ type plain struct {
 	args  stmt.Values
 }
 
-func (p *plain) statement() (string, []any) { return p.query, p.args }
+// keep copies the bytes among a statement's parameters, since their owner may reuse them.
+func keep(query string, values stmt.Values) plain {
+	for i, value := range values {
+		if data, ok := value.([]byte); ok {
+			values[i] = bytes.Clone(data)
+		}
+	}
+	return plain{query, values}
+}
+
+func (p *plain) save(c *Conn) error { return c.db.Exec(p.query, p.args...) }
 
 // hold holds back a statement that names only one table, and reports false for one that is too large.
-func (c *Conn) hold(table, query string, args []any) (bool, error) {
+func (c *Conn) hold(table, spared, query string, args []any) (bool, error) {
 	values, err := stmt.ValuesOf(args)
 	if err != nil || size(values) > maxHeldBytes {
 		return false, err
 	}
-	for i, value := range values {
-		if data, ok := value.([]byte); ok {
-			values[i] = bytes.Clone(data) // its owner may reuse it
-		}
-	}
-	c.forgetTable(table, "")
+	c.forgetTable(table, spared)
 	h := c.heldFor(table)
 	clear(h.byRow) // it may change any row, so no later write can move ahead of it
-	return true, c.append(h, &plain{query, values})
+	return true, c.append(h, new(keep(query, values)))
 }
 
 func (c *Conn) append(h *heldWrites, w write) error {
@@ -99,16 +102,11 @@ func size(values stmt.Values) (total int) {
 }
 
 // Save writes all that is held back.
-func (c *Conn) Save() (err error) {
-	for i := 0; i < len(c.held) && err == nil; i++ {
-		err = c.save(c.held[i])
-	}
-	return err
-}
+func (c *Conn) Save() error { return c.saveIf(func(*heldWrites) bool { return true }) }
 
-func (c *Conn) saveTables(tables []string) (err error) {
+func (c *Conn) saveIf(due func(*heldWrites) bool) (err error) {
 	for i := 0; i < len(c.held) && err == nil; i++ {
-		if h := c.held[i]; len(h.writes) > 0 && slices.Contains(tables, h.table) {
+		if h := c.held[i]; len(h.writes) > 0 && due(h) {
 			err = c.save(h)
 		}
 	}
@@ -119,8 +117,7 @@ func (c *Conn) saveTables(tables []string) (err error) {
 func (c *Conn) save(h *heldWrites) error {
 	clear(h.byRow)
 	for i, w := range h.writes {
-		query, args := w.statement()
-		if err := c.db.Exec(query, args...); err != nil {
+		if err := w.save(c); err != nil {
 			h.writes = h.writes[i:]
 			c.changes++
 			return err

@@ -2,7 +2,8 @@
 //
 // It goes by the tables that each statement names, so no caller has to think of it. What is held
 // back for a table is written before any statement that names that table. What is remembered
-// of a table is forgotten at any statement that changes it.
+// of a table is forgotten at any statement that changes it. A Table, a List and a Counter
+// spare the answers of one query from that, and amend them.
 package memo
 
 import (
@@ -12,6 +13,9 @@ import (
 // Conn is a stmt.Conn with a memory. Its owner calls Save before a commit or a savepoint,
 // Discard after a rollback, and Forget when another connection may have written.
 type Conn struct {
+	// Helper, if set, leads to a goroutine that runs the tasks that are offered.
+	Helper chan<- *Task
+
 	db stmt.Conn
 	// ahead is db, if its queries cost a round trip.
 	ahead stmt.Pipeline
@@ -33,13 +37,16 @@ func New(db stmt.Conn) *Conn {
 }
 
 // Exec implements stmt.Conn.
-func (c *Conn) Exec(query string, args ...any) error {
+func (c *Conn) Exec(query string, args ...any) error { return c.exec("", query, args) }
+
+// exec keeps the answers of one query, if it is given one.
+func (c *Conn) exec(spared, query string, args []any) error {
 	if table := reachOf(query).only; table != "" && c.ahead == nil {
-		if held, err := c.hold(table, query, args); held || err != nil {
+		if held, err := c.hold(table, spared, query, args); held || err != nil {
 			return err
 		}
 	}
-	if err := c.makeWayFor(query); err != nil {
+	if err := c.makeWayFor(query, spared); err != nil {
 		return err
 	}
 	return c.db.Exec(query, args...)
@@ -47,7 +54,7 @@ func (c *Conn) Exec(query string, args ...any) error {
 
 // Query implements stmt.Conn.
 func (c *Conn) Query(query string, args []any, row func(stmt.Row) error) error {
-	if err := c.makeWayFor(query); err != nil {
+	if err := c.makeWayFor(query, ""); err != nil {
 		return err
 	}
 	return c.answered(c.db.Query(query, args, row))
@@ -68,16 +75,16 @@ func (c *Conn) answered(err error) error {
 	return err
 }
 
-func (c *Conn) makeWayFor(query string) error {
+func (c *Conn) makeWayFor(query, spared string) error {
 	s := reachOf(query)
 	if s.unknown {
 		c.Forget()
 		return c.Save()
 	}
 	for _, table := range s.changes {
-		c.forgetTable(table, "")
+		c.forgetTable(table, spared)
 	}
-	return c.saveTables(s.names)
+	return c.saveIf(func(h *heldWrites) bool { return s.touches(h.table) })
 }
 
 // Forget drops what is remembered. What is held back stays.

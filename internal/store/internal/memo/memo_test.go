@@ -20,12 +20,14 @@ import (
 )
 
 var (
-	things = memo.NewTable("things", "id, note, size")
-	sums   = &memo.Counter{
-		Daily: true,
-		Add:   "INSERT INTO sums VALUES (?, ?, ?) ON CONFLICT (id, day) DO UPDATE SET n = sums.n + excluded.n",
-		Total: "SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM sums WHERE id = ? AND day >= ?",
+	things = memo.NewTable("things", "id", "note, size", (*thing).fields, func(t *thing) bool { return t.size > 0 })
+	sums   = &memo.Counter[int64]{
+		Daily:     true,
+		Statement: "INSERT INTO sums VALUES (?, ?, ?) ON CONFLICT (id, day) DO UPDATE SET n = sums.n + excluded.n",
+		Total:     "SELECT CAST(COALESCE(SUM(n), 0) AS BIGINT) FROM sums WHERE id = ? AND day >= ?",
+		Fields:    stmt.Scalar[int64], Apply: func(total *int64, added memo.Amounts) { *total += added[0] },
 	}
+	notes = &memo.List[string]{Query: "SELECT note FROM notes_of WHERE id = ? ORDER BY place", Fields: stmt.Scalar[string]}
 )
 
 const (
@@ -36,57 +38,82 @@ const (
 )
 
 type thing struct {
-	note string
-	size int64
+	id, note string
+	size     int64
 }
+
+func (t *thing) fields() []any { return []any{&t.id, &t.note, &t.size} }
 
 // world is what the tables should hold.
 type world struct {
 	things map[string]thing
 	sums   map[string][days]int64
+	notes  map[string][]string
 }
 
-func (w world) clone() world { return world{maps.Clone(w.things), maps.Clone(w.sums)} }
+func (w world) clone() world {
+	return world{maps.Clone(w.things), maps.Clone(w.sums), maps.Clone(w.notes)}
+}
 
 // act does one random thing to both, and fails if a read differs.
 func (w world) act(c *memo.Conn, dice *rand.Rand) error {
 	id, n, day := fmt.Sprint(dice.IntN(4)), dice.Int64N(3), dice.Int64N(days)
-	next := thing{strings.Repeat("x", []int{0, 1, 1, longNote}[dice.IntN(4)]), n}
+	next := thing{id, strings.Repeat("x", []int{0, 1, 1, longNote}[dice.IntN(4)]), n}
 	stored, exists := w.things[id]
-	switch dice.IntN(13) {
+	switch dice.IntN(19) {
 	case 0, 1, 2:
 		if w.things[id] = next; exists {
-			return c.Update(things, id, []any{next.note, next.size})
+			things.Update(c, id, &next)
+			return nil
 		}
-		return c.Insert(things, []any{id, next.note, next.size})
+		return things.Insert(c, id, &next)
 	case 3:
 		delete(w.things, id)
 		return c.Exec("DELETE FROM things WHERE id = ?", id)
 	case 4:
 		for id, t := range w.things {
-			w.things[id] = thing{t.note, t.size + n}
+			w.things[id] = thing{id, t.note, t.size + n}
 		}
 		return c.Exec("UPDATE things SET size = size + ?", n)
 	case 5, 6:
 		row := w.sums[id]
 		row[day] += n
 		w.sums[id] = row
-		c.Add(sums, id, day, n)
+		sums.Add(c, id, day, n)
 		return nil
 	case 7:
 		maps.DeleteFunc(w.sums, func(id string, _ [days]int64) bool { _, kept := w.things[id]; return !kept })
 		return c.Exec("DELETE FROM sums WHERE id NOT IN (SELECT id FROM things)")
 	case 8:
-		return c.Expect(things.Row(id), memo.Read{Query: sums.Total, Args: []any{id, day}}, memo.Read{Query: ofBoth})
+		return c.Expect(things.Row(id), memo.Read{Query: sums.Total, Args: []any{id, day}}, memo.Read{Query: ofBoth}, memo.Read{Query: notes.Query, Args: []any{id}})
 	case 9:
 		var got thing
-		err := c.Recall(things.Row(id), func(row stmt.Row) error { return row.Scan(new(string), &got.note, &got.size) })
-		return cmp.Or(err, same("a row", got, stored))
+		if err := things.Load(c, id, &got); exists || !errors.Is(err, stmt.ErrNotFound) {
+			return cmp.Or(err, same("a row", got, stored))
+		}
+		return nil
 	case 10:
 		row := w.sums[id]
 		return recalls(c, memo.Read{Query: sums.Total, Args: []any{id, day}}, sum(row[day:]))
 	case 11:
 		return recalls(c, memo.Read{Query: ofBoth}, w.total())
+	case 12, 13:
+		place := len(w.notes[id])
+		w.notes[id] = append(slices.Clip(w.notes[id]), next.note)
+		return notes.Exec(c, id, func(rows []string) []string { return append(rows, next.note) }, "INSERT INTO notes_of VALUES (?, ?, ?)", id, place, next.note)
+	case 14:
+		delete(w.notes, id)
+		return notes.Exec(c, id, func([]string) []string { return nil }, "DELETE FROM notes_of WHERE id = ?", id)
+	case 15, 16:
+		got, err := notes.Of(c, id)
+		defer clear(got) // which must not reach the memory
+		return cmp.Or(err, same("a list", fmt.Sprint(got), fmt.Sprint(w.notes[id])))
+	case 17:
+		got, err := stmt.OrZero(stmt.One(things.Lagging(c), (*thing).fields, things.Row(id).Query, id))
+		if unsaved := things.Unsaved(c, id); unsaved != nil {
+			got = *unsaved
+		}
+		return cmp.Or(err, same("a row that may lag", got, stored))
 	}
 	want := slices.DeleteFunc(slices.Sorted(maps.Keys(w.things)), func(other string) bool { return other == id || w.things[other].size <= n })
 	return recalls(c, memo.Read{Query: bySize, Args: []any{id, n}}, want...)
@@ -110,11 +137,7 @@ func sum(values []int64) (total int64) {
 }
 
 func recalls[T any](c *memo.Conn, read memo.Read, want ...T) error {
-	var got []T
-	err := c.Recall(read, func(row stmt.Row) error {
-		got = append(got, *new(T))
-		return row.Scan(&got[len(got)-1])
-	})
+	got, err := memo.All(c, stmt.Scalar[T], read)
 	return cmp.Or(err, same(read.Query, fmt.Sprint(got), fmt.Sprint(want)))
 }
 
@@ -131,7 +154,8 @@ func open(t *testing.T) *store.DB {
 		t.Cleanup(func() { _ = db.Close() })
 		err = db.Write(t.Context(), func(tx *store.Tx) error {
 			return stmt.ExecNow(tx.Conn(), "CREATE TABLE things (id TEXT PRIMARY KEY, note TEXT, size BIGINT)",
-				"CREATE TABLE sums (id TEXT, day BIGINT, n BIGINT, PRIMARY KEY (id, day))")
+				"CREATE TABLE sums (id TEXT, day BIGINT, n BIGINT, PRIMARY KEY (id, day))",
+				"CREATE TABLE notes_of (id TEXT, place BIGINT, note TEXT, PRIMARY KEY (id, place))")
 		})
 	}
 	if err != nil {
@@ -143,7 +167,7 @@ func open(t *testing.T) *store.DB {
 func TestEveryReadAndEveryCommitIsAsWithoutAMemory(t *testing.T) {
 	t.Parallel()
 	db, refusal := open(t), errors.New("refused")
-	committed := world{map[string]thing{}, map[string][days]int64{}}
+	committed := world{map[string]thing{}, map[string][days]int64{}, map[string][]string{}}
 	for seed := range uint64(300) {
 		var after world
 		write := []func(func(*store.Tx) error) error{
@@ -153,7 +177,7 @@ func TestEveryReadAndEveryCommitIsAsWithoutAMemory(t *testing.T) {
 		err := write(func(tx *store.Tx) (err error) {
 			dice := rand.New(rand.NewPCG(seed, 1))
 			after = committed.clone()
-			for i := 0; i < 25 && err == nil; i++ {
+			for i := 0; i < 36 && err == nil; i++ {
 				err = after.act(tx.Conn().(*memo.Conn), dice)
 			}
 			if dice.IntN(5) == 0 {
@@ -184,11 +208,11 @@ func TestOfWritesThatShareACommitOnlyThoseThatSucceedAreAdded(t *testing.T) {
 		group.Go(func() error {
 			err := db.WriteParallel(t.Context(), func(tx *store.Tx) error {
 				c := tx.Conn().(*memo.Conn)
-				switch c.Add(sums, "all", 0, 1); i % 4 {
+				switch sums.Add(c, "all", 0, 1); i % 4 {
 				case 0:
 					return refusal
 				case 1: // whose failure shows only when it is saved
-					return errors.Join(c.Insert(things, []any{"twice", "", 0}), c.Insert(things, []any{"twice", "", 0}))
+					return errors.Join(things.Insert(c, "twice", &thing{id: "twice"}), things.Insert(c, "twice", &thing{id: "twice"}))
 				}
 				return nil
 			})

@@ -17,6 +17,8 @@ type reach struct {
 	unknown bool
 }
 
+func (r *reach) touches(table string) bool { return slices.Contains(r.names, table) }
+
 var (
 	reaches sync.Map // a statement to its *reach; the program has a few hundred
 	word    = regexp.MustCompile(`\w+|,`)

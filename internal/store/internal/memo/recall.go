@@ -1,20 +1,9 @@
 package memo
 
-import (
-	"slices"
+import "github.com/cadre/cadre/internal/store/internal/stmt"
 
-	"github.com/cadre/cadre/internal/store/internal/stmt"
-)
-
-const (
-	// maxAnswers is how many a query may have, before it starts afresh. It is several for each worker.
-	maxAnswers = 1024
-	// maxAnswerBytes bounds the parameters and texts of an answer that is remembered.
-	maxAnswerBytes = 8 << 10
-)
-
-// Read is a query with its parameters, which are strings and integers. Of the
-// reads that differ only after their first parameter, the latest is remembered.
+// Read is a query with its parameters, which are strings and integers. Its answer depends only on those and on its
+// tables, and has no BLOB column. Of the reads that differ only after their first parameter, the latest is remembered.
 type Read struct {
 	Query string
 	Args  []any
@@ -27,41 +16,47 @@ func (r Read) key() (key string) {
 	return key
 }
 
-// answers has those of one query, by their first parameter.
-type answers struct {
-	query string
-	byKey map[string]*answer
-}
-
-// answer has values and no structs, so nothing that a caller does to a result can change it.
-type answer struct {
-	args []any
-	rows []stmt.Values
-	// trip is the one that brings it.
-	trip int
-}
-
-func (a *answer) add(row stmt.Row) error {
-	values, err := row.(stmt.RawRow).Values()
-	a.rows = append(a.rows, values)
-	return err
-}
-
-func (a *answer) large() bool {
-	total := size(a.args) // which may be a client's words for something that does not exist
-	for _, row := range a.rows {
-		total += size(row)
+// All is stmt.All, from memory if it can be.
+func All[T any](c *Conn, fields func(*T) []any, read Read) (copies []T, err error) {
+	rows, err := recall(c, fields, read)
+	if len(rows) > 0 {
+		copies = make([]T, len(rows))
 	}
-	return total > maxAnswerBytes
+	for i := range rows {
+		assign(&copies[i], &rows[i])
+	}
+	return copies, err
 }
 
-// Recall is Query for one whose answer depends only on its parameters and tables, and has no BLOB column.
-func (c *Conn) Recall(read Read, row func(stmt.Row) error) (err error) {
+// One is stmt.One, from memory if it can be.
+func One[T any](c *Conn, fields func(*T) []any, read Read) (none T, err error) {
+	rows, err := recall(c, fields, read)
+	switch {
+	case err != nil:
+		return none, err
+	case len(rows) == 0:
+		return none, stmt.ErrNotFound
+	}
+	return copyOf(&rows[0]), nil
+}
+
+func recall[T any](c *Conn, fields func(*T) []any, read Read) ([]T, error) {
+	a, err := c.ask(read)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := rowsOf(a, fields)
+	if err != nil {
+		return nil, err
+	}
+	return *rows, nil
+}
+
+func (c *Conn) ask(read Read) (a *answer, err error) {
 	if c.ahead != nil {
 		c.recalled = append(c.recalled, read)
 	}
-	a := c.find(read)
-	switch {
+	switch a = c.find(read); {
 	case a == nil:
 		a = &answer{args: read.Args}
 		if err = c.Query(read.Query, read.Args, a.add); err == nil {
@@ -70,26 +65,15 @@ func (c *Conn) Recall(read Read, row func(stmt.Row) error) (err error) {
 	case a.trip > c.trips:
 		err = c.answered(c.db.Flush())
 	}
-	for i := 0; i < len(a.rows) && err == nil; i++ {
-		err = row(&a.rows[i])
-	}
-	return err
+	return a, err
 }
 
-// Foresee is Recall for a read that nobody will repeat, and so is worth only to be expected.
-func (c *Conn) Foresee(read Read, row func(stmt.Row) error) error {
-	if c.ahead == nil {
-		return c.Query(read.Query, read.Args, row)
-	}
-	return c.Recall(read, row)
-}
-
-// Expect has reads travel with the next query, if queries cost a round trip, for Recall to find.
+// Expect has reads travel with the next query, if queries cost a round trip, for All and One to find.
 func (c *Conn) Expect(reads ...Read) (err error) {
 	for i := 0; i < len(reads) && c.ahead != nil && err == nil; i++ {
 		if read := reads[i]; c.find(read) == nil {
 			a := &answer{args: read.Args, trip: c.trips + 1}
-			if err = c.makeWayFor(read.Query); err == nil {
+			if err = c.makeWayFor(read.Query, ""); err == nil {
 				err = c.ahead.QueryLater(read.Query, read.Args, a.add)
 				c.remember(read, a)
 			}
@@ -98,64 +82,10 @@ func (c *Conn) Expect(reads ...Read) (err error) {
 	return err
 }
 
-// Recalled returns what Recall has been asked, if queries cost a round trip.
+// Recalled returns what has been asked of the memory, if queries cost a round trip.
 func (c *Conn) Recalled() []Read { return c.recalled }
 
-// Know remembers an answer that the caller knows without asking.
-func (c *Conn) Know(read Read, rows ...stmt.Values) {
-	c.remember(read, &answer{args: read.Args, rows: rows})
-}
-
-func (c *Conn) find(read Read) *answer {
-	if a := c.byQuery[read.Query].of(read.key()); a != nil && slices.Equal(a.args, read.Args) {
-		return a
-	}
-	return nil
-}
-
-func (as *answers) of(key string) *answer {
-	if as == nil {
-		return nil
-	}
-	return as.byKey[key]
-}
-
-func (c *Conn) remember(read Read, a *answer) {
-	as := c.byQuery[read.Query]
-	if as == nil {
-		if c.byQuery == nil {
-			c.byQuery, c.byTable = map[string]*answers{}, map[string][]*answers{}
-		}
-		as = &answers{query: read.Query}
-		c.byQuery[read.Query] = as
-		for _, table := range reachOf(read.Query).names {
-			c.byTable[table] = append(c.byTable[table], as)
-		}
-	}
-	if as.byKey == nil || len(as.byKey) >= maxAnswers {
-		as.byKey = map[string]*answer{}
-	}
-	if as.byKey[read.key()] = a; a.large() {
-		delete(as.byKey, read.key())
-	}
-}
-
-// forgetTable drops the answers that may have come from a table, but for those of one query, which its caller amends.
-func (c *Conn) forgetTable(table, spared string) {
-	for _, as := range c.byTable[table] {
-		if as.query != spared {
-			as.byKey = nil
-		}
-	}
-}
-
-// amendable returns the one row of a query's answer for a key, if that is at hand. Else it forgets the answer.
-func (c *Conn) amendable(query, key string) *answer {
-	as := c.byQuery[query]
-	a := as.of(key)
-	if a != nil && (a.trip > c.trips || len(a.rows) != 1) {
-		delete(as.byKey, key)
-		return nil
-	}
-	return a
+// Know remembers an answer that the caller knows without asking. Its rows must refer to nothing.
+func Know[T any](c *Conn, read Read, rows ...T) {
+	c.remember(read, &answer{args: read.Args, decoded: &rows})
 }

@@ -10,11 +10,15 @@ import (
 func TestNothingLargeIsRemembered(t *testing.T) {
 	t.Parallel()
 	const query = "SELECT note FROM things WHERE id = ?"
-	c, long := New(nil), strings.Repeat("x", maxAnswerBytes+1)
+	c, long := New(nil), strings.Repeat("x", maxRowBytes+1)
+	remember := func(key string, rows ...stmt.Values) {
+		c.remember(Read{query, []any{key}}, &answer{args: []any{key}, stored: rows})
+	}
 
-	c.Know(Read{query, []any{long}})
-	c.Know(Read{query, []any{"large"}}, stmt.Values{long})
-	c.Know(Read{query, []any{"small"}}, stmt.Values{"x"})
+	remember(long)
+	remember("wide", stmt.Values{long})
+	remember("long", make([]stmt.Values, maxRows+1)...)
+	remember("small", stmt.Values{"x"})
 
 	if kept := c.byQuery[query].byKey; len(kept) != 1 || kept["small"] == nil {
 		t.Errorf("%d answers are remembered", len(kept))

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/fnv"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -40,12 +41,16 @@ func EventID(rootID string, treeSeq int64, at time.Time) string {
 	binary.BigEndian.PutUint64(u[4:], tree.Sum64())
 	binary.BigEndian.PutUint32(u[12:], uint32(treeSeq))
 	_ = u.SetTime(ulid.Timestamp(at)) // fails only past the year 10000
-	return string(id.Event) + u.String()
+	var text [len(id.Event) + ulid.EncodedSize]byte
+	_ = u.MarshalTextTo(text[copy(text[:], id.Event):]) // fails only for another length
+	return string(text[:])
 }
 
-// WriteEvents adds events of one tree to the log, in order.
+// WriteEvents adds events of one tree to the log, in order. One with no ID reads back with that of EventID.
 func (t *Texts) WriteEvents(rootID string, events []api.Event) error {
-	var body []byte
+	room := scratches.Get().(*scratch)
+	defer scratches.Put(room)
+	body := room.plain[:0]
 	for i, e := range events {
 		data, err := t.Pack(Doc{e.SessionID, e.Data})
 		if err != nil {
@@ -54,7 +59,7 @@ func (t *Texts) WriteEvents(rootID string, events []api.Event) error {
 		if bytes.IndexByte(data, '\n') >= 0 { // in JSON that is only white space
 			data = bytes.ReplaceAll(data, []byte("\n"), []byte(" "))
 		}
-		if e.ID != EventID(rootID, e.TreeSeq, e.CreatedAt) {
+		if e.ID != "" && e.ID != EventID(rootID, e.TreeSeq, e.CreatedAt) {
 			body = append(append(body, e.ID...), ' ')
 		}
 		body = append(append(append(append(body, e.Type...), ' '), data...), '\n')
@@ -62,7 +67,7 @@ func (t *Texts) WriteEvents(rootID string, events []api.Event) error {
 			continue
 		}
 		err = t.Conn.Exec("INSERT INTO event_log (root_id, tree_seq, session_id, seq, created_at, body) VALUES (?, ?, ?, ?, ?, ?)",
-			rootID, e.TreeSeq, e.SessionID, e.Seq, e.CreatedAt.UnixMicro(), dictionary.Encode(nil, body))
+			rootID, e.TreeSeq, e.SessionID, e.Seq, e.CreatedAt.UnixMicro(), dictionary.Encode(room.compressed[:], body))
 		if err != nil {
 			return err
 		}
@@ -70,6 +75,11 @@ func (t *Texts) WriteEvents(rootID string, events []api.Event) error {
 	}
 	return nil
 }
+
+// scratch is room for a usual row. A connection copies what it keeps.
+type scratch struct{ plain, compressed [4 << 10]byte }
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 func sharesRow(e, next api.Event) bool {
 	return next.SessionID == e.SessionID && next.Seq == e.Seq+1 && next.TreeSeq == e.TreeSeq+1 && next.CreatedAt.Equal(e.CreatedAt)

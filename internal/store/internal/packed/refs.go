@@ -81,7 +81,7 @@ func expand(out, doc []byte, contents map[int64][]byte) []byte {
 		case r.mark == asIs:
 			out = expand(out, contents[r.digest], contents)
 		default:
-			out = appendQuoted(out, expand(nil, contents[r.digest], contents))
+			out = appendQuoted(out, expand(make([]byte, 0, r.size), contents[r.digest], contents))
 		}
 		doc = after
 	}
@@ -148,14 +148,19 @@ func unquote(s []byte) (inner []byte, ok bool) {
 
 // appendQuoted appends JSON as the content of a string.
 func appendQuoted(out, inner []byte) []byte {
-	for _, c := range inner {
-		switch c {
-		case '"', '\\':
-			out = append(out, '\\')
-		case asIs:
-			c = quoted
+	for {
+		plain := 0
+		for plain < len(inner) && inner[plain] != '"' && inner[plain] != '\\' && inner[plain] != asIs {
+			plain++
 		}
-		out = append(out, c)
+		switch out = append(out, inner[:plain]...); {
+		case plain == len(inner):
+			return out
+		case inner[plain] == asIs:
+			out = append(out, quoted)
+		default:
+			out = append(out, '\\', inner[plain])
+		}
+		inner = inner[plain+1:]
 	}
-	return out
 }
