@@ -27,16 +27,21 @@ func (a Account) day() int64 {
 }
 
 var accountTotals = &memo.Counter[budget.Totals]{
-	Daily: true,
-	Statement: `INSERT INTO accounts (owner, day, spent, held, spent_tokens, held_tokens) VALUES (?, ?, ?, ?, ?, ?)
-		ON CONFLICT (owner, day) DO UPDATE SET spent = accounts.spent + excluded.spent, held = accounts.held + excluded.held,
-		spent_tokens = accounts.spent_tokens + excluded.spent_tokens, held_tokens = accounts.held_tokens + excluded.held_tokens`,
+	Daily:     true,
+	Statement: addToAccount("0"),
 	Total: `SELECT CAST(COALESCE(SUM(spent), 0) AS BIGINT), CAST(COALESCE(SUM(held), 0) AS BIGINT),
 		CAST(COALESCE(SUM(spent_tokens), 0) AS BIGINT), CAST(COALESCE(SUM(held_tokens), 0) AS BIGINT) FROM accounts WHERE owner = ? AND day >= ?`,
 	Fields: func(t *budget.Totals) []any { return []any{&t.Spent, &t.Held, &t.SpentTokens, &t.HeldTokens} },
 	Apply: func(t *budget.Totals, added memo.Amounts) {
 		*t = t.Plus(budget.Totals{Spent: added[0], Held: added[1], SpentTokens: added[2], HeldTokens: added[3]})
 	},
+}
+
+// addToAccount returns the statement that adds to the part of an account that an expression gives.
+func addToAccount(part string) string {
+	return `INSERT INTO accounts (owner, day, part, spent, held, spent_tokens, held_tokens) VALUES (?, ?, ` + part + `, ?, ?, ?, ?)
+		ON CONFLICT (owner, day, part) DO UPDATE SET spent = accounts.spent + excluded.spent, held = accounts.held + excluded.held,
+		spent_tokens = accounts.spent_tokens + excluded.spent_tokens, held_tokens = accounts.held_tokens + excluded.held_tokens`
 }
 
 // Totals returns what an account has spent and holds.

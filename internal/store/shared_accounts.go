@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -59,18 +60,44 @@ func (tx *Tx) TotalsUnder(account Account, limit int64) (budget.Totals, error) {
 	return totals, err
 }
 
+// accountParts is how many commits can add to one account at a time. Each takes the first part that no other has.
+const accountParts = 16
+
+// The classes of PostgreSQL's advisory locks.
+const partLock, capLock = "1", "2"
+
+var addToFreePart = addToAccount(fmt.Sprintf(
+	"COALESCE((SELECT n FROM generate_series(0, %d) n WHERE pg_try_advisory_xact_lock(%s, n) LIMIT 1), 0)", accountParts-1, partLock))
+
 func (c *conn) writeSharedAccounts() {
 	s := &c.accounts
-	// In one order, so that two commits cannot wait for each other. The organisation's row comes before those of the
-	// agents, and so keeps apart two transactions that add to different days of one period.
-	rows := slices.SortedFunc(maps.Keys(s.added), func(a, b accountRow) int { return cmp.Or(cmp.Compare(b.owner, a.owner), cmp.Compare(a.day, b.day)) })
-	for _, row := range rows {
+	// Rows and then caps, each in one order, so that two commits cannot wait for each other.
+	for _, row := range slices.SortedFunc(maps.Keys(s.added), accountRow.compare) {
 		change := s.added[row]
-		c.parallel.Last(accountTotals.Statement, row.owner, row.day, change.Spent, change.Held, change.SpentTokens, change.HeldTokens)
+		c.parallel.Last(addToFreePart, row.owner, row.day, change.Spent, change.Held, change.SpentTokens, change.HeldTokens)
 	}
-	for key, room := range s.room {
-		if own := s.addedFrom(key.accountRow); own.Spent+own.Held > 0 && own.Spent+own.Held <= room {
-			c.parallel.Last("SELECT or_run_again(SUM(spent + held) <= CAST(? AS BIGINT)) FROM accounts WHERE owner = ? AND day >= ?", key.limit, key.owner, key.day)
+	for _, key := range slices.SortedFunc(maps.Keys(s.room), func(a, b accountCap) int { return a.compare(b.accountRow) }) {
+		own := s.addedFrom(key.accountRow)
+		if amount, room := own.Spent+own.Held, s.room[key]; amount > 0 && amount <= room {
+			c.checkCap(key, amount, room)
 		}
 	}
+}
+
+func (a accountRow) compare(b accountRow) int {
+	return cmp.Or(cmp.Compare(a.owner, b.owner), cmp.Compare(a.day, b.day))
+}
+
+// checkCap has the transaction run again unless its amount fits under a cap, whatever others commit meanwhile.
+//
+// Commits of small amounts check side by side, and so cannot see each other. They leave the cap's last
+// quarter free, which is room for them all: each holds a part of the organisation's account, so there are at
+// most accountParts. A commit of a large amount, or in that quarter, checks while no other can.
+func (c *conn) checkCap(key accountCap, amount, room int64) {
+	lock, most := "pg_advisory_xact_lock", key.limit
+	if reserve := key.limit / 4; amount <= reserve/accountParts && amount <= room-reserve {
+		lock, most = "pg_advisory_xact_lock_shared", key.limit-reserve
+	}
+	c.parallel.Last("SELECT "+lock+"("+capLock+", hashtext(?))", key.owner) // in a statement of its own, so that the next sees what was committed before it
+	c.parallel.Last("SELECT or_run_again(SUM(spent + held) <= CAST(? AS BIGINT)) FROM accounts WHERE owner = ? AND day >= ?", most, key.owner, key.day)
 }

@@ -23,10 +23,10 @@ type stall struct {
 func stallAt(t *testing.T, w *World, writes, condition string) stall {
 	s := stall{w, Must(pgx.Connect(w.Ctx, w.Postgres.URL))(t)}
 	t.Cleanup(func() { _ = s.db.Close(w.Ctx) })
-	Must(s.db.Exec(w.Ctx, fmt.Sprintf(`SELECT pg_advisory_lock(1, 1);
+	Must(s.db.Exec(w.Ctx, fmt.Sprintf(`SELECT pg_advisory_lock(0, 1);
 		CREATE SEQUENCE arrivals;
 		CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS $$BEGIN
-			IF nextval('arrivals') = 1 THEN PERFORM pg_advisory_xact_lock(1, 1); END IF;
+			IF nextval('arrivals') = 1 THEN PERFORM pg_advisory_xact_lock(0, 1); END IF;
 			RETURN NEW;
 		END$$;
 		CREATE TRIGGER stall BEFORE %s FOR EACH ROW WHEN (%s) EXECUTE FUNCTION stall()`, writes, condition)))(t)
@@ -63,7 +63,7 @@ func (s stall) race(first, second func()) {
 	<-secondDone
 }
 
-func (s stall) release() { Must(s.db.Exec(s.w.Ctx, "SELECT pg_advisory_unlock(1, 1)"))(s.w.T) }
+func (s stall) release() { Must(s.db.Exec(s.w.Ctx, "SELECT pg_advisory_unlock(0, 1)"))(s.w.T) }
 
 func inBackground(fn func()) <-chan struct{} {
 	done := make(chan struct{})

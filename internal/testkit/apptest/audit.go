@@ -31,7 +31,7 @@ var Invariants = map[string]string{
 	"a session's consumption differs from its entries": `
 		SELECT id FROM sessions s WHERE consumed <> (SELECT COALESCE(SUM(amount), 0) FROM ledger l WHERE l.run_id = s.run_id AND l.session_id = s.id)`,
 	"a hold outlived its call":      `SELECT id FROM ledger WHERE state = 'held'`,
-	"tokens are still held":         `SELECT owner FROM accounts WHERE held_tokens <> 0`,
+	"tokens are still held":         `SELECT owner FROM accounts GROUP BY owner HAVING SUM(held_tokens) <> 0`,
 	"an estimate is above its hold": `SELECT id FROM ledger WHERE estimated AND amount > held`,
 	overHold:                        `SELECT id FROM ledger WHERE amount > held AND corrects = ''`,
 	"spend passed a cap by more than its own charges passed their holds": entries + `
