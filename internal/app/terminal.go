@@ -143,8 +143,14 @@ func (a *App) advance(ctx context.Context, sessionID string, drain <-chan struct
 	if len(guests) == 0 {
 		return a.own.loop.Advance(ctx, sessionID, drain)
 	}
-	run, err := store.Get(ctx, a.db, func(r *store.Reader) (store.Run, error) { return sessions.FindRun(r, sessionID) })
-	if err != nil && !fault.Is(err, api.CodeNotFound) {
+	var run store.Run
+	err := a.db.WriteParallel(ctx, func(tx *store.Tx) (err error) { // a snapshot may not have the session yet
+		run, err = sessions.FindRun(tx.Reader, sessionID)
+		return err
+	})
+	if fault.Is(err, api.CodeNotFound) || ctx.Err() != nil {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return cmp.Or(guests[run.Origin.Profile], a.own).loop.Advance(ctx, sessionID, drain)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"time"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"
@@ -45,14 +44,12 @@ func (in Intake) grants(tx *store.Tx, req api.SessionCreate, caller Caller) (sto
 	if err := machine.CheckAllow(req.AllowNetwork); err != nil {
 		return grants, fault.Invalid("allow_network", "%v", err)
 	}
-	zone, err := cron.Zone(req.Timezone)
+	_, err := cron.Zone(req.Timezone)
 	if err != nil {
 		return grants, fault.Invalid("timezone", "%q %v", text.Clip(req.Timezone, 60), err)
 	}
-	if grants.Timezone = req.Timezone; req.Timezone == "" {
-		zone = time.Local
-	}
-	if grants.Reuse, err = recorderOf(tx.Reader, req.Recorder, zone); err != nil {
+	grants.Timezone = req.Timezone
+	if grants.Reuse, err = recorderOf(tx.Reader, req.Recorder, req.Timezone); err != nil {
 		return grants, err
 	}
 	if caller.Local {

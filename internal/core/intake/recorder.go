@@ -7,15 +7,16 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"
 	"github.com/cadre/cadre/internal/core/document"
+	"github.com/cadre/cadre/internal/format/cron"
 	"github.com/cadre/cadre/internal/rules/reuse"
 	"github.com/cadre/cadre/internal/store"
 )
 
 // recorderOf checks what a request asks to have recorded or replayed.
-func recorderOf(r *store.Reader, asked api.Recorder, zone *time.Location) (store.Reuse, error) {
+func recorderOf(r *store.Reader, asked api.Recorder, timezone string) (store.Reuse, error) {
 	plan := store.Reuse{Record: asked.Record, Replay: asked.Replay}
 	if asked.Record { // a recording has one date, even if its run goes on past midnight
-		plan.Date = r.Now.In(zone).Format(time.DateOnly)
+		plan.Date = DayIn(timezone, r.Now)
 	}
 	if asked.Replay == "" {
 		return plan, nil
@@ -25,6 +26,15 @@ func recorderOf(r *store.Reader, asked api.Recorder, zone *time.Location) (store
 		plan.Date = recording.Date
 	}
 	return plan, err
+}
+
+// DayIn returns the date that a run with a time zone, or with none, tells its agents.
+func DayIn(timezone string, at time.Time) string {
+	zone, err := cron.Zone(timezone)
+	if err != nil || timezone == "" {
+		zone = time.Local
+	}
+	return at.In(zone).Format(time.DateOnly)
 }
 
 // ReadRecording returns the recording in an uploaded file.

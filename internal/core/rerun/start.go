@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"
@@ -18,7 +17,6 @@ import (
 	"github.com/cadre/cadre/internal/core/document"
 	"github.com/cadre/cadre/internal/core/intake"
 	"github.com/cadre/cadre/internal/core/journal"
-	"github.com/cadre/cadre/internal/format/cron"
 	"github.com/cadre/cadre/internal/machine/host"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -193,11 +191,7 @@ func documentsOf(r *store.Reader, root *store.Session, names []string, req api.R
 
 // dateOf returns the day that a run's agents were told.
 func dateOf(run store.Run) string {
-	zone, err := cron.Zone(run.Timezone)
-	if err != nil || run.Timezone == "" {
-		zone = time.Local
-	}
-	return cmp.Or(run.Reuse.Date, run.CreatedAt.In(zone).Format(time.DateOnly))
+	return cmp.Or(run.Reuse.Date, intake.DayIn(run.Timezone, run.CreatedAt))
 }
 
 // inherit gives a new run what a person granted the first, and a scratch copy of its folder.

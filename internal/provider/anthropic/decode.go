@@ -234,7 +234,7 @@ func (d *decoder) total(u *usage) wire.Usage {
 func (d *decoder) Native() any {
 	var parts []wire.Part
 	addOpaque := func(fields map[string]string) {
-		opaque, _ := plainjson.Marshal(fields) // strings always encode
+		opaque := plainjson.Of(fields)
 		parts = append(parts, wire.Part{Opaque: opaque})
 	}
 	for _, b := range d.blocks {

@@ -101,7 +101,7 @@ func (r *reasoning) echoed() echoed {
 	}
 	for _, d := range r.details {
 		if name, ok := proseFields[string(d.fields["type"])]; ok && d.prose.Len() > 0 {
-			d.fields[name], _ = plainjson.Marshal(d.prose.String()) // a string always encodes
+			d.fields[name] = plainjson.Of(d.prose.String())
 		}
 		if whole, err := plainjson.Marshal(d.fields); err == nil {
 			out.ReasoningDetails = append(out.ReasoningDetails, whole)

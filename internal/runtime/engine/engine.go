@@ -40,7 +40,8 @@ type Options struct {
 	// Queue is nil for one in memory.
 	Queue Queue
 	// Advance works on a session until it has nothing to do, ctx ends, or drain
-	// is closed and a step is over.
+	// is closed and a step is over. It must begin with a write and not with a read,
+	// since it may be called before the transaction that dispatched the session has committed.
 	Advance func(ctx context.Context, sessionID string, drain <-chan struct{}) error
 	// Fire carries out a wake, and clears it.
 	Fire func(*store.Tx, store.Wake) error

@@ -17,9 +17,7 @@ import (
 func TestWakesThatKeepFailingHoldUpNoOther(t *testing.T) {
 	t.Parallel()
 	db, err := sqlite.Open(t.Context(), t.TempDir(), clock.System{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, err)
 	defer db.Close()
 	err = db.Write(t.Context(), func(tx *store.Tx) (err error) {
 		for i := range 200 { // more than are fired at once
@@ -27,9 +25,7 @@ func TestWakesThatKeepFailingHoldUpNoOther(t *testing.T) {
 		}
 		return errors.Join(err, tx.ScheduleWake(store.Wake{Subject: "sound", Kind: store.WakeRetry, At: tx.Now}))
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, err)
 	tries := map[store.WakeKind]int{}
 	e := engine.New(engine.Options{DB: db, Clock: clock.System{}, Logger: slog.New(slog.DiscardHandler), Fire: func(tx *store.Tx, w store.Wake) error {
 		if tries[w.Kind]++; w.Kind == store.WakeReview {

@@ -142,7 +142,7 @@ func (h *Hub) publishDelta(delta store.Delta) {
 	if len(h.topics[delta.RootID]) == 0 {
 		return
 	}
-	data, _ := plainjson.Marshal(api.MessageDelta{Content: delta.Content}) // cannot fail on a string
+	data := plainjson.Of(api.MessageDelta{Content: delta.Content})
 	event := api.Event{Type: api.EventMessageDelta, SessionID: delta.SessionID, Data: data, CreatedAt: h.clock.Now()}
 	for _, sub := range h.topics[delta.RootID] {
 		if sub.scope.includes(delta.SessionID) {

@@ -56,6 +56,11 @@ func notice(tx *store.Tx, effects *store.Effects) ([]news, error) {
 	return n.found, nil
 }
 
+// mayHaveNews reports whether notice has anything to look at.
+func mayHaveNews(effects *store.Effects) bool {
+	return len(effects.Events)+len(effects.Runs)+len(effects.Moved)+len(effects.Released) > 0
+}
+
 func distinct(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }
 
 func (n *noticer) event(event store.TreeEvent) error {

@@ -29,7 +29,7 @@ type news struct {
 
 // Collect adds to a transaction the deliveries for what it has done.
 func (o *Outbox) Collect(tx *store.Tx, effects *store.Effects) error {
-	if len(effects.Events)+len(effects.Runs)+len(effects.Moved)+len(effects.Released) == 0 {
+	if !mayHaveNews(effects) {
 		return nil
 	}
 	if !o.used.Load() {

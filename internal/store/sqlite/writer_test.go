@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -153,5 +154,33 @@ func TestNoTableReachesAnotherUnseen(t *testing.T) {
 	})
 	if err != nil || len(found) > 0 {
 		t.Errorf("views, triggers and tables with foreign keys: %v (%v)", found, err)
+	}
+}
+
+func TestAWriteThatGivesUpInLineNeverRuns(t *testing.T) {
+	t.Parallel()
+	db, err := Open(t.Context(), t.TempDir(), clock.System{})
+	succeed(t, err)
+	defer db.Close()
+	busy, release, outcomes := make(chan struct{}), make(chan struct{}), make(chan error)
+	go func() {
+		outcomes <- db.Write(t.Context(), func(tx *store.Tx) error { close(busy); <-release; return marks.Write("first")(tx) })
+	}()
+	<-busy
+	ctx, giveUp := context.WithCancel(t.Context())
+	go func() { outcomes <- db.Write(ctx, marks.Write("withdrawn")) }()
+	for len(db.Driver().(*Driver).writes) == 0 {
+		runtime.Gosched()
+	}
+
+	giveUp()
+
+	if err := <-outcomes; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v while the writer was busy", err)
+	}
+	close(release)
+	succeed(t, errors.Join(<-outcomes, db.Write(t.Context(), marks.Write("last"))))
+	if rows := marks.Stored(t, db); rows != "first last" {
+		t.Errorf("the rows are %q", rows)
 	}
 }
