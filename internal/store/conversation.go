@@ -73,8 +73,8 @@ func (tx *Tx) AppendMessage(s *Session, ordinal int, message model.Message) {
 	c, m := tx.conn, &appendedMessage{messageKey{s.ID, ordinal}, message}
 	m.Calls = append([]model.ToolCall(nil), m.Calls...)
 	c.texts.NoteRun(s.ID, s.RunID)
-	history := c.history()
-	history.messages = append(history.messages, m)
+	pending := c.toPack()
+	pending.messages = append(pending.messages, m)
 	if readsBackAsIs(message) {
 		if c.appended == nil {
 			c.appended = map[messageKey]*model.Message{}

@@ -17,8 +17,8 @@ func (tx *Tx) AppendEvent(e TreeEvent) {
 		tx.effects.Events = make([]TreeEvent, 0, usualEvents)
 	}
 	tx.effects.Events = append(tx.effects.Events, e)
-	history := tx.conn.history()
-	history.events = tx.effects.Events[len(tx.effects.Events)-len(history.events)-1:]
+	pending := tx.conn.toPack()
+	pending.events = tx.effects.Events[len(tx.effects.Events)-len(pending.events)-1:]
 }
 
 // events returns up to limit events that keep accepts, from the rows of event_log that

@@ -20,8 +20,8 @@ type appendedMessage struct {
 	model.Message
 }
 
-// history returns what is to be packed, for the caller to add to.
-func (c *conn) history() *unpacked {
+// toPack returns what is to be packed, for the caller to add to.
+func (c *conn) toPack() *unpacked {
 	if c.unpacked.task == nil {
 		c.unpacked.task = c.Later(c.packHistory, "texts", "messages", "event_log")
 	}
@@ -30,10 +30,10 @@ func (c *conn) history() *unpacked {
 
 // packHistory takes the messages first, since events repeat their texts.
 func (c *conn) packHistory(rows stmt.Conn) error {
-	history := c.unpacked
+	pending := c.unpacked
 	c.unpacked, c.texts.Conn = unpacked{}, rows
 	defer func() { c.texts.Conn = c.Conn }()
-	for _, m := range history.messages {
+	for _, m := range pending.messages {
 		body, err := c.pack(m.sessionID, &m.Message)
 		if err == nil {
 			err = rows.Exec("INSERT INTO messages (session_id, ordinal, body) VALUES (?, ?, ?)", m.sessionID, m.ordinal, body)
@@ -42,11 +42,11 @@ func (c *conn) packHistory(rows stmt.Conn) error {
 			return err
 		}
 	}
-	events := make([]api.Event, 0, len(history.events))
-	for i, e := range history.events {
+	events := make([]api.Event, 0, len(pending.events))
+	for i, e := range pending.events {
 		c.texts.NoteRun(e.SessionID, e.RunID)
 		e.ID = "" // which need not be stored
-		if events = append(events, e.Event); i+1 < len(history.events) && history.events[i+1].RootID == e.RootID {
+		if events = append(events, e.Event); i+1 < len(pending.events) && pending.events[i+1].RootID == e.RootID {
 			continue
 		}
 		if err := c.texts.WriteEvents(e.RootID, events); err != nil {

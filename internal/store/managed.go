@@ -22,7 +22,7 @@ func (r *Reader) TreeSessions(root *Session, cursor Cursor) ([]Session, error) {
 	return all(r.conn, sessionFields, selectSessions+clauses, args...)
 }
 
-// RelabelSession saves a session's title and options, which UpdateSession leaves alone.
+// RelabelSession saves a session's title and options, which UpdateSession does not write. Call it after each change to them.
 func (tx *Tx) RelabelSession(s *Session) error {
 	return tx.conn.exec("UPDATE sessions SET title = ?, options = ? WHERE id = ?", s.Title, asJSON{&s.Options}, s.ID)
 }

@@ -150,7 +150,8 @@ func (tx *Tx) InsertSession(s *Session) error {
 	return sessionRows.Insert(c.Conn, s.ID, s)
 }
 
-// UpdateSession saves the fields of a session that can change.
+// UpdateSession saves the fields of a session that can change. The others must be as they are
+// stored, since later reads may be given a copy of s.
 func (tx *Tx) UpdateSession(s *Session) { sessionRows.Update(tx.conn.Conn, s.ID, s) }
 
 // SessionCount counts the sessions that are in one state.

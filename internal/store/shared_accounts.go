@@ -91,8 +91,8 @@ func (a accountRow) compare(b accountRow) int {
 // checkCap has the transaction run again unless its amount fits under a cap, whatever others commit meanwhile.
 //
 // Commits of small amounts check side by side, and so cannot see each other. They leave the cap's last
-// quarter free, which is room for them all: each holds a part of the organisation's account, so there are at
-// most accountParts. A commit of a large amount, or in that quarter, checks while no other can.
+// quarter free, which is room for them all: all spending is added to the organisation's account, so each holds a
+// part of that, and there are at most accountParts. A commit of a large amount, or in that quarter, checks while no other can.
 func (c *conn) checkCap(key accountCap, amount, room int64) {
 	lock, most := "pg_advisory_xact_lock", key.limit
 	if reserve := key.limit / 4; amount <= reserve/accountParts && amount <= room-reserve {

@@ -43,7 +43,7 @@ type Replied struct {
 	args []json.RawMessage
 }
 
-// Parsed returns the input with its calls' arguments read, which else is done in the transaction.
+// Parsed returns the input with its calls' arguments read, so that the transaction need not parse them.
 func (in Replied) Parsed() Replied {
 	for _, call := range in.Message.Calls[len(in.args):] {
 		in.args = append(in.args, argsOf(call))

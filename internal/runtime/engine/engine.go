@@ -20,7 +20,7 @@ const faultDelay = time.Second
 // Queue holds the sessions that transactions have dispatched or aborted. It is in
 // memory for the embedded database, and a cluster.Node for a shared one.
 type Queue interface {
-	// Start has e.Work called for each such session at least once after the commit:
+	// Start has e.Work called for each such session at least once, late enough for its first write to see the transaction:
 	// never twice at a time, for at most e.Workers at once, and under a context that
 	// ends with e.Context or when the session is aborted.
 	Start(ctx context.Context, e *Engine) error

@@ -70,7 +70,8 @@ func (q *memoryQueue) Stop() {
 }
 
 // anticipate starts workers ahead of a commit, so that their first transactions can share it. A worker
-// does nothing before that transaction is durable, and finds no work if the one that dispatched it was undone.
+// acts outside the store only once its own first transaction is durable, and finds no work if the one
+// that dispatched it was undone.
 func (q *memoryQueue) anticipate(effects *store.Effects) {
 	if len(effects.Aborted) > 0 { // which would end the new worker's call
 		return
