@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -148,7 +149,7 @@ func (a *App) advance(ctx context.Context, sessionID string, drain <-chan struct
 		run, err = sessions.FindRun(tx.Reader, sessionID)
 		return err
 	})
-	if fault.Is(err, api.CodeNotFound) || ctx.Err() != nil {
+	if fault.Is(err, api.CodeNotFound) || err != nil && errors.Is(err, ctx.Err()) {
 		return nil
 	} else if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
@@ -37,7 +38,8 @@ func onSmallDisk(t *testing.T, test func(smallDisk)) {
 	t.Parallel()
 	dir := t.TempDir()
 	again := exec.CommandContext(patient(t), "bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--size", fmt.Sprint(smallDiskBytes), "--tmpfs", dir,
-		Must(os.Executable())(t), "-test.v", "-test.run", "^"+t.Name()+"$")
+		Must(os.Executable())(t), "-test.v", "-test.run", "^"+t.Name()+"$",
+		"-kills=0") // less patient than this process, so that a hang ends with its own report
 	again.Env = append(os.Environ(), smallDiskEnv+"="+dir)
 	if output, err := again.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
 		t.Fatalf("%v\n%s", err, output)
@@ -186,7 +188,9 @@ func TestAWorkloadLosesNothingToADiskThatKeepsFilling(t *testing.T) {
 				receive(w.ctx, t, "a model call", w.passing[atModelCall])
 			}
 			d.fill()
-			Equal(t, "a write of the work in hand fails", w.nodes[0].await(diskIsFull, w.ctx.Done()) != nil, true)
+			if w.nodes[0].await(diskIsFull, w.ctx.Done()) == nil {
+				t.Fatalf("no write of the work in hand failed in round %d: %v\n%s", round, context.Cause(w.ctx), w.log())
+			}
 			if round == 1 {
 				w.kill(0)
 				w.start(0)

@@ -92,7 +92,7 @@ func (d *Driver) commitBatch(first *write, waiting <-chan *write) {
 	b := batch{Driver: d, writes: []*write{first}}
 	err := b.begin()
 	begun := err == nil
-	for i := 0; i < len(b.writes); i++ {
+	for i := 0; i < len(b.writes); i++ { //nolint:intrange // admit adds to them
 		if err == nil {
 			err = b.apply(i)
 			b.dispatched = b.dispatched || b.writes[i].effects != nil && len(b.writes[i].effects.Queued) > 0
