@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -178,16 +179,31 @@ func TestAWorkloadLosesNothingToADiskThatKeepsFilling(t *testing.T) {
 	onSmallDisk(t, func(d smallDisk) {
 		w := newWorkload(t, d.data())
 		w.outlasts = http.StatusInsufficientStorage
+		var allowed atomic.Pointer[chan struct{}] // a model call waits for a value, or for the channel to be closed
+		w.provider.onCall = func() {
+			if calls := allowed.Load(); calls != nil {
+				select {
+				case <-*calls:
+				case <-t.Context().Done():
+				}
+			}
+		}
 		w.begin()
 
 		for round := range 3 {
-			// A stop leaves no log, so the next write needs a new block.
+			// A stop leaves no log, so each write needs a new block until the log starts over. Ten calls are too few for that.
 			w.stopAll()
+			calls := make(chan struct{})
+			allowed.Store(&calls)
 			w.start(0)
 			for range 10 {
-				receive(w.ctx, t, "a model call", w.passing[atModelCall])
+				select {
+				case calls <- struct{}{}:
+				case <-w.ctx.Done():
+				}
 			}
 			d.fill()
+			close(calls)
 			if w.nodes[0].await(diskIsFull, w.ctx.Done()) == nil {
 				t.Fatalf("no write of the work in hand failed in round %d: %v\n%s", round, context.Cause(w.ctx), w.log())
 			}
