@@ -48,6 +48,20 @@ func TestAStampedScanIsKnownHoweverItsPictureIsStored(t *testing.T) {
 	}
 }
 
+func TestASmallPictureCoversTextAndAScanDoesNot(t *testing.T) {
+	pool := newPool(t, extract.DefaultLimits)
+	for picture, hidden := range map[string]bool{
+		"25 0 0 12 69 697 cm /Im Do":                                          true,
+		"300 0 0 400 0 400 cm /Im Do":                                         false,
+		"300 0 0 14 0 400 cm " + strings.Repeat("/Im Do 1 0 0 1 0 1 cm ", 28): false,
+	} {
+		got := read(t, pool, "a.pdf", stamped(at(50, 700, "Fee 1200")+picture)).Text
+		if !strings.Contains(got, "1200") || strings.Contains(got, "[hidden: 1200]") != hidden {
+			t.Errorf("%s: %s", picture, got)
+		}
+	}
+}
+
 func TestWhatAWordFileShowsOutsideItsTextIsReadOrNoted(t *testing.T) {
 	pool := newPool(t, extract.DefaultLimits)
 	for _, c := range []struct{ body, text, note string }{

@@ -57,6 +57,9 @@ func (r *pageReader) addAnnotations(page requests.Page, d *drawn) (flattened boo
 		check(r.FPDFPage_CloseAnnot(&requests.FPDFPage_CloseAnnot{Annotation: a.handle}))(&err)
 	}
 	if flattened {
+		// To draw them gives an appearance to those that were saved without one.
+		drawing := check(r.RenderPageInPixels(&requests.RenderPageInPixels{Page: page, Width: 16, Height: 16, RenderFlags: enums.FPDF_RENDER_FLAG_ANNOT}))(&err)
+		drawing.Cleanup()
 		check(r.FPDFPage_Flatten(&requests.FPDFPage_Flatten{Page: page, Usage: requests.FPDFPage_FlattenUsageNormalDisplay}))(&err)
 	}
 	return flattened, err

@@ -35,9 +35,9 @@ type graphics struct {
 	// small are the shapes no larger than a check box, panels the filled rectangles, and strokes the parts of drawings.
 	small           []shape
 	panels, strokes []layout.Box
-	// paints last only while the page is loaded. hasInkless is set if any text may be unseen for its colour.
-	paints     []paint
-	hasInkless bool
+	// texts and other paints last only while the page is loaded. hasInkless is set if any text may be unseen for its colour.
+	texts, paints []paint
+	hasInkless    bool
 }
 
 // shape is one closed or open figure of a path.
@@ -48,6 +48,8 @@ type shape struct {
 
 // matrix takes an object's coordinates to those of the page.
 type matrix structs.FPDF_FS_MATRIX
+
+var unmoved = matrix{A: 1, D: 1}
 
 func (m matrix) within(outer matrix) matrix {
 	e, f := outer.point(m.E, m.F)
@@ -67,7 +69,7 @@ func (m matrix) at(x, y float32) layout.Box {
 func (p pdf) addGraphics(page requests.Page, g *graphics) (err error) {
 	for i := range check(p.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: page}))(&err).Count {
 		object := check(p.FPDFPage_GetObject(&requests.FPDFPage_GetObject{Page: page, Index: i}))(&err).PageObject
-		p.addObject(object, matrix{A: 1, D: 1}, g, &err)
+		p.addObject(object, unmoved, g, &err)
 	}
 	return err
 }
@@ -75,12 +77,16 @@ func (p pdf) addGraphics(page requests.Page, g *graphics) (err error) {
 // addObject goes into forms, whose depth PDFium bounds.
 func (p pdf) addObject(object references.FPDF_PAGEOBJECT, outer matrix, g *graphics, err *error) {
 	kind := check(p.FPDFPageObj_GetType(&requests.FPDFPageObj_GetType{PageObject: object}))(err).Type
-	if *err != nil || kind == enums.FPDF_PAGEOBJ_TEXT {
-		g.hasInkless = g.hasInkless || *err == nil && p.isInkless(object, err)
+	if *err != nil {
+		return
+	}
+	found := paint{object, kind, outer, len(g.texts)}
+	if kind == enums.FPDF_PAGEOBJ_TEXT {
+		g.texts, g.hasInkless = append(g.texts, found), g.hasInkless || p.isInkless(object, err)
 		return
 	}
 	if kind != enums.FPDF_PAGEOBJ_FORM {
-		g.paints = append(g.paints, paint{object, kind, outer})
+		g.paints = append(g.paints, found)
 	}
 	if g.objects++; kind == enums.FPDF_PAGEOBJ_SHADING {
 		return
@@ -195,7 +201,7 @@ func (g *graphics) figure(lettersOn func(layout.Box) int) (extent layout.Box, fo
 // checkBoxes returns the check boxes and radio buttons that are drawn as shapes, other than the frames of fields.
 // A letter that ticks one is replaced by the ticked box.
 func (g *graphics) checkBoxes(letters []letterShape, fields []insert) (boxes []insert) {
-	centreIn := func(outer, b layout.Box) bool { return outer.Holds((b.Left+b.Right)/2, (b.Top+b.Bottom)/2) }
+	centreIn := func(outer, b layout.Box) bool { return outer.Holds(b.Centre()) }
 	for _, s := range g.small {
 		isTaken := func(other insert) bool { return centreIn(other.Box, s.Box) }
 		if !s.closed || s.Width() < minBox || math.Abs(s.Width()-s.Height()) > 1 || s.sloped && !s.curved ||

@@ -24,10 +24,17 @@ type letterShape struct {
 	layout.Glyph
 	box layout.Box
 	// x and y are a point of its baseline.
-	x, y    float64
-	turn    turn
-	font    string
-	inkless bool
+	x, y float64
+	turn turn
+	font string
+	// object draws it. It is "" unless it was asked for, and for a hyphen that PDFium adds.
+	object           references.FPDF_PAGEOBJECT
+	inkless, covered bool
+}
+
+// baseline is the height at which it stands, once the page is turned.
+func (l letterShape) baseline(t turn) float64 {
+	return t.upright(layout.Box{Left: l.x, Top: l.y, Right: l.x, Bottom: l.y}).Top
 }
 
 // textPage is PDFium's characters of a page. It keeps its first failure in err.
@@ -37,7 +44,7 @@ type textPage struct {
 	err  error
 }
 
-// letters returns a page's characters, without its spaces, in the order of drawing. It asks for their ink only if it must.
+// letters returns a page's characters, without its spaces, in the order of drawing. Their objects and ink are dear to ask for.
 func (p pdf) letters(page requests.Page, withInk bool) (letters []letterShape, err error) {
 	loaded, err := p.FPDFText_LoadPage(&requests.FPDFText_LoadPage{Page: page})
 	if err != nil {
@@ -70,7 +77,11 @@ func (p pdf) letters(page requests.Page, withInk bool) (letters []letterShape, e
 			code = unicode.ReplacementChar
 		}
 		l := t.shape(at, last)
-		l.Text, l.Spacing, l.inkless = string(code), spacing, withInk && t.isInklessAt(at)
+		l.Text, l.Spacing = string(code), spacing
+		if withInk {
+			l.object = optional(t.FPDFText_GetTextObject(&requests.FPDFText_GetTextObject{TextPage: t.page, Index: at})).TextObject
+			l.inkless = l.object != "" && t.isInkless(l.object, &t.err)
+		}
 		if gap := max(l.box.Left-last.box.Right, last.box.Top-l.box.Bottom, l.box.Top-last.box.Bottom) / l.Size; len(letters) > 0 && gap > 0.05 && (spacing != layout.Typed || gap > 0.7) {
 			l.Apart = t.start(at) != t.start(lastIndex)
 		}
@@ -94,11 +105,6 @@ func check[T any](answer *T, err error) func(failure *error) T {
 
 func (t *textPage) code(i int) rune {
 	return rune(check(t.FPDFText_GetUnicode(&requests.FPDFText_GetUnicode{TextPage: t.page, Index: i}))(&t.err).Unicode)
-}
-
-func (t *textPage) isInklessAt(i int) bool {
-	found, err := t.FPDFText_GetTextObject(&requests.FPDFText_GetTextObject{TextPage: t.page, Index: i}) // a hyphen that PDFium adds has none
-	return err == nil && t.isInkless(found.TextObject, &t.err)
 }
 
 func (t *textPage) spacing(i int) layout.Spacing {

@@ -74,7 +74,14 @@ func (r *pageReader) read(index int) (pageText, error) {
 		if err := r.addGraphics(page, &d.graphics); err != nil {
 			return err
 		}
-		if d.letters, err = r.letters(page, d.hasInkless); err != nil {
+		overlaid, err := r.overlaidTexts(&d)
+		if err != nil {
+			return err
+		}
+		if d.letters, err = r.letters(page, d.hasInkless || len(overlaid) > 0); err != nil {
+			return err
+		}
+		if err := r.markCovered(page, overlaid, d.letters); err != nil {
 			return err
 		}
 		return r.takeUnseen(page, &d)
@@ -232,7 +239,7 @@ func (t turn) page(letters []letterShape, rules []layout.Box, inserts []insert) 
 	page := layout.Page{Glyphs: make([]layout.Glyph, len(letters))}
 	for i, l := range letters {
 		b := t.upright(l.box)
-		l.Left, l.Right, l.Baseline = b.Left, b.Right, t.upright(layout.Box{Left: l.x, Top: l.y, Right: l.x, Bottom: l.y}).Top
+		l.Left, l.Right, l.Baseline = b.Left, b.Right, l.baseline(t)
 		page.Glyphs[i] = l.Glyph
 	}
 	for _, rule := range rules {

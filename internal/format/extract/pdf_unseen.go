@@ -14,11 +14,13 @@ import (
 // leastSize is that of the smallest type that can be seen, in points.
 const leastSize = 1
 
-// paint is an object other than text, with the matrix of the form that holds it.
+// paint is an object on a page, with the matrix of the form that holds it.
 type paint struct {
 	object references.FPDF_PAGEOBJECT
 	kind   enums.FPDF_PAGEOBJ
 	outer  matrix
+	// textsBefore is how many text objects are drawn before it.
+	textsBefore int
 }
 
 // isInkless reports whether a text object would leave no mark on white paper.
@@ -32,6 +34,13 @@ func (p pdf) isInkless(text references.FPDF_PAGEOBJECT, err *error) bool {
 	return false
 }
 
+// isTransparent reports whether a text object would leave no mark on any paper.
+func (p pdf) isTransparent(text references.FPDF_PAGEOBJECT, err *error) bool {
+	fill, noColour := p.FPDFPageObj_GetFillColor(&requests.FPDFPageObj_GetFillColor{PageObject: text})
+	return noColour == nil && fill.FillColor.A == 0 ||
+		check(p.FPDFTextObj_GetTextRenderMode(&requests.FPDFTextObj_GetTextRenderMode{PageObject: text}))(err).TextRenderMode == enums.FPDF_TEXTRENDERMODE_INVISIBLE
+}
+
 // isBlank reports whether an object is filled with white, or with nothing. PDFium says so of a gradient too.
 func (p pdf) isBlank(object references.FPDF_PAGEOBJECT) bool {
 	fill, err := p.FPDFPageObj_GetFillColor(&requests.FPDFPageObj_GetFillColor{PageObject: object}) // some have no colour
@@ -39,7 +48,7 @@ func (p pdf) isBlank(object references.FPDF_PAGEOBJECT) bool {
 }
 
 // takeUnseen moves out of a page's letters those that nobody can see: beyond its edge,
-// too small, or inkless on bare paper. To find text that something covers would take a rendering.
+// too small, covered, or inkless on bare paper.
 func (p pdf) takeUnseen(page requests.Page, d *drawn) (err error) {
 	r := check(p.FPDF_GetPageBoundingBox(&requests.FPDF_GetPageBoundingBox{Page: page}))(&err).Rect
 	paper := boxOf(r.Left, r.Bottom, r.Right, r.Top)
@@ -62,7 +71,7 @@ func (p pdf) takeUnseen(page requests.Page, d *drawn) (err error) {
 		}
 		// A line that runs over the edge stays whole.
 		runsOn := len(seen) > 0 && math.Abs(l.y-seen[len(seen)-1].y) < l.Size
-		if !touches(paper) && !runsOn || l.Size < leastSize || l.inkless && !slices.ContainsFunc(grounds, touches) {
+		if !touches(paper) && !runsOn || l.Size < leastSize || l.covered || l.inkless && !slices.ContainsFunc(grounds, touches) {
 			d.unseen = append(d.unseen, l)
 		} else {
 			seen = append(seen, l)

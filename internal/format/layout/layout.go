@@ -20,6 +20,9 @@ func (b Box) Width() float64 { return b.Right - b.Left }
 // Height is its extent from top to bottom.
 func (b Box) Height() float64 { return b.Bottom - b.Top }
 
+// Centre is the point in its middle.
+func (b Box) Centre() (x, y float64) { return (b.Left + b.Right) / 2, (b.Top + b.Bottom) / 2 }
+
 // Holds reports whether a point is in the box.
 func (b Box) Holds(x, y float64) bool {
 	return x >= b.Left && x <= b.Right && y >= b.Top && y <= b.Bottom
@@ -28,6 +31,11 @@ func (b Box) Holds(x, y float64) bool {
 // Join returns the smallest box that holds both.
 func (b Box) Join(o Box) Box {
 	return Box{min(b.Left, o.Left), min(b.Top, o.Top), max(b.Right, o.Right), max(b.Bottom, o.Bottom)}
+}
+
+// Meet is the part that two boxes share. If there is none, its width or height is negative.
+func (b Box) Meet(o Box) Box {
+	return Box{max(b.Left, o.Left), max(b.Top, o.Top), min(b.Right, o.Right), min(b.Bottom, o.Bottom)}
 }
 
 // Spacing is what stands between a glyph and the one before it.
