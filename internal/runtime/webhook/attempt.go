@@ -7,18 +7,17 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/internal/base/retryafter"
 	"github.com/cadre/cadre/internal/base/text"
 	"github.com/cadre/cadre/internal/store"
 )
 
 const (
 	attemptTimeout = 15 * time.Second
-	maxRetryAfter  = 24 * time.Hour
 )
 
 // delays are the waits after each failed attempt. After the last, a delivery is given up.
@@ -65,17 +64,8 @@ func (s *Sender) post(ctx context.Context, hook store.Webhook, d store.Delivery)
 	case resp.StatusCode/100 == 3:
 		return verdict{failure: answered + ", and redirects are not followed; add a webhook with the final URL"}
 	}
-	return verdict{failure: answered, retryAfter: retryAfter(resp.Header.Get("Retry-After"), s.Clock.Now())}
-}
-
-func retryAfter(value string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return min(at.Sub(now), maxRetryAfter)
-	}
-	return 0
+	wait, _ := retryafter.In(resp.Header, s.Clock.Now())
+	return verdict{failure: answered, retryAfter: wait}
 }
 
 // record stores what came of an attempt at a delivery.

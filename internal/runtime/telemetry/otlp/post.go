@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	collectorpb "go.opentelemetry.io/proto/slim/otlp/collector/trace/v1"
@@ -18,6 +17,7 @@ import (
 	tracepb "go.opentelemetry.io/proto/slim/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/cadre/cadre/internal/base/retryafter"
 	"github.com/cadre/cadre/internal/base/version"
 )
 
@@ -126,18 +126,10 @@ func (e *Exporter) post(ctx context.Context, body []byte) (rejected int64, err e
 	err = fmt.Errorf("it answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	switch resp.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return 0, passing{err, retryAfter(resp.Header.Get("Retry-After"))}
+		if wait, asked := retryafter.In(resp.Header, time.Now()); asked {
+			return 0, passing{err, new(min(wait, maxPause))}
+		}
+		return 0, passing{err, nil}
 	}
 	return 0, err
-}
-
-// retryAfter returns nil for a header that names no time.
-func retryAfter(header string) *time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return new(min(time.Duration(seconds)*time.Second, maxPause))
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return new(min(time.Until(at), maxPause))
-	}
-	return nil
 }
