@@ -71,7 +71,7 @@ func BenchmarkNodes(b *testing.B) {
 	for _, setup := range []struct {
 		roundTrip     time.Duration
 		workers, runs int
-	}{{0, 16, 150}, {2 * time.Millisecond, 1, 36}, {2 * time.Millisecond, 16, 100}} {
+	}{{0, 16, 450}, {2 * time.Millisecond, 1, 36}, {2 * time.Millisecond, 16, 240}} {
 		b.Run(fmt.Sprintf("delay=%s/workers=%d", setup.roundTrip, setup.workers), func(b *testing.B) {
 			for b.Loop() {
 				var rates, busy, waiting [4]float64
