@@ -3881,6 +3881,11 @@ components:
     Recorder:
       additionalProperties: false
       properties:
+        file:
+          description: The absolute path at which the recording is kept. If that is in the workspace, file tools do not list it, and a command's lines that name it are no difference.
+          type:
+          - string
+          - "null"
         now:
           description: Tell the agents of a replay today's date, and not the recorded one.
           type:
@@ -3968,7 +3973,7 @@ components:
           - boolean
           - "null"
         files:
-          description: Ids of uploaded documents. Each replaces the first run's of its name, or is added.
+          description: Ids of uploaded documents. Each replaces the first run's of its name, or is added. With only_files, a name keeps that document of the first run.
           items:
             type: string
           type:
@@ -3996,8 +4001,15 @@ components:
           type:
           - boolean
           - "null"
+        renew:
+          description: Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot.
+          items:
+            type: string
+          type:
+          - array
+          - "null"
         run_budget_micro_usd:
-          description: "Default: the first run's cap."
+          description: "Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds."
           format: int64
           type:
           - integer
@@ -4952,9 +4964,27 @@ components:
       required:
       - content
       type: object
+    SourceDocument:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        path:
+          type: string
+      required:
+      - name
+      - path
+      type: object
     Sources:
       additionalProperties: false
       properties:
+        documents:
+          description: What the first of those lists came to.
+          items:
+            $ref: "#/components/schemas/SourceDocument"
+          type:
+          - array
+          - "null"
         files:
           description: Lists of paths and globs. A later list's documents replace those of the same names.
           items:

@@ -5,12 +5,13 @@ package api
 type Rerun struct {
 	AgentID           string   `json:"agent_id,omitempty" doc:"Another agent for the task. Default: the first run's."`
 	Model             string   `json:"model,omitempty" doc:"Another model for that agent."`
-	Files             []string `json:"files,omitempty" doc:"Ids of uploaded documents. Each replaces the first run's of its name, or is added."`
+	Files             []string `json:"files,omitempty" doc:"Ids of uploaded documents. Each replaces the first run's of its name, or is added. With only_files, a name keeps that document of the first run."`
 	OnlyFiles         bool     `json:"only_files,omitempty" doc:"Leave out the first run's documents that files does not replace."`
+	Renew             []string `json:"renew,omitempty" doc:"Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot."`
 	Fresh             []string `json:"fresh,omitempty" doc:"The names or labels of agents that reuse nothing."`
 	Now               bool     `json:"now,omitempty" doc:"Tell agents today's date, and not the first run's."`
 	DryRun            bool     `json:"dry_run,omitempty" doc:"Send nothing: a session whose request differs stops with the code not_recorded."`
-	RunBudgetMicroUSD *int64   `json:"run_budget_micro_usd,omitempty" doc:"Default: the first run's cap."`
+	RunBudgetMicroUSD *int64   `json:"run_budget_micro_usd,omitempty" doc:"Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds."`
 	Allow             []string `json:"allow,omitempty" doc:"Adds to the first run's rules. Only these approve a call to an MCP server, a push or a custom tool."`
 	Sources           *Sources `json:"sources,omitempty" doc:"Default: the first run's."`
 }
@@ -18,9 +19,16 @@ type Rerun struct {
 // Sources are the absolute paths from which a command read a run's agents and documents, so that
 // `cadre rerun` can read them again. They are kept, and shown, only for the data folder's own user.
 type Sources struct {
-	Team    []string   `json:"team,omitempty"`
-	Project string     `json:"project,omitempty" doc:"The folder whose lead got the task."`
-	Files   [][]string `json:"files,omitempty" doc:"Lists of paths and globs. A later list's documents replace those of the same names."`
+	Team      []string         `json:"team,omitempty"`
+	Project   string           `json:"project,omitempty" doc:"The folder whose lead got the task."`
+	Files     [][]string       `json:"files,omitempty" doc:"Lists of paths and globs. A later list's documents replace those of the same names."`
+	Documents []SourceDocument `json:"documents,omitempty" doc:"What the first of those lists came to."`
+}
+
+// SourceDocument is a document's name in a run, and the real path of its file.
+type SourceDocument struct {
+	Name string `json:"name"`
+	Path string `json:"path"`
 }
 
 // Fork starts a run that goes on from a step of a session.
@@ -45,6 +53,7 @@ type Recorder struct {
 	Record bool   `json:"record,omitempty" doc:"Keep the text of each request, for GET /v1/runs/{id}/recording."`
 	Replay string `json:"replay,omitempty" doc:"The id of an uploaded recording. No model is called. A session whose request it lacks stops with the code not_recorded."`
 	Now    bool   `json:"now,omitempty" doc:"Tell the agents of a replay today's date, and not the recorded one."`
+	File   string `json:"file,omitempty" doc:"The absolute path at which the recording is kept. If that is in the workspace, file tools do not list it, and a command's lines that name it are no difference."`
 }
 
 // RecordingVersion is that of the format which Recording describes.

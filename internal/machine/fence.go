@@ -19,6 +19,8 @@ type Fence struct {
 	GitDirs []GitDir
 	// Excludes are the ignore patterns that hold before those of the folder's files.
 	Excludes string
+	// Unlisted is a file that no walk of the folder comes to.
+	Unlisted string
 }
 
 // GitDir is a git directory that a sandbox has in place of a real one.

@@ -14,6 +14,8 @@ type Reuse struct {
 	From   string `json:"from,omitempty"`
 	Replay string `json:"replay,omitempty"`
 	ForkOf string `json:"fork_of,omitempty"`
+	// File is where the recording is or will be, if that is in the mounted folder.
+	File string `json:"file,omitempty"`
 	// Record keeps the text of each request.
 	Record bool     `json:"record,omitempty"`
 	DryRun bool     `json:"dry_run,omitempty"`
@@ -33,6 +35,8 @@ type Scratch struct {
 	RunID string `json:"run_id"`
 	// At is the time whose state is wanted, or zero for that run's start.
 	At time.Time `json:"at,omitzero"`
+	// Renew has the paths that are taken from the person's folder as it is now.
+	Renew []string `json:"renew,omitempty"`
 }
 
 // Recalls reports whether the run looks for recorded replies.

@@ -18,6 +18,7 @@ import (
 	"github.com/cadre/cadre/client"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/provider/scripted"
+	recordings "github.com/cadre/cadre/internal/rules/reuse"
 	. "github.com/cadre/cadre/internal/testkit/apptest"
 )
 
@@ -298,6 +299,36 @@ func TestARecordingThatSpansMidnightPlays(t *testing.T) {
 	played := w.Rest(w.Start(create))
 
 	Equal(t, "the replay", counts(*Must(w.Client.Run(w.Ctx, played.RunID))(t).Reuse), "3 reused, 0 paid")
+}
+
+func TestEachVariantOfAnEvalReplaysItsOwnReplies(t *testing.T) {
+	t.Parallel()
+	var answers atomic.Int64
+	w := New(t, func(context.Context, scripted.Request) scripted.Reply {
+		return Do(scripted.Call("submit_output", Args{"n": answers.Add(1)}))
+	}, Options{})
+	clerk := w.Agent("clerk")
+	evaluate := func(recorder api.Recorder) []api.EvalVariant {
+		var create api.EvalCreate
+		for _, name := range []string{"right", "wrong"} {
+			schema := json.RawMessage(`{"type": "object", "properties": {"n": {}}}`)
+			draft := Must(w.Client.CreateBatch(w.Ctx, api.BatchCreate{AgentID: clerk.ID, Message: "Count.", OutputSchema: schema, Recorder: recorder}))(t)
+			Must(w.Client.AddBatchItems(w.Ctx, draft.ID, []api.BatchItem{{Input: json.RawMessage(`{"a": 1}`), Expected: json.RawMessage(`{"n": 1}`)}}))(t)
+			create.Variants = append(create.Variants, api.EvalVariantCreate{Name: name, BatchID: draft.ID})
+		}
+		eval := Must(w.Client.CreateEval(w.Ctx, create))(t)
+		for _, v := range eval.Variants {
+			Must(w.Client.StartBatch(w.Ctx, v.BatchID, api.BatchStart{RunBudgetMicroUSD: new(int64(1_000_000))}))(t)
+			w.Settle()
+		}
+		return Must(w.Client.Eval(w.Ctx, eval.ID))(t).Variants
+	}
+	recorded := evaluate(api.Recorder{Record: true})
+	both := recordings.Join(Must(w.Client.Recording(w.Ctx, recorded[0].RunID))(t), Must(w.Client.Recording(w.Ctx, recorded[1].RunID))(t))
+
+	played := evaluate(api.Recorder{Replay: upload(w, "r.json", string(Must(json.Marshal(both))(t)))})
+
+	Equal(t, "the passes", []int{recorded[0].Passed, recorded[1].Passed, played[0].Passed, played[1].Passed}, []int{1, 0, 1, 0})
 }
 
 func TestAnEvalKeepsAVariantThatHasYetToStartUntilItIsPruned(t *testing.T) {

@@ -23,7 +23,12 @@ func newProject(t *testing.T, script scripted.Script, options Options) (*World, 
 	t.Helper()
 	machinetest.NeedSandbox(t)
 	dir := Must(filepath.EvalSymlinks(t.TempDir()))(t)
-	options.Config = func(c *config.Config) { c.Machine.WorkspaceRoots = []string{dir} }
+	configure := options.Config
+	options.Config = func(c *config.Config) {
+		if c.Machine.WorkspaceRoots = []string{dir}; configure != nil {
+			configure(c)
+		}
+	}
 	w := New(t, script, options)
 	w.Agent("fixer", WithTools("null"))
 	shell(t, dir, `git init -qb trunk . && git config user.name A && git config user.email a@example.invalid && mkdir .venv && echo 1 >.venv/lib &&
@@ -87,6 +92,41 @@ func TestARerunRepeatsTheWorkOnAScratchCopy(t *testing.T) {
 	Equal(t, "what a new command sees", other.Result, dir+"\n1\nfixed\n1\nfix\nstart\ntrunk\n?? stamp\n[exit code 0]")
 	Equal(t, "the recorded output, for another model", w.Results(other.ID, "bash")[0], w.Results(first.ID, "bash")[0])
 	Equal(t, "the person's folder", shell(t, dir, state), before)
+}
+
+func TestAScratchCopyHasGitAsTheFirstRunFoundIt(t *testing.T) {
+	t.Parallel()
+	const state = "git diff --cached; git status --short; git stash list; git log --oneline --all --decorate --date-order"
+	for name, prepare := range map[string]string{
+		"staged and stashed": "git branch old && echo aside >code && git stash -q && echo staged >code && git add code && echo edited >code && touch new && git add -N new",
+		"a merge under way":  "git checkout -qb side && echo a >code && git commit -qam a && git checkout -q trunk && echo b >code && git commit -qam b && ! git merge side",
+		"a shallow clone":    "git commit -q --allow-empty -m more && git rev-parse HEAD >.git/shallow && echo staged >code && git add code && echo edited >code",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, dir := newProject(t, running([]model.ToolCall{Bash(state)}, []model.ToolCall{Bash(state + "; true")}), Options{})
+			shell(t, dir, prepare)
+			first := w.Rest(w.Start(api.SessionCreate{AgentID: "fixer", Workspace: dir}))
+			shell(t, dir, "git commit -qam later && git stash clear && git branch -f old && git tag v1")
+
+			again, _ := rerun(w, first, api.Rerun{Model: "spare"})
+			fork := w.Rest(Must(w.Client.ForkSession(w.Ctx, first.ID, api.Fork{Step: new(0), Model: "spare"}))(t).ID)
+
+			Equal(t, "what a rerun and a fork see", []string{again.Result, fork.Result}, []string{first.Result, first.Result})
+		})
+	}
+}
+
+func TestAScratchCopyLacksABranchThatGitHasCollected(t *testing.T) {
+	t.Parallel()
+	w, dir := newProject(t, running([]model.ToolCall{Bash("true")}, []model.ToolCall{Bash("git log --all --format=%s")}), Options{})
+	shell(t, dir, "git branch gone $(git commit-tree -m gone HEAD:)")
+	first := w.Rest(w.Start(api.SessionCreate{AgentID: "fixer", Workspace: dir}))
+	shell(t, dir, "git branch -qD gone && git gc -q --prune=now")
+
+	again, _ := rerun(w, first, api.Rerun{Model: "spare"})
+
+	Equal(t, "the commits", again.Result, "start\n[exit code 0]")
 }
 
 func TestACommandRunsAgainOnceAnythingThatItCouldSeeHasChanged(t *testing.T) {
@@ -167,4 +207,22 @@ func TestARecordingPlaysInAnotherFolderAndHasNoSecret(t *testing.T) {
 	Equal(t, "with other output", *failed.StopCode, "not_recorded")
 	Contains(t, failed.Error, `- recorded: "1\n`, `+ now:      "2\n`)
 	Equal(t, "the model's calls", len(ci.Model.Requests()), 0)
+}
+
+func TestARunThatRecordsSeesNoSecretFile(t *testing.T) {
+	t.Parallel()
+	reveal := func(c *config.Config) { c.Machine.Reveal = []string{".env"} }
+	w, dir := newProject(t, running([]model.ToolCall{scripted.Call("read", Args{"path": ".env"})}, nil), Options{Config: reveal})
+	create := api.SessionCreate{AgentID: "fixer", Message: "Look.", Workspace: dir}
+	Contains(t, w.Rest(w.Start(create)).Result, "KEY=1")
+
+	create.Recorder.Record = true
+	recorded := w.Rest(w.Start(create))
+
+	Contains(t, recorded.Result, "is hidden")
+	_, err := w.Client.Reveal(w.Ctx, recorded.RunID, api.Reveal{Paths: []string{".env"}})
+	Refused(t, err, api.CodeValidationFailed, "sees no secret file")
+	create.Reveal = []string{".env"}
+	_, err = w.Client.CreateSession(w.Ctx, create)
+	Refused(t, err, api.CodeValidationFailed, "sees no secret file")
 }

@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/cadre/cadre/internal/rules/reuse"
 )
 
 // The server's limits, checked here so that nothing is sent if one is passed.
@@ -27,14 +29,24 @@ const (
 // that a large set is never in memory at once.
 type Document struct {
 	Name string
+	// Path is absolute, or empty for a document that is no file.
+	Path string
 	Read func() ([]byte, error)
 }
 
 // Collect returns the files that patterns name, each once, having checked that
-// all can be read. Folders and wildcards leave out hidden files.
+// all can be read. Folders and wildcards leave out hidden files, and recordings.
 func Collect(patterns []string) ([]Document, error) {
-	return collect("--file", patterns, maxDocuments, map[string]bool{})
+	return CollectExcept(patterns, func(string) bool { return false })
 }
+
+// CollectExcept is Collect without the files whose absolute paths skip accepts.
+func CollectExcept(patterns []string, skip func(path string) bool) ([]Document, error) {
+	return collect("--file", patterns, maxDocuments, skip)
+}
+
+// Exists reports whether a pattern names any file.
+func Exists(pattern string) bool { _, err := expand(pattern); return err == nil }
 
 // Each is Collect for the items of a batch. It leaves out the file at the path
 // except, to which their results go.
@@ -43,11 +55,12 @@ func Each(flag, pattern, except string) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	return collect(flag, []string{pattern}, maxItems, map[string]bool{except: true})
+	return collect(flag, []string{pattern}, maxItems, func(path string) bool { return path == except })
 }
 
-func collect(flag string, patterns []string, limit int, seen map[string]bool) ([]Document, error) {
+func collect(flag string, patterns []string, limit int, skip func(string) bool) ([]Document, error) {
 	var paths []string
+	seen := map[string]bool{}
 	for _, pattern := range patterns {
 		matches, err := expand(pattern)
 		if err != nil {
@@ -58,7 +71,7 @@ func collect(flag string, patterns []string, limit int, seen map[string]bool) ([
 			if err != nil {
 				return nil, err
 			}
-			if seen[path] {
+			if seen[path] || skip(path) || match != pattern && isRecording(path) {
 				continue
 			}
 			if err := check(match); err != nil {
@@ -76,7 +89,7 @@ func collect(flag string, patterns []string, limit int, seen map[string]bool) ([
 		if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 			return nil, fmt.Errorf("%s: the name %q is not plain text: rename the file", flag, name)
 		}
-		documents[i] = Document{Name: name, Read: func() ([]byte, error) { return os.ReadFile(paths[i]) }}
+		documents[i] = Document{Name: name, Path: paths[i], Read: func() ([]byte, error) { return os.ReadFile(paths[i]) }}
 	}
 	return documents, nil
 }
@@ -135,6 +148,19 @@ func visibleFiles(dir string) ([]string, error) {
 		}
 	}
 	return files, nil
+}
+
+// isRecording reports whether --record wrote a file. Among documents, it would keep its own replay from passing.
+func isRecording(path string) bool {
+	if filepath.Ext(path) != ".json" || check(path) != nil {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return reuse.IsRecording(file)
 }
 
 func check(path string) error {

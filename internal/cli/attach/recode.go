@@ -20,7 +20,7 @@ func Recode(documents []Document, from encoding.Encoding) []Document {
 	}
 	recoded := make([]Document, len(documents))
 	for i, document := range documents {
-		recoded[i] = Document{Name: document.Name, Read: func() ([]byte, error) {
+		recoded[i] = Document{Name: document.Name, Path: document.Path, Read: func() ([]byte, error) {
 			content, err := document.Read()
 			if err != nil || !needsEncoding(document.Name, content) || utf8.Valid(content) && !slices.Contains(content, 0) {
 				return content, err

@@ -41,13 +41,27 @@ func (f *recorderFlags) check() error {
 	if f.now && f.replay == "" {
 		return command.Usagef("--now goes only with --replay")
 	}
+	if info, err := os.Stat(f.record); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		file, err := os.Open(f.record)
+		if err != nil {
+			return fmt.Errorf("--record: %w", err)
+		}
+		defer file.Close()
+		if !reuse.IsRecording(file) {
+			return command.Usagef("--record would overwrite %s, which is no recording: name another file", f.record)
+		}
+	}
 	return checkWritable("--record", f.record)
 }
 
 // connect also uploads a recording to replay. The providers that had a key when it was
 // made count as having one now, so that the same models are chosen and accepted.
 func (f *recorderFlags) connect(ctx context.Context, env *command.Env) (*client.Client, error) {
-	if f.request = (api.Recorder{Record: f.record != "", Now: f.now}); f.replay == "" {
+	f.request = api.Recorder{Record: f.record != "", Now: f.now}
+	if file := cmp.Or(f.record, f.replay); file != "" && env.BaseURL() == "" {
+		f.request.File = absolute([]string{file})[0]
+	}
+	if f.replay == "" {
 		return env.Connect(ctx)
 	}
 	data, err := os.ReadFile(f.replay)
@@ -76,7 +90,22 @@ func (f *recorderFlags) connect(ctx context.Context, env *command.Env) (*client.
 
 // after returns what a command's report of a run came to, once any recording of it is written.
 func (f *recorderFlags) after(ctx context.Context, c *client.Client, env *command.Env, runID string, reported error) error {
-	return cmp.Or(f.finish(ctx, c, env, runID), reported)
+	if err := f.finish(ctx, c, env, runID); err != nil || f.record == "" || reported == nil {
+		return cmp.Or(err, reported)
+	}
+	env.Warnf("the recording ends where the run stopped. If you resume the run, give --record %s again.", f.record)
+	return reported
+}
+
+// checkRecords refuses --record for a run that was started without it, before more is spent.
+func (f *recorderFlags) checkRecords(ctx context.Context, c *client.Client, runID string) error {
+	if f.record == "" {
+		return nil
+	}
+	if _, err := c.Recording(ctx, runID); err != nil {
+		return fmt.Errorf("--record: %w", err)
+	}
+	return nil
 }
 
 // finish writes the recording of some runs, if one was asked for.

@@ -13,7 +13,6 @@ import (
 	"github.com/cadre/cadre/internal/cli/command"
 	"github.com/cadre/cadre/internal/cli/display"
 	"github.com/cadre/cadre/internal/cli/follow"
-	"github.com/cadre/cadre/internal/cli/launch"
 	"github.com/cadre/cadre/internal/model"
 )
 
@@ -62,22 +61,21 @@ func rerun(ctx context.Context, c *client.Client, env *command.Env, flags rerunF
 			return err
 		}
 	}
-	req := flags.request
-	req.RunBudgetMicroUSD, req.OnlyFiles = flags.cap.Micro, len(sources.Files) > 0
-	documents, err := currentDocuments(sources.Files, flags.files)
+	req, earlier := flags.request, sources.Documents
+	req.RunBudgetMicroUSD, req.OnlyFiles, req.Sources = flags.cap.Micro, len(sources.Files) > 0, &sources
+	documents, err := currentDocuments(ctx, c, first, &sources, flags.files)
 	if err != nil {
 		return err
 	}
 	if req.AgentID, err = applyCurrent(ctx, c, env, first, &sources, flags.team); err != nil {
 		return err
 	}
-	if req.Files, err = launch.Upload(ctx, c, env.Terminal, documents); err != nil {
+	if err := documents.addTo(ctx, c, env.Terminal, &req, earlier); err != nil {
 		return err
 	}
-	if len(flags.files) > 0 && req.OnlyFiles {
-		sources.Files = append(sources.Files, absolute(flags.files))
+	if env.BaseURL() != "" {
+		req.Renew = nil
 	}
-	req.Sources = &sources
 	lasting, release := command.Outlast(ctx)
 	defer release()
 	session, err := c.Rerun(lasting, first.ID, req)

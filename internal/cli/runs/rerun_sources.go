@@ -19,10 +19,13 @@ import (
 )
 
 // sourcesOf returns where a new run's agents and documents are read from.
-func sourcesOf(flags runFlags) *api.Sources {
+func sourcesOf(flags runFlags, documents []attach.Document) *api.Sources {
 	sources := &api.Sources{Team: absolute(flags.team)}
 	if len(flags.files) > 0 {
 		sources.Files = [][]string{absolute(flags.files)}
+	}
+	for _, document := range documents {
+		sources.Documents = append(sources.Documents, api.SourceDocument{Name: document.Name, Path: realPath(document.Path)})
 	}
 	return sources
 }
@@ -33,26 +36,6 @@ func absolute(paths []string) (whole []string) {
 		whole = append(whole, cmp.Or(abs, path))
 	}
 	return whole
-}
-
-// currentDocuments reads a run's documents again, and then those that replace some.
-func currentDocuments(earlier [][]string, given []string) (documents []attach.Document, err error) {
-	for i, patterns := range append(slices.Clip(earlier), given) {
-		found, err := attach.Collect(patterns)
-		if err != nil && i < len(earlier) {
-			return nil, fmt.Errorf("the first run's documents cannot be read again, so put them back or start a new run: %w", err)
-		} else if err != nil {
-			return nil, err
-		}
-		for _, document := range found {
-			if at := slices.IndexFunc(documents, func(d attach.Document) bool { return d.Name == document.Name }); at >= 0 {
-				documents[at] = document
-			} else {
-				documents = append(documents, document)
-			}
-		}
-	}
-	return documents, nil
 }
 
 // applyCurrent saves a run's agents as their files now have them, and adds the given paths to its sources.

@@ -22,7 +22,7 @@ import (
 const resumeLast = "last"
 
 // onlyWhenNew names the flags that a run which is resumed by its id already has.
-var onlyWhenNew = slices.Concat(command.OutcomeFlagNames, []string{"team", "agent", "model", "file", "output-schema", "workspace", "no-workspace", "allow", "allow-network", "record", "replay"})
+var onlyWhenNew = slices.Concat(command.OutcomeFlagNames, []string{"team", "agent", "model", "file", "output-schema", "workspace", "no-workspace", "allow", "allow-network", "replay"})
 
 // chooseRun does the kind of run that the flags ask for.
 func chooseRun(env *command.Env, cmd *cobra.Command, flags runFlags, args []string) error {
@@ -38,8 +38,10 @@ func chooseRun(env *command.Env, cmd *cobra.Command, flags runFlags, args []stri
 	switch err := flags.recorder.check(); {
 	case err != nil:
 		return err
-	case given("record", "replay") != "" && (len(args) == 0 || flags.resume != ""):
-		return command.Usagef("--%s goes only with a new run that has a TASK", given("record", "replay"))
+	case given("replay") != "" && (len(args) == 0 || flags.resume != ""):
+		return command.Usagef("--replay goes only with a new run that has a TASK")
+	case given("record") != "" && (flags.resume == "" && len(args) == 0 || flags.resume == resumeLast || flags.again):
+		return command.Usagef("--record goes only with a new run that has a TASK, or with --resume and the id of one")
 	case flags.again && given(append(onlyWhenNew, "each", "resume")...) != "":
 		return command.Usagef("--continue cannot go with --%s: drop one", given(append(onlyWhenNew, "each", "resume")...))
 	case flags.again:
@@ -82,6 +84,9 @@ func resumeRun(ctx context.Context, env *command.Env, flags runFlags, args []str
 		return err
 	}
 	run, err := findRun(ctx, c, flags)
+	if err == nil {
+		err = flags.recorder.checkRecords(ctx, c, run.ID)
+	}
 	if err == nil && len(flags.access.Reveal) > 0 {
 		err = reveal(ctx, c, env, run.ID, flags.access)
 	}
@@ -95,7 +100,7 @@ func resumeRun(ctx context.Context, env *command.Env, flags runFlags, args []str
 		if err != nil {
 			return err
 		}
-		return reportBatch(ctx, c, env.Terminal, b, out)
+		return flags.recorder.after(ctx, c, env, run.ID, reportBatch(ctx, c, env.Terminal, b, out))
 	case out != "":
 		return command.Usagef("%s was not started with --each, and has no table: drop --out", run.ID)
 	}
@@ -128,9 +133,9 @@ func resumeRun(ctx context.Context, env *command.Env, flags runFlags, args []str
 	case isLead && followUp == "" && (lead.Session.Metadata[conversationKey] == true || flags.again && finished):
 		return chat.Resume(ctx, c, env, follower, lead, run)
 	case isLead:
-		return follower.ReportLead(ctx, lead)
+		return flags.recorder.after(ctx, c, env, run.ID, follower.ReportLead(ctx, lead))
 	default:
-		return follower.Report(ctx, run.ID)
+		return flags.recorder.after(ctx, c, env, run.ID, follower.Report(ctx, run.ID))
 	}
 }
 

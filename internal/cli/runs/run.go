@@ -95,7 +95,7 @@ func runTask(env *command.Env, cmd *cobra.Command, flags runFlags, args []string
 	if err != nil {
 		return err
 	}
-	if plan.Create.Recorder, plan.Create.Sources = flags.recorder.request, sourcesOf(flags); flags.forLead() {
+	if plan.Create.Recorder, plan.Create.Sources = flags.recorder.request, sourcesOf(flags, plan.Documents); flags.forLead() {
 		return runLead(ctx, c, env, flags, plan)
 	}
 	if flags.access.Workspace == "" {

@@ -66,7 +66,13 @@ func (in Intake) grants(tx *store.Tx, req api.SessionCreate, caller Caller) (sto
 	if !caller.Admin {
 		return grants, fault.Field(api.CodeForbidden, "workspace", "only an admin key may mount a folder; use one, or upload the files")
 	}
+	if req.Recorder.Record && len(req.Reveal) > 0 {
+		return grants, noSecretsOnRecord("reveal")
+	}
 	dir, err := in.Fleet.CheckMount(req.Workspace, caller.Local)
+	if name, inside := Inside(dir, req.Recorder.File); inside {
+		grants.Reuse.File = name
+	}
 	if err == nil {
 		grants.Reveal, err = revealed("reveal", req.Reveal, dir)
 	}

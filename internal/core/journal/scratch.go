@@ -74,7 +74,10 @@ func (v *visit) fill(ctx context.Context) error {
 		if _, err := first.folder.snapshots.Redo(ctx, snapshot.Span{After: steps[kept-1].After}, v.folder.path, origin); err != nil {
 			return err
 		}
-		return v.cloneRepositories(ctx, origin, steps, kept)
+		if err := snapshot.Renew(ctx, v.folder.path, scratch.Of, slices.DeleteFunc(slices.Clone(scratch.Renew), inGitDir)); err != nil {
+			return err
+		}
+		return v.cloneRepositories(ctx, first, origin, steps, kept)
 	})
 	if err != nil {
 		return fmt.Errorf("copy %s as %s had it: %w", scratch.Of, scratch.RunID, err)
@@ -83,7 +86,7 @@ func (v *visit) fill(ctx context.Context) error {
 }
 
 // cloneRepositories gives the copy each repository in origin, with its branches as the first steps left them.
-func (v *visit) cloneRepositories(ctx context.Context, origin string, steps []record, kept int) error {
+func (v *visit) cloneRepositories(ctx context.Context, first *visit, origin string, steps []record, kept int) error {
 	host := v.git()
 	host.Folder = origin
 	for _, head := range steps[0].Heads {
@@ -104,7 +107,7 @@ func (v *visit) cloneRepositories(ctx context.Context, origin string, steps []re
 		}
 		source, err := host.Open(ctx, head.Repository)
 		if err == nil {
-			err = source.Clone(ctx, filepath.Join(v.folder.path, head.Repository), head.Ref, refs)
+			err = source.Standin(first.spec.Home).Clone(ctx, filepath.Join(v.folder.path, head.Repository), head, refs)
 		}
 		if err != nil {
 			return err

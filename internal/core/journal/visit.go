@@ -181,7 +181,7 @@ func (v *visit) take(ctx context.Context, rules snapshot.Rules) error {
 	}
 	defer w.Close()
 	if v.scope = (scope{rules.Skip, rules.Reveal}); !rules.ByAgents {
-		v.scope = scope{w.Hidden(), slices.Concat(v.Reveal, v.run.Reveal)}
+		v.scope = scope{w.Hidden(), v.revealed()}
 	}
 	rules.Reveal = v.scope.Reveal
 	if v.folder.repositoriesOf != v.run.ID { // the person's settings may have changed
@@ -195,4 +195,12 @@ func (v *visit) take(ctx context.Context, rules snapshot.Rules) error {
 	}
 	v.spec.Fence = v.fence()
 	return nil
+}
+
+// revealed keeps what the configuration reveals out of a recording, and so from its replay.
+func (v *visit) revealed() []string {
+	if v.run.Reuse.Record || v.run.Reuse.Replay != "" {
+		return v.run.Reveal
+	}
+	return slices.Concat(v.Reveal, v.run.Reveal)
 }

@@ -42,7 +42,7 @@ func callOf(r *store.Reader, record store.Record, redact func(string) string) (r
 		return reuse.Call{}, err
 	}
 	body, bodyErr := readReply(r, record)
-	place, placeErr := placeOf(r, s)
+	place, placeErr := wordPlace(r, s)
 	results, err := resultsAfter(r, record)
 	body.Text, body.Calls = redact(body.Text), slices.Clone(body.Calls)
 	for i, call := range body.Calls {
@@ -51,5 +51,5 @@ func callOf(r *store.Reader, record store.Record, redact func(string) string) (r
 	for i, part := range body.Parts {
 		body.Parts[i] = redact(part)
 	}
-	return reuse.Call{Agent: s.AgentName, Place: wordPlace(place), Key: record.Digest, Parts: body.Parts, Reply: body.Reply, Results: results}, cmp.Or(bodyErr, placeErr, err)
+	return reuse.Call{Agent: s.AgentName, Place: place, Key: record.Digest, Parts: body.Parts, Reply: body.Reply, Results: results}, cmp.Or(bodyErr, placeErr, err)
 }

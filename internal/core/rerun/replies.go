@@ -144,11 +144,20 @@ func placeOf(r *store.Reader, s *store.Session) (place []int, err error) {
 	return append(place, rank), err
 }
 
-func wordPlace(place []int) (words string) {
+// wordPlace returns a session's place in a recording. An eval's has a run for each variant, whose number comes first.
+func wordPlace(r *store.Reader, s *store.Session) (words string, err error) {
+	batchID, err := r.BatchOfRun(s.RunID)
+	if batchID != "" {
+		var b store.Batch
+		if b, err = r.Batch(batchID); b.Eval.Position > 0 {
+			words = strconv.Itoa(b.Eval.Position + 1)
+		}
+	}
+	place, placeErr := placeOf(r, s)
 	for _, rank := range place {
 		words += "/" + strconv.Itoa(rank+1)
 	}
-	return words
+	return words, cmp.Or(err, placeErr)
 }
 
 // resultsAfter returns what store.Tx.RecordResults noted between a reply and the next.
@@ -173,8 +182,8 @@ func (l *Library) replay(r *store.Reader, s *store.Session, request reuse.Reques
 	if len(calls) == 0 {
 		return nil, "The recording lacks this request of " + s.AgentName + ". " + player.Difference(s.AgentName, request), nil
 	}
-	place, err := placeOf(r, s)
-	call := calls[max(slices.IndexFunc(calls, func(call reuse.Call) bool { return call.Place == wordPlace(place) }), 0)]
+	place, err := wordPlace(r, s)
+	call := calls[max(slices.IndexFunc(calls, func(call reuse.Call) bool { return call.Place == place }), 0)]
 	return &Recalled{call.Reply, call.Results}, "", err
 }
 
@@ -193,7 +202,7 @@ func (l *Library) playerOf(r *store.Reader, runID string) (*reuse.Player, error)
 	if err := cmp.Or(readErr, err); err != nil {
 		return nil, err
 	}
-	l.player, l.playing = reuse.NewPlayer(recording, folder), runID
+	l.player, l.playing = reuse.NewPlayer(recording, folder, run.Reuse.File), runID
 	return l.player, nil
 }
 

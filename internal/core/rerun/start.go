@@ -14,9 +14,9 @@ import (
 	"github.com/cadre/cadre/internal/base/spelling"
 	"github.com/cadre/cadre/internal/base/text"
 	"github.com/cadre/cadre/internal/core/computer"
-	"github.com/cadre/cadre/internal/core/document"
 	"github.com/cadre/cadre/internal/core/intake"
 	"github.com/cadre/cadre/internal/core/journal"
+	"github.com/cadre/cadre/internal/core/registry"
 	"github.com/cadre/cadre/internal/machine/host"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -45,6 +45,11 @@ func Start(tx *store.Tx, in intake.Intake, first store.Run, req api.Rerun, calle
 	if req.AgentID != "" && req.AgentID != root.AgentID {
 		create.AgentID, create.BudgetMicroUSD = req.AgentID, nil
 	}
+	if req.RunBudgetMicroUSD == nil {
+		if err := lowerUsualCaps(tx.Reader, &create, root); err != nil {
+			return nil, err
+		}
+	}
 	create.Message, create.Overrides.Model = task.Content, cmp.Or(req.Model, create.Overrides.Model)
 	create.Allow, create.Sources = req.Allow, cmp.Or(req.Sources, first.Sources)
 	caller.Untrusted = first.Untrusted
@@ -59,28 +64,16 @@ func Start(tx *store.Tx, in intake.Intake, first store.Run, req api.Rerun, calle
 	if err := inherit(tx, in.Fleet, &grants, first, all, caller); err != nil {
 		return nil, err
 	}
+	for _, path := range req.Renew {
+		if name, inside := intake.Inside(grants.Reuse.Copy.Of, path); inside {
+			grants.Reuse.Copy.Renew = append(grants.Reuse.Copy.Renew, name)
+		}
+	}
 	s, err := in.Begin(tx, launch, store.Run{Budget: create.RunBudgetMicroUSD, Request: create.Message, Grants: grants}, create.Files)
 	if err != nil {
 		return nil, err
 	}
 	return s, noteOtherDocuments(tx, s, create.Files, root, task.Files)
-}
-
-// noteOtherDocuments marks a rerun whose documents differ from those that the first run's task named.
-func noteOtherDocuments(tx *store.Tx, s *store.Session, fileIDs []string, root *store.Session, names []string) error {
-	files, err := document.Find(tx.Reader, fileIDs)
-	same := len(files) == len(names)
-	for i := 0; i < len(files) && same && err == nil; i++ {
-		if same = slices.Contains(names, files[i].Name); same {
-			var was api.File
-			was, err = tx.RunFile(root.DocumentScope(), files[i].Name)
-			same = cmp.Or(was.SHA256, was.ID) == cmp.Or(files[i].SHA256, files[i].ID)
-		}
-	}
-	if same || err != nil {
-		return err
-	}
-	return tx.InsertRecord(s, otherDocuments, struct{}{})
 }
 
 func checkRepeatable(r *store.Reader, first store.Run) error {
@@ -131,6 +124,26 @@ func requestOf(r *store.Reader, run store.Run, s *store.Session, limit *int64) (
 	return create, err
 }
 
+// lowerUsualCaps has a cap that was the agent's own for a task follow that down. It never follows
+// it up, since a person may have chosen the same amount.
+func lowerUsualCaps(r *store.Reader, create *api.SessionCreate, root *store.Session) error {
+	was, wasErr := r.AgentVersion(root.AgentID, root.AgentVersion)
+	a, err := registry.Find(r, create.AgentID)
+	if err := cmp.Or(wasErr, err); err != nil {
+		return err
+	}
+	now, err := registry.Version(r, a, 0)
+	if err != nil {
+		return err
+	}
+	for _, limit := range []**int64{&create.RunBudgetMicroUSD, &create.BudgetMicroUSD} {
+		if *limit != nil && **limit == *was.Budget.MaxTaskMicroUSD {
+			*limit = new(min(**limit, *now.Budget.MaxTaskMicroUSD))
+		}
+	}
+	return nil
+}
+
 // ownPart returns the fields of a session's outcome that are not its agent's.
 func ownPart(o, agents api.Outcome) api.Outcome {
 	o.Check, o.Rubric, o.Grader, o.MaxRounds = unless(o.Check, agents.Check), unless(o.Rubric, agents.Rubric), unless(o.Grader, agents.Grader), unless(o.MaxRounds, agents.MaxRounds)
@@ -166,29 +179,6 @@ func taskOf(r *store.Reader, s *store.Session) (api.MessageCompleted, error) {
 	return api.MessageCompleted{}, fault.New(api.CodeStateConflict, "run %s has not begun its task, so there is nothing to reuse; resume it, or start a new run", s.RunID)
 }
 
-// documentsOf returns the ids of a rerun's documents. One that replaces another keeps its place.
-func documentsOf(r *store.Reader, root *store.Session, names []string, req api.Rerun) (ids []string, err error) {
-	given, err := document.Find(r, req.Files)
-	if err != nil || req.OnlyFiles {
-		return req.Files, err
-	}
-	for _, name := range names {
-		file, err := r.RunFile(root.DocumentScope(), name)
-		if err != nil {
-			return nil, err
-		}
-		if i := slices.IndexFunc(given, func(other api.File) bool { return other.Name == name }); i >= 0 {
-			file = given[i]
-			given = slices.Delete(given, i, i+1)
-		}
-		ids = append(ids, file.ID)
-	}
-	for _, file := range given {
-		ids = append(ids, file.ID)
-	}
-	return ids, nil
-}
-
 // dateOf returns the day that a run's agents were told.
 func dateOf(run store.Run) string {
 	return cmp.Or(run.Reuse.Date, intake.DayIn(run.Timezone, run.CreatedAt))
@@ -217,7 +207,8 @@ func inherit(tx *store.Tx, fleet computer.Fleet, grants *store.Grants, first sto
 	if grants.Reuse.Branch, err = branchOf(tx.Reader, first); err != nil {
 		return err
 	}
-	grants.Reuse.Copy.Of, grants.Reuse.Copy.RunID, grants.Folder, grants.Reveal = folder, first.ID, first.Folder, first.Reveal
+	grants.Reuse.Copy.Of, grants.Reuse.Copy.RunID, grants.Reuse.File = folder, first.ID, first.Reuse.File
+	grants.Folder, grants.Reveal = first.Folder, first.Reveal
 	grants.MachineID, err = fleet.MountScratch(tx)
 	return err
 }

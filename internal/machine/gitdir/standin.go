@@ -134,7 +134,7 @@ func (s Standin) Refresh(ctx context.Context) error {
 		return err
 	}
 	if !whole || s.follow(dir, &rec, refs, head) != nil {
-		if err := s.seed(dir, refs, head); err != nil {
+		if err := errors.Join(s.seed(dir, refs, head), s.keepStart(refs, head)); err != nil {
 			return fmt.Errorf("make the agents' git directory: %w", err)
 		}
 		rec = record{Own: maps.Clone(refs), Given: map[string]delivery{}, OwnStamp: ownStamp(dir)}
@@ -194,13 +194,16 @@ func (s Standin) follow(dir *os.Root, rec *record, refs map[string]string, head 
 
 // checkOut gives the stand-in the real HEAD and index, and any operation that is under way.
 func (s Standin) checkOut(dir *os.Root, head, commit string) error {
-	names := slices.Concat(operations, []string{"index", "MERGE_MSG", "MERGE_MODE", "ORIG_HEAD", "REBASE_HEAD"})
-	shared, _ := fs.Glob(os.DirFS(s.real.Dir), "sharedindex.*") // the pattern is valid
-	err := copyIn(dir, s.real.Dir, append(names, shared...)...)
+	err := copyIndex(dir, s.real.Dir)
 	if head == detached {
 		return errors.Join(err, write(dir, "HEAD", commit+"\n"))
 	}
 	return errors.Join(err, write(dir, "HEAD", "ref: "+head+"\n"), write(dir, head, commit+"\n"))
+}
+
+func copyIndex(dir *os.Root, from string) error {
+	shared, _ := fs.Glob(os.DirFS(from), "sharedindex.*") // the pattern is valid
+	return copyIn(dir, from, slices.Concat(operations, shared, []string{"index", "MERGE_MSG", "MERGE_MODE", "ORIG_HEAD", "REBASE_HEAD"})...)
 }
 
 // write replaces a file. A blank line removes it, as for a branch with no commit yet.

@@ -76,6 +76,29 @@ func (s *Store) Redo(ctx context.Context, span Span, folder, origin string) (who
 	return whole, err
 }
 
+// Renew makes some paths of a folder as they are in origin, which may lack them.
+func Renew(ctx context.Context, folder, origin string, names []string) error {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, name := range names {
+		if err = root.RemoveAll(name); err != nil {
+			return err
+		}
+		if _, gone := os.Lstat(filepath.Join(origin, name)); gone == nil {
+			if err = root.MkdirAll(path.Dir(name), 0o755); err == nil {
+				err = copyInside(ctx, origin, name, root)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // copyInside is Copy to a folder in which agents may be making links, so the copy is made beside that and moved in.
 func copyInside(ctx context.Context, origin, name string, root *os.Root) error {
 	draft, err := os.MkdirTemp(filepath.Dir(root.Name()), "draft-")

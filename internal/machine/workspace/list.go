@@ -127,7 +127,7 @@ func (w *Workspace) entries(dir *os.Root, resolved string) []Entry {
 	var entries []Entry
 	for _, name := range names {
 		child := path.Join(resolved, name)
-		if info, err := dir.Lstat(name); err == nil && !w.isHidden(child) {
+		if info, err := dir.Lstat(name); err == nil && !w.isHidden(child) && child != w.fence.Unlisted {
 			entries = append(entries, newEntry(child, info))
 		}
 	}

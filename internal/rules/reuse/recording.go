@@ -2,11 +2,10 @@ package reuse
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +20,12 @@ type Call struct {
 	Reply
 	// Results is as in api.RecordedCall.
 	Results [][]int
+}
+
+// IsRecording reports whether a file starts as a recording does, even a damaged one.
+func IsRecording(file io.Reader) bool {
+	start, _ := io.ReadAll(io.LimitReader(file, 64)) // what cannot be read is none
+	return bytes.Contains(start, []byte(`"cadre_recording"`))
 }
 
 // Parse reads and checks the file of a recording.
@@ -125,115 +130,4 @@ func unpack(packed []api.RecordedCall, rewrite func(string) string) []Call {
 func Join(a, b api.Recording) api.Recording {
 	b.Calls = Pack(slices.Concat(unpack(a.Calls, strings.Clone), unpack(b.Calls, strings.Clone)))
 	return b
-}
-
-// Player answers requests from a recording.
-type Player struct {
-	calls []Call
-	// byKey has each call under its own key, and under that of its parts without timings.
-	byKey map[string][]Call
-}
-
-// NewPlayer plays a recording that Parse has accepted, for a run whose workspace is at folder.
-func NewPlayer(recording api.Recording, folder string) *Player {
-	moved := strings.Clone
-	if recording.Folder != "" && folder != "" {
-		path := regexp.MustCompile(regexp.QuoteMeta(recording.Folder) + `([^\w-]|$)`)
-		moved = func(text string) string {
-			return path.ReplaceAllString(text, strings.ReplaceAll(folder, "$", "$$")+"${1}")
-		}
-	}
-	p := &Player{calls: unpack(recording.Calls, moved), byKey: map[string][]Call{}}
-	untimed := map[string]string{}
-	for _, call := range p.calls {
-		for _, key := range slices.Compact([]string{call.Key, untimedKey(call.Parts, untimed)}) {
-			p.byKey[key] = append(p.byKey[key], call)
-		}
-	}
-	return p
-}
-
-func untimedKey(parts []string, known map[string]string) string {
-	return Hash(untimedParts(parts, known)...)
-}
-
-// untimedParts takes out the timings in what commands printed. known spares the work for parts that come again.
-func untimedParts(parts []string, known map[string]string) []string {
-	parts, asked := slices.Clone(parts), ""
-	for i, part := range parts {
-		if strings.HasPrefix(part, "[assistant]") {
-			asked = part
-		} else if i > firstMessage && !isRead(part, asked) || strings.Contains(part, "a check that passed") {
-			if known[part] == "" {
-				own, documents := splitDocuments(part)
-				known[part] = Untimed(own) + documents
-			}
-			parts[i] = known[part]
-		}
-	}
-	return parts
-}
-
-// isRead reports whether a part is the result of a call in asked that reads a file. What looks like a timing there is content.
-func isRead(part, asked string) bool {
-	heading, _, _ := strings.Cut(part, "]")
-	number, isResult := strings.CutPrefix(heading, "[result of ")
-	return isResult && slices.ContainsFunc([]string{"read", "grep", "read_document", "read_skill"}, func(tool string) bool {
-		return strings.Contains(asked, "\n[call "+number+" to "+tool+"]\n")
-	})
-}
-
-// firstMessage is the index of the part that has the task.
-const firstMessage = 3
-
-// Find returns the calls that made a request. A replay's commands really run, so their timings may differ.
-func (p *Player) Find(request Request) []Call {
-	if calls := p.byKey[request.Key]; calls != nil {
-		return calls
-	}
-	return p.byKey[untimedKey(request.Parts, map[string]string{})]
-}
-
-// Difference words how a request differs from the recorded one that is most like it.
-func (p *Player) Difference(agent string, request Request) string {
-	if len(p.calls) == 0 {
-		return "The recording has no calls."
-	}
-	likeness := func(call Call) (same int) {
-		for i := range min(len(call.Parts), len(request.Parts)) {
-			same += 2 * sharedStart(call.Parts[i], request.Parts[i])
-		}
-		return same - max(len(call.Parts)-len(request.Parts), 0)
-	}
-	calls := slices.DeleteFunc(slices.Clone(p.calls), func(call Call) bool { return call.Agent != agent })
-	if len(calls) == 0 {
-		return "The recording has no call of " + agent + "."
-	}
-	scores := make([]int, len(calls))
-	for i, call := range calls {
-		scores[i] = likeness(call)
-	}
-	nearest := calls[slices.Index(scores, slices.Max(scores))]
-	before, now := untimedParts(nearest.Parts, map[string]string{}), untimedParts(request.Parts, map[string]string{})
-	for i := range min(len(before), len(now)) {
-		if was, is := nearest.Parts[i], request.Parts[i]; before[i] != now[i] {
-			heading, _, _ := strings.Cut(is, "\n")
-			at := sharedStart(was, is)
-			return fmt.Sprintf("It differs in %s.\n- recorded: %s\n+ now:      %s", heading, around(was, at), around(is, at))
-		}
-	}
-	return "Its output limit has changed, and would give another reply."
-}
-
-func sharedStart(a, b string) (n int) {
-	for n < min(len(a), len(b)) && a[n] == b[n] {
-		n++
-	}
-	return n
-}
-
-// around quotes a text near an offset.
-func around(text string, at int) string {
-	from, to := max(at-60, strings.LastIndexByte(text[:at], '\n')+1), min(at+120, len(text))
-	return fmt.Sprintf("%q", strings.ToValidUTF8(cmp.Or(text[from:to], text[max(at-60, 0):]), ""))
 }

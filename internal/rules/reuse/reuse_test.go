@@ -2,6 +2,7 @@ package reuse
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -11,32 +12,50 @@ import (
 )
 
 // afterCall returns the request that follows one call to a tool.
-func afterCall(tool, result string) Request {
+func afterCall(tool, args, result string) Request {
 	return Of(model.Model{}, model.Request{Messages: []model.Message{
 		{Role: model.User, Text: "Go."},
-		{Role: model.Assistant, Calls: []model.ToolCall{{ID: "c", Name: tool, Args: "{}"}}},
+		{Role: model.Assistant, Calls: []model.ToolCall{{ID: "c", Name: tool, Args: args}}},
 		{Role: model.ToolRole, CallID: "c", Text: result},
 	}})
 }
 
 func TestOnlyCadresOwnIDsAreNoDifference(t *testing.T) {
 	for prefix, same := range map[string]bool{"ses_": true, `\ncall_`: true, "crd_": true, "ord_": false, "user_": false, "_": false} {
-		a, b := afterCall("read", prefix+"01ARZ3NDEKTSV4RRFFQ69G5FAV"), afterCall("read", prefix+"01ARZ3NDEKTSV4RRFFQ69G5FAW")
+		a, b := afterCall("read", "{}", prefix+"01ARZ3NDEKTSV4RRFFQ69G5FAV"), afterCall("read", "{}", prefix+"01ARZ3NDEKTSV4RRFFQ69G5FAW")
 		if (a.Key == b.Key) != same {
 			t.Errorf("two ids that start with %s: the same request is %t", prefix, !same)
 		}
 	}
 }
 
-func TestAReplayOverlooksATimingOnlyInACommandsOutput(t *testing.T) {
-	for tool, same := range map[string]bool{"bash": true, "read": false, "read_document": false, "grep": false} {
-		was, now := afterCall(tool, "Retry in 30s"), afterCall(tool, "Retry in 60s")
-		player := NewPlayer(api.Recording{Calls: Pack([]Call{{Agent: "a", Key: was.Key, Parts: was.Parts}})}, "")
-		if found := player.Find(now) != nil; found != same {
-			t.Errorf("%s: found is %t", tool, found)
+func TestAReplayOverlooksOnlyTimingsAndItsOwnFile(t *testing.T) {
+	for _, c := range []struct {
+		tool, command, was, now string
+		same                    bool
+	}{
+		{"bash", "pytest | tail -1", "2 passed in 0.31s", "2 passed in 0.60s", true},
+		{"bash", "cd app && rspec", "Finished in 0.3 seconds", "Finished in 0.6 seconds", true},
+		{"bash", "time cat big", "real 0m1.0s", "real 0m2.0s", true},
+		{"bash", "./configure", "Retry in 30 seconds", "Retry in 900 seconds", false},
+		{"bash", "cd app && cat notes | head -3", "Retry in 30s", "Retry in 60s", false},
+		{"bash", "git diff", "Retry in 30s", "Retry in 60s", false},
+		{"read", "", "Retry in 30s", "Retry in 60s", false},
+		{"read_document", "", "Retry in 30s", "Retry in 60s", false},
+		{"grep", "", "Retry in 30s", "Retry in 60s", false},
+		{"bash", "ls", "a\nz\n", "a\nreplies.json\nz\n", true},
+		{"bash", "git status -s", "", "?? ci/replies.json\n", true},
+		{"bash", "ls", "a\n", "a\nold-replies.json\n", false},
+		{"read", "", "a\n", "a\nreplies.json\n", false},
+	} {
+		args := fmt.Sprintf(`{"command":%q}`, c.command)
+		was, now := afterCall(c.tool, args, c.was), afterCall(c.tool, args, c.now)
+		player := NewPlayer(api.Recording{Calls: Pack([]Call{{Agent: "a", Key: was.Key, Parts: was.Parts}})}, "", "ci/replies.json")
+		if found := player.Find(now) != nil; found != c.same {
+			t.Errorf("%+v: found is %t", c, found)
 		}
-		if difference := player.Difference("a", now); !same && !strings.Contains(difference, "in 60s") {
-			t.Errorf("%s: %s", tool, difference)
+		if difference := player.Difference("a", now); !c.same && !strings.Contains(difference, "It differs in [result") {
+			t.Errorf("%+v: %s", c, difference)
 		}
 	}
 }
