@@ -1888,6 +1888,11 @@ components:
           items:
             $ref: "#/components/schemas/EvalDifference"
           type: array
+        failures:
+          description: The other cases that a variant failed or could not read, up to 1,000. Lists leave them out.
+          items:
+            $ref: "#/components/schemas/EvalDifference"
+          type: array
         id:
           type: string
         object:
@@ -1910,7 +1915,20 @@ components:
       - repeat
       - variants
       - differences
+      - failures
       - created_at
+      type: object
+    EvalAgent:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+        version:
+          format: int64
+          type: integer
+      required:
+      - id
+      - version
       type: object
     EvalCreate:
       additionalProperties: false
@@ -1966,7 +1984,7 @@ components:
           format: int64
           type: integer
         why:
-          description: Why its first failed trial failed.
+          description: Why its first failed trial failed, or why it cannot read the case.
           type: string
       required:
       - passed
@@ -1975,6 +1993,13 @@ components:
     EvalVariant:
       additionalProperties: false
       properties:
+        agents:
+          description: As it was created with.
+          items:
+            $ref: "#/components/schemas/EvalAgent"
+          type:
+          - array
+          - "null"
         batch_id:
           type: string
         best:
@@ -2028,6 +2053,10 @@ components:
           description: The trials still to go, which are in no figure but consumed_micro_usd.
           format: int64
           type: integer
+        unreadable:
+          description: The trials whose document it cannot read, which are in no other figure.
+          format: int64
+          type: integer
         wins:
           description: The cases that it passed more often than the best did.
           format: int64
@@ -2040,6 +2069,7 @@ components:
       - batch_id
       - trials
       - unfinished
+      - unreadable
       - passed
       - pass_rate
       - pass_rate_low
@@ -2056,6 +2086,13 @@ components:
     EvalVariantCreate:
       additionalProperties: false
       properties:
+        agents:
+          description: Up to 1,000 versions of the agents that it works with. A batch pins only its own agent and roster, so the client that starts it makes these current meanwhile.
+          items:
+            $ref: "#/components/schemas/EvalAgent"
+          type:
+          - array
+          - "null"
         batch_id:
           type: string
         name:

@@ -1,12 +1,15 @@
 package store
 
+import "github.com/cadre/cadre/api"
+
 // EvalPart is what makes a batch a variant of an eval.
 type EvalPart struct {
 	ID      string `json:"id"`
 	Variant string `json:"variant"`
 	// Position orders the variants. The batch's list has every case once, and then again, Repeat times in all.
-	Position int `json:"position"`
-	Repeat   int `json:"repeat"`
+	Position int             `json:"position"`
+	Repeat   int             `json:"repeat"`
+	Agents   []api.EvalAgent `json:"agents,omitempty"`
 }
 
 // JoinEval makes a batch one of an eval's.

@@ -47,3 +47,22 @@ func TestAnEvalDrawsCostAgainstQuality(t *testing.T) {
 	p.see(".case[open]", "hard 1", "solo 0/1")
 	p.inspect("eval")
 }
+
+func TestAnEvalOfOneVariantShowsItsFailedCases(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, func(context.Context, scripted.Request) scripted.Reply {
+		return Do(scripted.Call("submit_output", Args{"renews": false}))
+	}, Options{})
+	draft := Must(w.Client.CreateBatch(w.Ctx, api.BatchCreate{
+		AgentID: w.Agent("solo").ID, Message: "Does it renew?", OutputSchema: json.RawMessage(`{"type": "object", "properties": {"renews": {"type": "boolean"}}}`),
+	}))(t)
+	Must(w.Client.AddBatchItems(w.Ctx, draft.ID, []api.BatchItem{{Input: json.RawMessage(`{"contract": "lease"}`), Expected: json.RawMessage(`{"renews": true}`)}}))(t)
+	eval := Must(w.Client.CreateEval(w.Ctx, api.EvalCreate{Variants: []api.EvalVariantCreate{{Name: "solo", BatchID: draft.ID}}}))(t)
+	Must(w.Client.StartBatch(w.Ctx, draft.ID, api.BatchStart{RunBudgetMicroUSD: new(int64(1_000_000))}))(t)
+	w.Settle()
+	p := asAdmin(w, "evals/"+eval.ID)
+
+	p.see("h2", "1 case failed")
+	p.click(".case summary", "Case 1")
+	p.see(".case[open]", "lease", "is false, not true")
+}

@@ -16,8 +16,8 @@ import (
 	"github.com/cadre/cadre/internal/format/sheet"
 )
 
-// shownDifferences is how many cases are printed. --json and --out have more.
-const shownDifferences = 20
+// shownCases is how many cases of a list are printed. --json and --out have more.
+const shownCases = 20
 
 func describeEval(screen *display.Screen, e api.Eval) {
 	table := display.Table{Columns: []display.Column{
@@ -43,14 +43,19 @@ func describeEval(screen *display.Screen, e api.Eval) {
 		if v.Unfinished > 0 {
 			screen.Prose(display.Yellow, fmt.Sprintf("%s has %s still to go.", v.Name, display.Count(v.Unfinished, "trial")))
 		}
-		if unread := e.Cases*e.Repeat - v.Trials - v.Unfinished; unread > 0 {
-			screen.Prose(display.Yellow, fmt.Sprintf("%s's figures lack %s, whose documents it cannot read.", v.Name, display.Count(unread, "trial")))
+		if v.Unreadable > 0 {
+			screen.Prose(display.Yellow, fmt.Sprintf("%s's figures lack %s, whose documents it cannot read.", v.Name, display.Count(v.Unreadable, "trial")))
 		}
 		if !v.Best && v.Trials > 0 {
 			screen.Prose(display.Plain, compareWith(best, v))
 		}
 	}
-	describeDifferences(screen, e)
+	describeCases(screen, e, e.Differences, "They differ on "+display.Count(len(e.Differences), "case"))
+	noun := "case"
+	if len(e.Differences) > 0 {
+		noun = "other case"
+	}
+	describeCases(screen, e, e.Failures, display.Count(len(e.Failures), noun)+" failed")
 }
 
 // percent keeps 0% and 100% for none and all.
@@ -76,24 +81,27 @@ func compareWith(best, v api.EvalVariant) string {
 	}
 	if a, b := best.CostPerPassMicroUSD, v.CostPerPassMicroUSD; a != nil && b != nil && *a > 0 && *b > 0 {
 		ratio, _ := strconv.ParseFloat(fmt.Sprintf("%.2g", float64(*b)/float64(*a)), 64) // to two figures
+		if ratio == 1 {
+			return quality + " A pass costs about the same with both."
+		}
 		return quality + fmt.Sprintf(" A pass costs %s times as much with %s.", strconv.FormatFloat(ratio, 'f', -1, 64), v.Name)
 	}
 	return quality
 }
 
-func describeDifferences(screen *display.Screen, e api.Eval) {
-	if len(e.Differences) == 0 {
+func describeCases(screen *display.Screen, e api.Eval, cases []api.EvalDifference, title string) {
+	if len(cases) == 0 {
 		return
 	}
-	screen.Line(display.Bold, "\nThey differ on "+display.Count(len(e.Differences), "case"))
-	for _, d := range e.Differences[:min(len(e.Differences), shownDifferences)] {
+	screen.Line(display.Bold, "\n"+title)
+	for _, d := range cases[:min(len(cases), shownCases)] {
 		screen.Line(display.Plain, text.Line(d.Item+" "+string(d.Input), 100))
 		for i, result := range d.Results {
 			line := fmt.Sprintf("  %s: %d/%d", e.Variants[i].Name, result.Passed, result.Trials)
 			screen.Line(display.Faint, strings.TrimSuffix(line+", "+text.Line(result.Why, 120), ", "))
 		}
 	}
-	if more := len(e.Differences) - shownDifferences; more > 0 {
+	if more := len(cases) - shownCases; more > 0 {
 		screen.Linef(display.Faint, "… and %d more, which --json lists.", more)
 	}
 }
@@ -109,7 +117,7 @@ var evalColumns = []sheet.Column{
 	{Name: "variant"}, {Name: "passed", Kind: sheet.Number}, {Name: "trials", Kind: sheet.Number}, {Name: "unfinished", Kind: sheet.Number},
 	{Name: "pass_rate", Kind: sheet.Number}, {Name: "pass_rate_low", Kind: sheet.Number}, {Name: "pass_rate_high", Kind: sheet.Number},
 	{Name: "cost_usd", Kind: sheet.Number}, {Name: "cost_per_pass_usd", Kind: sheet.Number}, {Name: "median_seconds", Kind: sheet.Number},
-	{Name: "best", Kind: sheet.Boolean}, {Name: "within_noise", Kind: sheet.Boolean}, {Name: "run_id"},
+	{Name: "best", Kind: sheet.Boolean}, {Name: "within_noise", Kind: sheet.Boolean}, {Name: "run_id"}, {Name: "unreadable", Kind: sheet.Number},
 }
 
 func evalCells(v api.EvalVariant) []string {
@@ -121,6 +129,7 @@ func evalCells(v api.EvalVariant) []string {
 	return []string{
 		v.Name, strconv.Itoa(v.Passed), strconv.Itoa(v.Trials), strconv.Itoa(v.Unfinished), rate(v.PassRate), rate(v.PassRateLow), rate(v.PassRateHigh),
 		display.Cost(v.ConsumedMicroUSD)[1:], perPass, fmt.Sprint(float64(v.MedianMS) / 1000), strconv.FormatBool(v.Best), strconv.FormatBool(v.WithinNoise), v.RunID,
+		strconv.Itoa(v.Unreadable),
 	}
 }
 

@@ -1,13 +1,91 @@
 package runs
 
 import (
+	"cmp"
+	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/cadre/cadre/api"
-	"github.com/cadre/cadre/internal/cli/launch"
-	"github.com/cadre/cadre/internal/config/definition"
+	"github.com/cadre/cadre/internal/model"
 )
+
+// settled returns the expected fields of some records, or why they are refused.
+func settled(isTable, semicolons bool, schema string, records ...string) string {
+	cases := caseSet{items: make([]api.BatchItem, len(records)), semicolons: semicolons}
+	for _, record := range records {
+		_, expected := splitCase([]byte(record), nil, isTable)
+		cases.expected = append(cases.expected, expected)
+	}
+	if err := cases.settle([]json.RawMessage{[]byte(schema)}); err != nil {
+		return err.Error()
+	}
+	var all []string
+	for _, item := range cases.items {
+		all = append(all, string(item.Expected))
+	}
+	return strings.Join(all, " ")
+}
+
+func TestAColumnIsReadAsAWhole(t *testing.T) {
+	for _, c := range []struct{ format, declared, cells, want string }{
+		{",", "", `1200,50|1.200,50|$1,200.50|12`, `1200.50 1200.50 1200.50 12`},
+		{",", "", `1,250|3.142`, `1250 3.142`},
+		{";", "", `1,250|1.250|0,5`, `1.250 1250 0.5`},
+		{";", "", `1,250|0.5`, `1250 0.5`},
+		{";", "", `1,250|7`, `case 1 expects f to be "1,250", which may be 1.250 or 1250: write it as 1250, or as 1.2500`},
+		{",", "", `1.250|0,5|0.5`, `case 1 expects f to be "1.250", which may be 1.250 or 1250: write it as 1250, or as 1.2500`},
+		{",", "", `1,200.50|n/a`, `1200.50 "n/a"`},
+		{",", "", `["a","b"]|{"a":1}|TRUE|null|[sic]`, `["a","b"] {"a":1} true null "[sic]"`},
+		{",", "", `10001|02134`, `"10001" "02134"`},
+		{",", "", `1.10|1.2.3`, `"1.10" "1.2.3"`},
+		{",", `{"type":"string"}`, `1.10|true`, `"1.10" "true"`},
+		{",", `{"type":["integer","null"]}`, `12%`, `case 1 expects f to be "12%", which no number can equal: write it as a plain number, or make the field a string in the answer's schema`},
+		{"jsonl", "", `02134|1.10|true`, `"02134" "1.10" "true"`},
+		{"jsonl", `{"anyOf":[{"type":"number"},{"type":"null"}]}`, `12.50`, `12.50`},
+	} {
+		var records []string
+		for cell := range strings.SplitSeq(c.cells, "|") {
+			record, _ := json.Marshal(map[string]string{"expected.f": cell})
+			records = append(records, string(record))
+		}
+		got := settled(c.format != "jsonl", c.format == ";", `{"properties":{"f":`+cmp.Or(c.declared, "{}")+`}}`, records...)
+		if got = strings.TrimSuffix(strings.TrimPrefix(strings.ReplaceAll(got, `} {"f":`, " "), `{"f":`), "}"); got != c.want {
+			t.Errorf("%s in a %s file: got %s, want %s", c.cells, c.format, got, c.want)
+		}
+	}
+	if got := settled(true, true, "", `{"expected.a":"1,250","expected.b":"0,5"}`); got != `{"a":1.250,"b":0.5}` {
+		t.Errorf("another column's decimal comma: got %s", got)
+	}
+}
+
+func TestAColumnThatMayHoldAnswersIsRefused(t *testing.T) {
+	for name, refused := range map[string]bool{
+		"expected-tax": true, "ExpectedShip": true, "vat (expected)": true, "__expected": true, "expected delivery": true, "expected_total": true,
+		"Expected.total": false, "expected": false, "unexpected costs": false,
+	} {
+		input, _ := splitCase([]byte(`{"`+name+`":"1"}`), nil, true)
+		if err := checkInput(input, nil); (err != nil) != refused || checkInput(input, []string{name}) != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if checkInput([]byte(`{"case":[{"expected":1}]}`), nil) == nil {
+		t.Error("a field inside another was accepted")
+	}
+}
+
+func TestOnlyWhatItMadeOfACaseIsAVariantsFault(t *testing.T) {
+	for code, own := range map[model.Failure]bool{
+		model.Unreachable: false, model.RateLimited: false, model.ServerFault: false, model.StreamCut: false, model.StreamIdle: false, model.Denied: false,
+		model.UnknownModel: false, model.PromptCut: false, model.BadRequest: false, model.NotRecorded: false, model.Aborted: false,
+		"start_failed": false, "grader_failed": false, "check_error": false,
+		model.ContextOverflow: true, model.Filtered: true, "structured_output_missing": true, "output_truncated": true, "rounds_used": true,
+	} {
+		if isOwnFault(api.Session{StopCode: new(string(code))}) != own {
+			t.Errorf("%s: want %t", code, own)
+		}
+	}
+}
 
 func TestEveryExpectedColumnCounts(t *testing.T) {
 	for record, want := range map[string]string{
@@ -16,7 +94,7 @@ func TestEveryExpectedColumnCounts(t *testing.T) {
 		`{"expected.a":"1","expected":{"b":2}}`: `{"a":"1","b":2}`,
 		`{"expected":null}`:                     `{"answer":null}`,
 	} {
-		if got := string(splitCase([]byte(record), nil).Expected); got != want {
+		if got := settled(false, false, "", record); got != want {
 			t.Errorf("%s expects %s, want %s", record, got, want)
 		}
 	}
@@ -28,21 +106,10 @@ func TestAComparisonSaysWhatItsFiguresShow(t *testing.T) {
 	if !strings.Contains(got, "team is better case by case") || !strings.Contains(got, "120 times") {
 		t.Error(got)
 	}
-	if got := percent(0) + percent(0.001) + percent(0.999) + percent(1); got != "0%1%99%100%" {
+	if got := compareWith(best, api.EvalVariant{CostPerPassMicroUSD: new(int64(10))}); !strings.Contains(got, "costs about the same") {
 		t.Error(got)
 	}
-}
-
-func TestVariantsMayNotShareADelegateThatDiffers(t *testing.T) {
-	team := func(prompt string, delegates ...string) variant {
-		lead := api.AgentSpec{Name: "lead", System: prompt}
-		lead.Agents.Names = delegates
-		return variant{plan: launch.Plan{Definitions: []definition.Definition{{Spec: lead}, {Spec: api.AgentSpec{Name: "reader", System: prompt}}}}}
-	}
-	if err := checkNamesakes([]variant{team("a", "reader"), team("b", "reader")}); err == nil {
-		t.Error("two readers of one name were accepted")
-	}
-	if err := checkNamesakes([]variant{team("a"), team("b", "reader"), team("b", "reader")}); err != nil {
-		t.Error(err)
+	if got := percent(0) + percent(0.001) + percent(0.999) + percent(1); got != "0%1%99%100%" {
+		t.Error(got)
 	}
 }

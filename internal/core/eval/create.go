@@ -15,11 +15,13 @@ import (
 	"github.com/cadre/cadre/internal/base/fault"
 	"github.com/cadre/cadre/internal/base/id"
 	"github.com/cadre/cadre/internal/core/batch"
+	"github.com/cadre/cadre/internal/core/registry"
 	"github.com/cadre/cadre/internal/store"
 )
 
 const (
 	maxVariants  = 20
+	maxAgents    = 1000
 	maxRepeat    = 100
 	maxNameBytes = 200
 )
@@ -41,7 +43,7 @@ func Create(tx *store.Tx, req api.EvalCreate) (string, error) {
 			return "", fault.Invalid(param, "needs a name of its own, of up to %d bytes", maxNameBytes)
 		}
 		b, items, err := draftOf(tx, variant)
-		if err != nil {
+		if err := cmp.Or(err, checkAgents(tx.Reader, variant.Agents)); err != nil {
 			return "", fault.Under(param, err)
 		}
 		if i == 0 {
@@ -50,7 +52,7 @@ func Create(tx *store.Tx, req api.EvalCreate) (string, error) {
 		if !slices.EqualFunc(cases, items, func(a, b store.Item) bool { return a.Digest == b.Digest && a.Expected == b.Expected }) {
 			return "", fault.Invalid(param, "has other items than the first; give each draft the same, in the same order")
 		}
-		b.Eval = store.EvalPart{ID: evalID, Variant: variant.Name, Position: i, Repeat: cmp.Or(req.Repeat, 1)}
+		b.Eval = store.EvalPart{ID: evalID, Variant: variant.Name, Position: i, Repeat: cmp.Or(req.Repeat, 1), Agents: variant.Agents}
 		if err := join(tx, b, len(items)); err != nil {
 			return "", err
 		}
@@ -76,6 +78,22 @@ func draftOf(tx *store.Tx, variant api.EvalVariantCreate) (store.Batch, []store.
 			nameOf(items[unjudged]), variant.Name)
 	}
 	return b, items, err
+}
+
+func checkAgents(r *store.Reader, agents []api.EvalAgent) error {
+	if len(agents) > maxAgents {
+		return fault.Invalid("agents", "has %d; give at most %d", len(agents), maxAgents)
+	}
+	for i, given := range agents {
+		a, err := registry.Find(r, given.ID)
+		if err == nil && (given.Version < 1 || given.Version > a.Version) {
+			err = fault.Invalid("version", "is %d; give 1 to %d", given.Version, a.Version)
+		}
+		if err != nil {
+			return fault.Under(fmt.Sprintf("agents[%d]", i), err)
+		}
+	}
+	return nil
 }
 
 func nameOf(item store.Item) string { return cmp.Or(item.Name, strconv.Itoa(item.Ordinal)) }

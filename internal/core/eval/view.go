@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	maxDifferences = 1000
-	itemsAtOnce    = 500
+	maxListed   = 1000
+	itemsAtOnce = 500
 )
 
 // tally is a variant, with its result for each case.
@@ -45,7 +45,10 @@ func View(r *store.Reader, evalID string) (view api.Eval, err error) {
 		ID: evalID, Object: "eval", Source: first.Plan.Source, Cases: len(tallies[0].cases), Repeat: first.Eval.Repeat,
 		Variants: rank(tallies), CreatedAt: first.CreatedAt,
 	}
-	view.Differences, err = differences(r, first.ID, tallies)
+	if view.Differences, err = listCases(r, first.ID, tallies, differ); err != nil {
+		return view, err
+	}
+	view.Failures, err = listCases(r, first.ID, tallies, failAlike)
 	return view, err
 }
 
@@ -55,7 +58,8 @@ func tallyOf(r *store.Reader, b store.Batch) (t tally, err error) {
 		return t, err
 	}
 	t.EvalVariant = api.EvalVariant{
-		Name: b.Eval.Variant, BatchID: b.ID, RunID: b.RunID, Unfinished: view.Counts.Pending + view.Counts.Running, ConsumedMicroUSD: view.ConsumedMicroUSD,
+		Name: b.Eval.Variant, BatchID: b.ID, RunID: b.RunID, Agents: b.Eval.Agents,
+		Unfinished: view.Counts.Pending + view.Counts.Running, Unreadable: view.Counts.Unreadable, ConsumedMicroUSD: view.ConsumedMicroUSD,
 	}
 	t.cases = make([]api.EvalResult, view.Counts.Total/b.Eval.Repeat)
 	var cost int64
@@ -66,6 +70,9 @@ func tallyOf(r *store.Reader, b store.Batch) (t tally, err error) {
 			return t, err
 		}
 		for _, row := range rows {
+			if row.Status == api.ItemUnreadable {
+				t.resultOf(row).Why = "it cannot be read: " + row.Error
+			}
 			if row.Status != api.ItemDone && row.Status != api.ItemFailed {
 				continue
 			}
@@ -83,9 +90,13 @@ func tallyOf(r *store.Reader, b store.Batch) (t tally, err error) {
 	return t, nil
 }
 
+func (t *tally) resultOf(row api.BatchRow) *api.EvalResult {
+	return &t.cases[(row.Index-1)%len(t.cases)]
+}
+
 // count adds a trial that has ended.
 func (t *tally) count(row api.BatchRow) {
-	result := &t.cases[(row.Index-1)%len(t.cases)]
+	result := t.resultOf(row)
 	why := score.Mismatch(row.Expected, row.Output)
 	if row.Status == api.ItemFailed {
 		why = row.Error
@@ -137,15 +148,25 @@ func rank(tallies []tally) []api.EvalVariant {
 	return variants
 }
 
-func differences(r *store.Reader, batchID string, tallies []tally) ([]api.EvalDifference, error) {
+func differ(results []api.EvalResult) bool {
+	return slices.ContainsFunc(results, func(a api.EvalResult) bool {
+		return slices.ContainsFunc(results, func(b api.EvalResult) bool { return compare(a, b) != 0 })
+	})
+}
+
+func failAlike(results []api.EvalResult) bool {
+	return !differ(results) && slices.ContainsFunc(results, func(result api.EvalResult) bool { return result.Why != "" })
+}
+
+// listCases returns the first cases whose results are wanted.
+func listCases(r *store.Reader, batchID string, tallies []tally, wanted func([]api.EvalResult) bool) ([]api.EvalDifference, error) {
 	found := []api.EvalDifference{}
-	for c := 0; c < len(tallies[0].cases) && len(found) < maxDifferences; c++ {
-		results, differ := make([]api.EvalResult, len(tallies)), false
+	for c := 0; c < len(tallies[0].cases) && len(found) < maxListed; c++ {
+		results := make([]api.EvalResult, len(tallies))
 		for i, t := range tallies {
 			results[i] = t.cases[c]
-			differ = differ || slices.ContainsFunc(results[:i], func(other api.EvalResult) bool { return compare(other, results[i]) != 0 })
 		}
-		if !differ {
+		if !wanted(results) {
 			continue
 		}
 		items, err := r.Items(batchID, c, 1)

@@ -42,6 +42,7 @@ func (l *List) openCSV() error {
 	if guessed {
 		delimiter = delimiterOf(head, headerLine > 0)
 	}
+	l.Delimiter = delimiter
 	err = l.openTable((&splitter{text: text, delimiter: delimiter, line: skipped}).next)
 	if err == nil && guessed && headerLine == 0 && mayBeOneColumn(head, delimiter, l.HeaderLine) {
 		return ErrNoHeader

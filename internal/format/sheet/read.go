@@ -36,6 +36,8 @@ type List struct {
 	// Header names the columns of a table, and HeaderLine is where they were found.
 	Header     []string
 	HeaderLine int
+	// Delimiter parts the cells of a table that is text.
+	Delimiter byte
 	// Sheet is the one of a workbook's visible Sheets that is read.
 	Sheet  string
 	Sheets []string

@@ -4,11 +4,10 @@ package score
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math/big"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -46,22 +45,27 @@ func brief(value any) string {
 	return text.Clip(string(encoded), 80)
 }
 
-// matches reads an expected text as the answer's type, since a table's cells are all text.
+// matches reads an expected text as the answer's type, and a text that answers an expected number as a number.
 func matches(want, got any) bool {
 	cell, isText := want.(string)
 	switch got := got.(type) {
 	case nil:
 		return want == nil || isText && fold(cell) == "null"
 	case string:
-		return want != nil && fold(fmt.Sprint(want)) == fold(got)
+		if number, isNumber := want.(json.Number); isNumber {
+			return sameValue(number, answered(got))
+		}
+		return want != nil && fold(fmt.Sprint(want)) == fold(got) || isText && sameAmount(cell, got)
 	case bool:
 		return slices.Contains(truthWords[got], fold(fmt.Sprint(want)))
 	case json.Number:
-		a, b := number(fmt.Sprint(want)), number(got.String())
-		return a != nil && b != nil && a.Cmp(b) == 0
+		number, _ := want.(json.Number)
+		return sameValue(cmp.Or(number, numberIn(cell)), got)
 	case []any:
 		if isText {
 			want = listIn(cell)
+		} else if _, isNumber := want.(json.Number); isNumber { // a cell with one line
+			want = []any{want}
 		}
 		items, isList := want.([]any)
 		return isList && sameItems(items, got)
@@ -81,20 +85,7 @@ func matches(want, got any) bool {
 var truthWords = map[bool][]string{true: {"true", "yes", "1"}, false: {"false", "no", "0"}}
 
 func fold(s string) string {
-	return strings.Join(strings.Fields(cases.Fold().String(norm.NFC.String(s))), " ")
-}
-
-var numeral = regexp.MustCompile(`^[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?([eE][-+]?\d{1,3})?$`)
-
-// IsNumber reports whether an expected text can be compared with a number.
-func IsNumber(s string) bool { return number(s) != nil }
-
-func number(s string) *big.Rat {
-	if s = strings.TrimSpace(s); !numeral.MatchString(s) {
-		return nil
-	}
-	value, _ := new(big.Rat).SetString(strings.ReplaceAll(s, ",", ""))
-	return value
+	return strings.Join(strings.Fields(cases.Fold().String(norm.NFC.String(s))), "")
 }
 
 // listIn reads a list as a batch's table writes one: as JSON, or with a line for each item.
@@ -102,7 +93,11 @@ func listIn(cell string) []any {
 	items, isList := decode([]byte(cell)).([]any)
 	if !isList {
 		for line := range strings.Lines(strings.TrimSpace(cell)) {
-			items = append(items, line)
+			if number, isNumber := decode([]byte(line)).(json.Number); isNumber {
+				items = append(items, number)
+			} else {
+				items = append(items, line)
+			}
 		}
 	}
 	return items

@@ -28,7 +28,7 @@ func listEvals(db *store.Reader, _ *request, cursor store.Cursor) ([]api.Eval, e
 	views := make([]api.Eval, len(ids))
 	for i := 0; i < len(ids) && err == nil; i++ {
 		views[i], err = eval.View(db, ids[i])
-		views[i].Differences = []api.EvalDifference{}
+		views[i].Differences, views[i].Failures = []api.EvalDifference{}, []api.EvalDifference{}
 	}
 	return views, err
 }

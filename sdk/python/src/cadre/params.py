@@ -280,6 +280,11 @@ class CustomTool(TypedDict, total=False):
     """Up to 64 letters, digits, _ and -, starting with a letter or _."""
 
 
+class EvalAgent(TypedDict, total=False):
+    id: Required[str]
+    version: Required[int]
+
+
 class EvalCreate(TypedDict, total=False):
     repeat: int | None
     """How often each case is tried: 1 to 100, by default 1."""
@@ -288,6 +293,8 @@ class EvalCreate(TypedDict, total=False):
 
 
 class EvalVariantCreate(TypedDict, total=False):
+    agents: Sequence[EvalAgent | types.EvalAgent] | None
+    """Up to 1,000 versions of the agents that it works with. A batch pins only its own agent and roster, so the client that starts it makes these current meanwhile."""
     batch_id: Required[str]
     name: Required[str]
 

@@ -747,6 +747,8 @@ class Eval(Base):
     created_at: datetime
     differences: list[EvalDifference] = Field(default_factory=list)
     """The cases on which the variants differ, up to 1,000. Lists leave them out."""
+    failures: list[EvalDifference] = Field(default_factory=list)
+    """The other cases that a variant failed or could not read, up to 1,000. Lists leave them out."""
     id: str
     object: str
     repeat: int
@@ -754,6 +756,11 @@ class Eval(Base):
     source: str | None = None
     """Where the cases come from."""
     variants: list[EvalVariant] = Field(default_factory=list)
+
+
+class EvalAgent(Base):
+    id: str
+    version: int
 
 
 class EvalCreate(Base):
@@ -780,10 +787,12 @@ class EvalResult(Base):
     """That trial, or else its first."""
     trials: int
     why: str | None = None
-    """Why its first failed trial failed."""
+    """Why its first failed trial failed, or why it cannot read the case."""
 
 
 class EvalVariant(Base):
+    agents: list[EvalAgent] = Field(default_factory=list)
+    """As it was created with."""
     batch_id: str
     best: bool
     """Set for the one with the highest pass rate, or the cheapest of equals."""
@@ -809,6 +818,8 @@ class EvalVariant(Base):
     """Those that have ended. One that gave no answer has not passed."""
     unfinished: int
     """The trials still to go, which are in no figure but consumed_micro_usd."""
+    unreadable: int
+    """The trials whose document it cannot read, which are in no other figure."""
     wins: int
     """The cases that it passed more often than the best did."""
     within_noise: bool
@@ -816,6 +827,8 @@ class EvalVariant(Base):
 
 
 class EvalVariantCreate(Base):
+    agents: list[EvalAgent] = Field(default_factory=list)
+    """Up to 1,000 versions of the agents that it works with. A batch pins only its own agent and roster, so the client that starts it makes these current meanwhile."""
     batch_id: str
     name: str
 

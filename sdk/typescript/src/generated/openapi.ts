@@ -2510,6 +2510,8 @@ export interface components {
             created_at: string;
             /** @description The cases on which the variants differ, up to 1,000. Lists leave them out. */
             differences: components["schemas"]["EvalDifference"][];
+            /** @description The other cases that a variant failed or could not read, up to 1,000. Lists leave them out. */
+            failures: components["schemas"]["EvalDifference"][];
             id: string;
             object: string;
             /**
@@ -2520,6 +2522,11 @@ export interface components {
             /** @description Where the cases come from. */
             source?: string;
             variants: components["schemas"]["EvalVariant"][];
+        };
+        EvalAgent: {
+            id: string;
+            /** Format: int64 */
+            version: number;
         };
         EvalCreate: {
             /**
@@ -2550,10 +2557,12 @@ export interface components {
             session_id?: string;
             /** Format: int64 */
             trials: number;
-            /** @description Why its first failed trial failed. */
+            /** @description Why its first failed trial failed, or why it cannot read the case. */
             why?: string;
         };
         EvalVariant: {
+            /** @description As it was created with. */
+            agents?: components["schemas"]["EvalAgent"][] | null;
             batch_id: string;
             /** @description Set for the one with the highest pass rate, or the cheapest of equals. */
             best: boolean;
@@ -2608,6 +2617,11 @@ export interface components {
             unfinished: number;
             /**
              * Format: int64
+             * @description The trials whose document it cannot read, which are in no other figure.
+             */
+            unreadable: number;
+            /**
+             * Format: int64
              * @description The cases that it passed more often than the best did.
              */
             wins: number;
@@ -2615,6 +2629,8 @@ export interface components {
             within_noise: boolean;
         };
         EvalVariantCreate: {
+            /** @description Up to 1,000 versions of the agents that it works with. A batch pins only its own agent and roster, so the client that starts it makes these current meanwhile. */
+            agents?: components["schemas"]["EvalAgent"][] | null;
             batch_id: string;
             name: string;
         };

@@ -8,7 +8,7 @@ import { href, query, withQuery } from "../lib/router.js";
 import { badge, empty, fields, loaded, pageHeader, percent, sentence, table, when } from "../parts/ui.js";
 
 const POLL_MS = 3000;
-const DIFFERENCES = 50;
+const CASES = 50;
 /** Room to the right of the dearest variant. */
 const MARGIN = 1.15;
 
@@ -66,7 +66,7 @@ export function evalPage(signal, id) {
   const evaluation = new Resource(signal, () => get(url`/v1/evals/${id}`, signal), POLL_MS);
   return () => [
     pageHeader({ title: evaluation.value ? titleOf(evaluation.value) : "Eval", within: "Evals", beside: evaluation.value && badge(standing(evaluation.value)) }),
-    h("div.page", null, loaded(evaluation, (value) => h("div.spend", null, plot(value), results(value), differences(value)))),
+    h("div.page", null, loaded(evaluation, (value) => h("div.spend", null, plot(value), results(value), caseLists(value)))),
   ];
 }
 
@@ -97,7 +97,8 @@ function results({ variants }) {
     h("h2", null, marker(i), variant.run_id ? h("a", { href: href("runs", variant.run_id) }, variant.name) : variant.name),
     h("dl.stats.small", null, [
       ["Passed", variant.trials ? [share(variant.pass_rate), h("small", null, ` ${share(variant.pass_rate_low)} to ${share(variant.pass_rate_high)}`)] : "–"],
-      ["Trials", [`${variant.passed} of ${variant.trials}`, variant.unfinished > 0 && h("small", null, `, ${variant.unfinished} to go`)]],
+      ["Trials", [`${variant.passed} of ${variant.trials}`, variant.unfinished > 0 && h("small", null, `, ${variant.unfinished} to go`),
+        variant.unreadable > 0 && h("small", null, `, ${variant.unreadable} unreadable`)]],
       ["Cost of a pass", variant.cost_per_pass_micro_usd == null ? "–" : usd(variant.cost_per_pass_micro_usd)],
       ["Median time", duration(variant.median_ms)],
       variants.length > 1 ? ["Against the best", against(variant)] : [],
@@ -105,16 +106,29 @@ function results({ variants }) {
 }
 
 /** @param {Eval} evaluation */
-function differences({ variants, differences: cases }) {
-  const limit = Number(query("cases")) || DIFFERENCES;
-  return cases.length > 0 && h("section.chart", { "aria-label": "Where they differ" },
-    h("h2", null, `They differ on ${count(cases.length, "case")}`),
+function caseLists({ variants, differences, failures }) {
+  return [
+    caseList(variants, differences, "Where they differ", `They differ on ${count(differences.length, "case")}`),
+    caseList(variants, failures, "Failed cases", `${count(failures.length, differences.length > 0 ? "other case" : "case")} failed`),
+  ];
+}
+
+/**
+ * @param {Variant[]} variants
+ * @param {Eval["differences"]} cases
+ * @param {string} label
+ * @param {string} title
+ */
+function caseList(variants, cases, label, title) {
+  const limit = Number(query("cases")) || CASES;
+  return cases.length > 0 && h("section.chart", { "aria-label": label },
+    h("h2", null, title),
     cases.slice(0, limit).map(({ index, item, input, expected, results: outcomes }) => h("details.case", { key: index },
       h("summary", null, /^\d+$/.test(item) ? `Case ${item}` : item,
         outcomes.map(({ passed, trials }, i) => h("span.mark", { class: passed === trials && trials > 0 ? "good" : "bad" }, `${variants[i].name} ${passed}/${trials}`))),
       input != null && [h("h3", null, "Input"), fields(input)],
       expected != null && [h("h3", null, "Expected"), fields(expected)],
-      outcomes.map(({ why, session_id }, i) => h("p.why", null,
-        session_id ? h("a", { href: href("runs", session_id) }, variants[i].name) : variants[i].name, ": ", why ? sentence(why) : "Passed.")))),
-    cases.length > limit && h("div.pager", null, h("a.button", { href: withQuery({ cases: String(limit + DIFFERENCES) }) }, "Show more")));
+      outcomes.map(({ why, session_id, trials }, i) => h("p.why", null,
+        session_id ? h("a", { href: href("runs", session_id) }, variants[i].name) : variants[i].name, ": ", why ? sentence(why) : trials > 0 ? "Passed." : "Not tried yet.")))),
+    cases.length > limit && h("div.pager", null, h("a.button", { href: withQuery({ cases: String(limit + CASES) }) }, "Show more")));
 }
