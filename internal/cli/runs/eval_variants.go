@@ -130,6 +130,9 @@ func draftVariant(ctx context.Context, c *client.Client, t *command.Terminal, fl
 	if err != nil {
 		return draft, err
 	}
+	if err := agents.CheckPins(ctx, c, lead, applied, func(string) string { return "put the files of both in one folder, and name that with -f" }); err != nil {
+		return draft, err
+	}
 	for _, a := range applied {
 		if a.ID != lead.ID {
 			draft.Agents = append(draft.Agents, api.EvalAgent{ID: a.ID, Version: a.Version})

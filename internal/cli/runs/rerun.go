@@ -10,6 +10,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
 	"github.com/cadre/cadre/internal/base/money"
+	"github.com/cadre/cadre/internal/cli/agents"
 	"github.com/cadre/cadre/internal/cli/command"
 	"github.com/cadre/cadre/internal/cli/display"
 	"github.com/cadre/cadre/internal/cli/follow"
@@ -50,7 +51,7 @@ func RerunCommand(env *command.Env) *cobra.Command {
 	return cmd
 }
 
-func rerun(ctx context.Context, c *client.Client, env *command.Env, flags rerunFlags, runID string) error {
+func rerun(ctx context.Context, c *client.Client, env *command.Env, flags rerunFlags, runID string) (err error) {
 	first, err := c.Run(ctx, runID)
 	if err != nil {
 		return err
@@ -67,7 +68,13 @@ func rerun(ctx context.Context, c *client.Client, env *command.Env, flags rerunF
 	if err != nil {
 		return err
 	}
-	if req.AgentID, err = applyCurrent(ctx, c, env, first, &sources, flags.team); err != nil {
+	team, err := currentTeam(ctx, c, env, first, &sources, flags.team)
+	if err != nil {
+		return err
+	}
+	tried, err := team.apply(ctx, c, env.Terminal, first, req.DryRun)
+	defer func() { err = agents.Restore(ctx, c, env.Terminal, tried, err) }()
+	if req.AgentID = team.lead; err != nil {
 		return err
 	}
 	if err := documents.addTo(ctx, c, env.Terminal, &req, earlier); err != nil {

@@ -38,26 +38,33 @@ func absolute(paths []string) (whole []string) {
 	return whole
 }
 
-// applyCurrent saves a run's agents as their files now have them, and adds the given paths to its sources.
-// If those define none of the run's agents, they are another team, and it returns the one that leads that.
-func applyCurrent(ctx context.Context, c *client.Client, env *command.Env, first api.Run, sources *api.Sources, given []string) (agentID string, err error) {
+// rerunTeam is a run's agents as their files now have them.
+type rerunTeam struct {
+	// named are those among all that the command's own paths define.
+	all, named []definition.Definition
+	// lead is set if named define none of the run's agents, and so are another team.
+	lead string
+}
+
+// currentTeam reads a run's agents again, and adds the given paths to its sources.
+// It saves those of a project, as every run in that does.
+func currentTeam(ctx context.Context, c *client.Client, env *command.Env, first api.Run, sources *api.Sources, given []string) (team rerunTeam, err error) {
 	if sources.Project != "" {
 		proj, err := launch.LoadProject(ctx, c, env, project.Options{Dir: sources.Project, UserDir: config.UserDir(env.Getenv), Model: first.Sessions[0].Model})
 		if err == nil {
 			_, err = launch.ApplyProject(ctx, c, env.Terminal, proj)
 		}
 		if err != nil {
-			return "", err
+			return team, err
 		}
 	}
-	var definitions, added []definition.Definition
 	if len(given) > 0 {
-		if added, err = agents.LoadDefinitions(env, given...); err != nil {
-			return "", err
+		if team.named, err = agents.LoadDefinitions(env, given...); err != nil {
+			return team, err
 		}
-		if !slices.ContainsFunc(first.Sessions, func(s api.RunSession) bool { return defines(added, s.AgentName) }) {
-			if agentID, err = leadOf(added); err != nil {
-				return "", err
+		if !slices.ContainsFunc(first.Sessions, func(s api.RunSession) bool { return defines(team.named, s.AgentName) }) {
+			if team.lead, err = leadOf(team.named); err != nil {
+				return team, err
 			}
 			sources.Team, sources.Project = nil, ""
 		}
@@ -65,27 +72,36 @@ func applyCurrent(ctx context.Context, c *client.Client, env *command.Env, first
 	for _, path := range sources.Team {
 		found, err := agents.LoadDefinitions(env, path)
 		if err != nil && len(given) == 0 {
-			return "", fmt.Errorf("the first run's agents cannot be read again, so mend them or name others with -f: %w", err)
+			return team, fmt.Errorf("the first run's agents cannot be read again, so mend them or name others with -f: %w", err)
 		} else if err != nil {
 			env.Warnf("the agents in %s are left as they were saved, since it cannot be read: %v", path, err)
 		}
-		definitions = overlay(definitions, found)
+		team.all = overlay(team.all, found)
 	}
 	sources.Team = append(slices.DeleteFunc(sources.Team, func(path string) bool { return slices.Contains(absolute(given), path) }), absolute(given)...)
-	if definitions = overlay(definitions, added); len(definitions) == 0 {
-		return agentID, nil
-	}
-	applied, err := agents.Apply(ctx, c, definitions, false)
-	if err != nil || agentID != "" {
-		return agentID, err
-	}
-	named := slices.DeleteFunc(slices.Clone(applied.Agents), func(a api.AppliedAgent) bool { return !defines(added, a.Name) })
-	return "", checkPins(ctx, c, env.Terminal, first, named)
+	team.all = overlay(team.all, team.named)
+	return team, nil
 }
 
-// checkPins refuses a rerun that would pass over a member which the person has named, because a saved roster pins
-// an earlier version. To move the pin would change the team for every later run.
-func checkPins(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, members []api.AppliedAgent) error {
+// apply saves the team. For a dry run it returns what agents.Restore must put back, even with an error.
+func (team rerunTeam) apply(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, dry bool) (tried []api.AppliedAgent, err error) {
+	var applied api.ApplyResult
+	if dry {
+		tried, err = agents.Try(ctx, c, team.all)
+		applied.Agents = slices.Clone(tried)
+	} else if len(team.all) > 0 {
+		applied, err = agents.Apply(ctx, c, team.all, false)
+	}
+	if err != nil || team.lead != "" {
+		return tried, err
+	}
+	named := slices.DeleteFunc(applied.Agents, func(a api.AppliedAgent) bool { return !defines(team.named, a.Name) })
+	return tried, checkPins(ctx, c, t, first, named, !dry)
+}
+
+// checkPins refuses a rerun that would pass over a member which the person has named.
+// To move the pin would change the team for every later run.
+func checkPins(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, members []api.AppliedAgent, saved bool) error {
 	if len(members) == 0 {
 		return nil
 	}
@@ -94,15 +110,16 @@ func checkPins(ctx context.Context, c *client.Client, t *command.Terminal, first
 		return err
 	}
 	lead, err := c.Agent(ctx, root.AgentID)
-	for _, entry := range lead.Multiagent.Agents {
-		for _, member := range members {
-			if entry.ID == member.ID && entry.Version < member.Version {
-				return fmt.Errorf("%s's roster pins %s@%d, so the rerun would not use your file; give %s's file with -f too, or first run `%s`",
-					lead.Name, member.Name, entry.Version, lead.Name, t.CommandLine("team", "add", lead.Name, "--member", member.Name))
-			}
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return agents.CheckPins(ctx, c, lead, members, func(member string) string {
+		advice := "give " + lead.Name + "'s file with -f too"
+		if saved {
+			advice += ", or first run `" + t.CommandLine("team", "add", lead.Name, "--member", member) + "`"
+		}
+		return advice
+	})
 }
 
 func defines(definitions []definition.Definition, name string) bool {

@@ -404,6 +404,8 @@ class Prune(TypedDict, total=False):
 
 
 class Recorder(TypedDict, total=False):
+    file: str | None
+    """The absolute path at which the recording is kept. If that is in the workspace, file tools do not list it, and a command's lines that name it are no difference."""
     now: bool | None
     """Tell the agents of a replay today's date, and not the recorded one."""
     record: bool | None
@@ -420,7 +422,7 @@ class Rerun(TypedDict, total=False):
     dry_run: bool | None
     """Send nothing: a session whose request differs stops with the code not_recorded."""
     files: Sequence[str] | None
-    """Ids of uploaded documents. Each replaces the first run's of its name, or is added."""
+    """Ids of uploaded documents. Each replaces the first run's of its name, or is added. With only_files, a name keeps that document of the first run."""
     fresh: Sequence[str] | None
     """The names or labels of agents that reuse nothing."""
     model: str | None
@@ -429,8 +431,10 @@ class Rerun(TypedDict, total=False):
     """Tell agents today's date, and not the first run's."""
     only_files: bool | None
     """Leave out the first run's documents that files does not replace."""
+    renew: Sequence[str] | None
+    """Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot."""
     run_budget_micro_usd: int | None
-    """Default: the first run's cap."""
+    """Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds."""
     sources: Sources | types.Sources | None
     """Default: the first run's."""
 
@@ -544,7 +548,14 @@ class SkillUpload(TypedDict, total=False):
     """Omitted: made from the name in the front matter."""
 
 
+class SourceDocument(TypedDict, total=False):
+    name: Required[str]
+    path: Required[str]
+
+
 class Sources(TypedDict, total=False):
+    documents: Sequence[SourceDocument | types.SourceDocument] | None
+    """What the first of those lists came to."""
     files: Sequence[Sequence[str] | None] | None
     """Lists of paths and globs. A later list's documents replace those of the same names."""
     project: str | None

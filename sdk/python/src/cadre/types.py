@@ -1540,6 +1540,8 @@ class RecordedTool(Base):
 
 
 class Recorder(Base):
+    file: str | None = None
+    """The absolute path at which the recording is kept. If that is in the workspace, file tools do not list it, and a command's lines that name it are no difference."""
     now: bool | None = None
     """Tell the agents of a replay today's date, and not the recorded one."""
     record: bool | None = None
@@ -1576,7 +1578,7 @@ class Rerun(Base):
     dry_run: bool | None = None
     """Send nothing: a session whose request differs stops with the code not_recorded."""
     files: list[str] = Field(default_factory=list)
-    """Ids of uploaded documents. Each replaces the first run's of its name, or is added."""
+    """Ids of uploaded documents. Each replaces the first run's of its name, or is added. With only_files, a name keeps that document of the first run."""
     fresh: list[str] = Field(default_factory=list)
     """The names or labels of agents that reuse nothing."""
     model: str | None = None
@@ -1585,8 +1587,10 @@ class Rerun(Base):
     """Tell agents today's date, and not the first run's."""
     only_files: bool | None = None
     """Leave out the first run's documents that files does not replace."""
+    renew: list[str] = Field(default_factory=list)
+    """Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot."""
     run_budget_micro_usd: int | None = None
-    """Default: the first run's cap."""
+    """Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds."""
     sources: Sources | None = None
     """Default: the first run's."""
 
@@ -2021,7 +2025,14 @@ class SkillUpload(Base):
     """Omitted: made from the name in the front matter."""
 
 
+class SourceDocument(Base):
+    name: str
+    path: str
+
+
 class Sources(Base):
+    documents: list[SourceDocument] = Field(default_factory=list)
+    """What the first of those lists came to."""
     files: list[list[str]] = Field(default_factory=list)
     """Lists of paths and globs. A later list's documents replace those of the same names."""
     project: str | None = None

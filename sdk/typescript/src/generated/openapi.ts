@@ -3339,6 +3339,8 @@ export interface components {
             name: string;
         };
         Recorder: {
+            /** @description The absolute path at which the recording is kept. If that is in the workspace, file tools do not list it, and a command's lines that name it are no difference. */
+            file?: string | null;
             /** @description Tell the agents of a replay today's date, and not the recorded one. */
             now?: boolean | null;
             /** @description Keep the text of each request, for GET /v1/runs/{id}/recording. */
@@ -3375,7 +3377,7 @@ export interface components {
             allow?: string[] | null;
             /** @description Send nothing: a session whose request differs stops with the code not_recorded. */
             dry_run?: boolean | null;
-            /** @description Ids of uploaded documents. Each replaces the first run's of its name, or is added. */
+            /** @description Ids of uploaded documents. Each replaces the first run's of its name, or is added. With only_files, a name keeps that document of the first run. */
             files?: string[] | null;
             /** @description The names or labels of agents that reuse nothing. */
             fresh?: string[] | null;
@@ -3385,9 +3387,11 @@ export interface components {
             now?: boolean | null;
             /** @description Leave out the first run's documents that files does not replace. */
             only_files?: boolean | null;
+            /** @description Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot. */
+            renew?: string[] | null;
             /**
              * Format: int64
-             * @description Default: the first run's cap.
+             * @description Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds.
              */
             run_budget_micro_usd?: number | null;
             /** @description Default: the first run's. */
@@ -3796,7 +3800,13 @@ export interface components {
             /** @description Omitted: made from the name in the front matter. */
             slug?: string | null;
         };
+        SourceDocument: {
+            name: string;
+            path: string;
+        };
         Sources: {
+            /** @description What the first of those lists came to. */
+            documents?: components["schemas"]["SourceDocument"][] | null;
             /** @description Lists of paths and globs. A later list's documents replace those of the same names. */
             files?: (string[] | null)[] | null;
             /** @description The folder whose lead got the task. */
