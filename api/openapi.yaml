@@ -3919,7 +3919,7 @@ components:
       additionalProperties: false
       properties:
         file:
-          description: The absolute path at which the recording is kept. If that is in the workspace, file tools do not list it, and a command's lines that name it are no difference.
+          description: The absolute path at which the recording is kept. If that is in the workspace, a command's lines that name it are no difference.
           type:
           - string
           - "null"
@@ -5023,7 +5023,7 @@ components:
           - array
           - "null"
         files:
-          description: Lists of paths and globs. A later list's documents replace those of the same names.
+          description: Lists of paths and globs. The first is that of the first run, and may be empty. A later list's documents replace those of the same files or names.
           items:
             items:
               type: string

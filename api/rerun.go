@@ -21,7 +21,7 @@ type Rerun struct {
 type Sources struct {
 	Team      []string         `json:"team,omitempty"`
 	Project   string           `json:"project,omitempty" doc:"The folder whose lead got the task."`
-	Files     [][]string       `json:"files,omitempty" doc:"Lists of paths and globs. A later list's documents replace those of the same names."`
+	Files     [][]string       `json:"files,omitempty" doc:"Lists of paths and globs. The first is that of the first run, and may be empty. A later list's documents replace those of the same files or names."`
 	Documents []SourceDocument `json:"documents,omitempty" doc:"What the first of those lists came to."`
 }
 
@@ -53,7 +53,7 @@ type Recorder struct {
 	Record bool   `json:"record,omitempty" doc:"Keep the text of each request, for GET /v1/runs/{id}/recording."`
 	Replay string `json:"replay,omitempty" doc:"The id of an uploaded recording. No model is called. A session whose request it lacks stops with the code not_recorded."`
 	Now    bool   `json:"now,omitempty" doc:"Tell the agents of a replay today's date, and not the recorded one."`
-	File   string `json:"file,omitempty" doc:"The absolute path at which the recording is kept. If that is in the workspace, file tools do not list it, and a command's lines that name it are no difference."`
+	File   string `json:"file,omitempty" doc:"The absolute path at which the recording is kept. If that is in the workspace, a command's lines that name it are no difference."`
 }
 
 // RecordingVersion is that of the format which Recording describes.

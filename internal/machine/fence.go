@@ -19,8 +19,8 @@ type Fence struct {
 	GitDirs []GitDir
 	// Excludes are the ignore patterns that hold before those of the folder's files.
 	Excludes string
-	// Unlisted is a file that no walk of the folder comes to.
-	Unlisted string
+	// NoRecordings keeps walks of the folder from coming to what `cadre run --record` has written.
+	NoRecordings bool
 }
 
 // GitDir is a git directory that a sandbox has in place of a real one.

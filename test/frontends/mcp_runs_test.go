@@ -107,9 +107,10 @@ func TestMCPRefusesBadInputAndStartsNothing(t *testing.T) {
 	plain.refused("start_run", Args{"agent": "solo", "task": "Go.", "allow": []string{"bash"}}, "allow")
 	plain.refused("start_run", Args{"agent": "solo", "task": "Go.", "files": []string{"big.txt"}}, "no workspace")
 	plain.refused("wait_for_run", Args{"run_id": "run_nothing"}, "there is no run")
+	u.write("conf/prod.env", "KEY=1")
 	for file, why := range map[string]string{
 		filepath.Join(outside.dir, "private.txt"): "outside the workspace", "../private.txt": "outside the workspace",
-		"link.txt": "escapes", "big.txt": "over 128 KiB", "*.pdf": "no file", ".": "not a file",
+		"link.txt": "escapes", "big.txt": "over 128 KiB", "*.pdf": "no file", "conf/*": "no file", ".": "not a file",
 	} {
 		mounted.refused("start_run", Args{"agent": "solo", "task": "Go.", "files": []string{file}}, why)
 	}

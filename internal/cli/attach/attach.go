@@ -15,6 +15,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/cadre/cadre/internal/machine/snapshot"
 	"github.com/cadre/cadre/internal/rules/reuse"
 )
 
@@ -34,32 +35,45 @@ type Document struct {
 	Read func() ([]byte, error)
 }
 
-// Collect returns the files that patterns name, each once, having checked that
-// all can be read. Folders and wildcards leave out hidden files, and recordings.
-func Collect(patterns []string) ([]Document, error) {
-	return CollectExcept(patterns, func(string) bool { return false })
+// Warnf tells a person of something, as fmt.Printf does.
+type Warnf = func(format string, args ...any)
+
+// Collect returns the files that patterns name, each once, having checked that all can be read.
+// Folders and wildcards leave out hidden files and recordings, and with a warning secret files.
+func Collect(patterns []string, warnf Warnf) ([]Document, error) {
+	return CollectExcept(patterns, func(string) bool { return false }, warnf)
 }
 
 // CollectExcept is Collect without the files whose absolute paths skip accepts.
-func CollectExcept(patterns []string, skip func(path string) bool) ([]Document, error) {
-	return collect("--file", patterns, maxDocuments, skip)
+func CollectExcept(patterns []string, skip func(path string) bool, warnf Warnf) ([]Document, error) {
+	return collect("--file", patterns, maxDocuments, skip, warnf)
+}
+
+// Each is Collect for the items of a batch. It leaves out the file at the path
+// except, to which their results go.
+func Each(flag, pattern, except string, warnf Warnf) ([]Document, error) {
+	except, err := filepath.Abs(except)
+	if err != nil {
+		return nil, err
+	}
+	return collect(flag, []string{pattern}, maxItems, func(path string) bool { return path == except }, warnf)
 }
 
 // Exists reports whether a pattern names any file.
 func Exists(pattern string) bool { _, err := expand(pattern); return err == nil }
 
-// Each is Collect for the items of a batch. It leaves out the file at the path
-// except, to which their results go.
-func Each(flag, pattern, except string) ([]Document, error) {
-	except, err := filepath.Abs(except)
-	if err != nil {
-		return nil, err
+// Covers reports whether a pattern would name a file at a path. Both are absolute.
+func Covers(pattern, path string) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if matched, _ := doublestar.PathMatch(pattern, path); matched || path == pattern { // a bad pattern is refused elsewhere
+			return true
+		}
 	}
-	return collect(flag, []string{pattern}, maxItems, func(path string) bool { return path == except })
+	return false
 }
 
-func collect(flag string, patterns []string, limit int, skip func(string) bool) ([]Document, error) {
-	var paths []string
+func collect(flag string, patterns []string, limit int, skip func(string) bool, warnf Warnf) ([]Document, error) {
+	var paths, secrets []string
 	seen := map[string]bool{}
 	for _, pattern := range patterns {
 		matches, err := expand(pattern)
@@ -74,6 +88,10 @@ func collect(flag string, patterns []string, limit int, skip func(string) bool) 
 			if seen[path] || skip(path) || match != pattern && isRecording(path) {
 				continue
 			}
+			if IsUnaskedSecret(pattern, path) {
+				secrets = append(secrets, path)
+				continue
+			}
 			if err := check(match); err != nil {
 				return nil, fmt.Errorf("%s %s: %w", flag, pattern, err)
 			}
@@ -81,11 +99,14 @@ func collect(flag string, patterns []string, limit int, skip func(string) bool) 
 			paths = append(paths, path)
 		}
 	}
+	if secrets = slices.DeleteFunc(secrets, func(path string) bool { return seen[path] }); len(secrets) > 0 {
+		warnf("%s leaves out files whose names suggest secrets, such as %q (%d in all). To send one, name it by itself.", flag, secrets[0], len(secrets))
+	}
 	if len(paths) > limit {
 		return nil, fmt.Errorf("%s names %d files, and a run takes %d: narrow it, or split the work", flag, len(paths), limit)
 	}
 	documents := make([]Document, len(paths))
-	for i, name := range shortestNames(paths) {
+	for i, name := range ShortestNames(paths) {
 		if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 			return nil, fmt.Errorf("%s: the name %q is not plain text: rename the file", flag, name)
 		}
@@ -150,9 +171,16 @@ func visibleFiles(dir string) ([]string, error) {
 	return files, nil
 }
 
+// IsUnaskedSecret reports whether a pattern has swept up a secret file, and did not ask for one as prod.env or *.pem does.
+func IsUnaskedSecret(pattern, path string) bool {
+	name, asked := filepath.Base(path), filepath.Base(pattern)
+	matched, _ := doublestar.Match(asked, name)
+	return snapshot.HoldsSecrets(name) && name != asked && (!matched || !snapshot.HoldsSecrets(asked))
+}
+
 // isRecording reports whether --record wrote a file. Among documents, it would keep its own replay from passing.
 func isRecording(path string) bool {
-	if filepath.Ext(path) != ".json" || check(path) != nil {
+	if filepath.Ext(path) != reuse.Extension || check(path) != nil {
 		return false
 	}
 	file, err := os.Open(path)
@@ -182,9 +210,9 @@ func check(path string) error {
 	return file.Close()
 }
 
-// shortestNames names each of the distinct, absolute paths by its base name,
+// ShortestNames names each of the distinct, absolute paths by its base name,
 // with as many of its folders as it takes to tell it from the others.
-func shortestNames(paths []string) []string {
+func ShortestNames(paths []string) []string {
 	suffixes := make([][]string, len(paths))
 	uses := map[string]int{}
 	for i, path := range paths {

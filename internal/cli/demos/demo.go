@@ -28,7 +28,7 @@ func Command(env *command.Env) *cobra.Command {
 	cmd := command.Group("demo", "Watch a team review eight contracts, with no key and no network", boardCommand(env), superviseCommand(env))
 	cmd.Long = "Watch a coordinator hand eight contracts to isolated reviewers and merge their typed results.\n\n" + demoTerms
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		show, err := reviewDemo(files)
+		show, err := reviewDemo(env, files)
 		if err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func Command(env *command.Env) *cobra.Command {
 }
 
 // reviewDemo has the documents that patterns name reviewed, or else the contracts.
-func reviewDemo(patterns []string) (show demoShow, err error) {
+func reviewDemo(env *command.Env, patterns []string) (show demoShow, err error) {
 	show = demoShow{
 		command: "cadre demo", script: demo.ReviewScript, lead: demo.Lead, task: demo.Task,
 		team: func(model api.Model, taskCap int64) ([]api.AgentSpec, error) { return demo.Team(model, taskCap), nil },
@@ -55,7 +55,7 @@ func reviewDemo(patterns []string) (show demoShow, err error) {
 		show.offers = []offer{{"cadre demo --file PATH", "the same team on your own documents"}}
 		show.documents, err = attach.FromFS(demo.Contracts())
 	} else {
-		show.documents, err = attach.Collect(patterns)
+		show.documents, err = attach.Collect(patterns, env.Warnf)
 	}
 	if len(show.documents) > demo.MaxDocuments {
 		err = fmt.Errorf("--file names %d files, and the demo takes %d: narrow it", len(show.documents), demo.MaxDocuments)

@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/cadre/cadre/internal/cli/attach"
 )
 
 const (
@@ -60,6 +62,7 @@ func match(root *os.Root, pattern string) (paths []string, err error) {
 		if paths, err = doublestar.Glob(root.FS(), paths[0], doublestar.WithNoHidden(), doublestar.WithNoFollow(), doublestar.WithFilesOnly()); err != nil {
 			return nil, err
 		}
+		paths = slices.DeleteFunc(paths, func(path string) bool { return attach.IsUnaskedSecret(pattern, path) })
 	}
 	if len(paths) == 0 {
 		return nil, fmt.Errorf("no file in %s matches", root.Name())

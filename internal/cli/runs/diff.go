@@ -9,6 +9,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
 	"github.com/cadre/cadre/internal/cli/command"
+	"github.com/cadre/cadre/internal/cli/display"
 	"github.com/cadre/cadre/internal/cli/report"
 )
 
@@ -31,6 +32,10 @@ func DiffCommand(env *command.Env) *cobra.Command {
 				return command.BlameFlag(err, map[string]string{"step": "--step"})
 			}
 			env.Answer(changes, func() { report.Diff(env.Out, changes) })
+			if changes.CopyOf != "" && len(changes.Files) > 0 && !stat {
+				env.Notef("This is in a scratch copy. To bring it over, undo the first run, and pipe this diff to:")
+				env.Suggest(display.Command("git", "-C", changes.CopyOf, "--work-tree=.", "apply")) // without those, git skips files in silence when in a subfolder
+			}
 			if changes.PatchesCut {
 				env.Warnf("the diff is too long to show whole; --step shows one step")
 			}

@@ -172,6 +172,11 @@ func reopenEval(cmd *cobra.Command, env *command.Env, flags evalFlags, args []st
 	if e, err = c.Eval(cmd.Context(), args[0]); err != nil || len(flags.written()) == 0 {
 		return c, e, err
 	}
+	if i := slices.IndexFunc(e.Variants, func(v api.EvalVariant) bool { return v.RunID != "" }); i >= 0 {
+		if err := flags.run.recorder.checkRecords(cmd.Context(), c, e.Variants[i].RunID); err != nil {
+			return nil, e, err
+		}
+	}
 	return c, e, checkFiles(flags, pathsAt(e.Source), nil)
 }
 

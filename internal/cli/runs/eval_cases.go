@@ -36,6 +36,8 @@ type caseSet struct {
 	files []string
 	// semicolons part the cells where a comma may be the decimal mark.
 	semicolons bool
+	// workbook is set if a number's cell was read with a point, whatever the texts beside it have.
+	workbook bool
 }
 
 func readCases(t *command.Terminal, flags evalFlags, given string) (cases caseSet, err error) {
@@ -49,7 +51,7 @@ func readCases(t *command.Terminal, flags evalFlags, given string) (cases caseSe
 	if cases.source = items.source; items.list == nil {
 		return cases, cases.pair(items, each)
 	}
-	cases.files, cases.semicolons = []string{given}, items.list.Delimiter == ';'
+	cases.files, cases.semicolons, cases.workbook = []string{given}, items.list.Delimiter == ';', items.list.Sheet != ""
 	for items.limit == 0 || len(cases.items) < items.limit {
 		record, err := items.list.Next()
 		if errors.Is(err, io.EOF) {

@@ -90,7 +90,7 @@ func pathsAt(source string) []string {
 	if at := strings.LastIndex(source, "#"); at > 0 {
 		paths = append(paths, source[:at])
 	}
-	documents, _ := attach.Each("CASES", source, "") // what is gone cannot be replaced
+	documents, _ := attach.Each("CASES", source, "", func(string, ...any) {}) // what is gone cannot be replaced
 	for _, document := range documents {
 		paths = append(paths, document.Path)
 	}
@@ -118,6 +118,9 @@ func checkFiles(flags evalFlags, cases []string, shared []attach.Document) error
 		if holdsExpected(file.path) || read.has(file.path) {
 			return command.Usagef("%s would replace %s, which the eval reads: name a file that is apart from the cases", file.flag, file.path)
 		}
+	}
+	if out != "" && slices.ContainsFunc(absolute(flags.run.files), func(pattern string) bool { return attach.Covers(pattern, absolute([]string{out})[0]) }) {
+		return command.Usagef("--out would put %s, which may have answers, where --file shows it to the next eval's agents: name a file elsewhere", out)
 	}
 	if out != "" && slices.Equal(absolute([]string{out}), absolute([]string{recorder.record})) {
 		return command.Usagef("--out and --record both name %s: give each a file of its own", out)

@@ -3,6 +3,7 @@ package runs
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -111,5 +112,22 @@ func TestAComparisonSaysWhatItsFiguresShow(t *testing.T) {
 	}
 	if got := percent(0) + percent(0.001) + percent(0.999) + percent(1); got != "0%1%99%100%" {
 		t.Error(got)
+	}
+}
+
+func TestAWorkbooksNumberIsNotReadWithTheMarkOfItsTexts(t *testing.T) {
+	for records, want := range map[string]string{
+		`{"expected.kg":"1.125","expected.price":"12,50 €"}`: `{"kg":1.125,"price":12.50}`,
+		`{"expected.kg":"1.125"}|{"expected.kg":"0,5"}`:      "may be 1.125 or 1125",
+	} {
+		cases := caseSet{workbook: true}
+		for record := range strings.SplitSeq(records, "|") {
+			_, expected := splitCase([]byte(record), nil, true)
+			cases.items, cases.expected = append(cases.items, api.BatchItem{}), append(cases.expected, expected)
+		}
+		err := cases.settle(nil)
+		if got := fmt.Sprint(string(cases.items[0].Expected), err); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", records, got, want)
+		}
 	}
 }

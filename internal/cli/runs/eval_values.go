@@ -95,8 +95,12 @@ func (s caseSet) columns(schemas []json.RawMessage) map[string]*column {
 		usual = cmp.Or(usual, score.Point)
 	}
 	for _, c := range columns {
-		mark, _ := score.MarkOf(c.texts)
-		c.mark = cmp.Or(mark, usual)
+		switch mark, mixed := score.MarkOf(c.texts); {
+		case !s.workbook:
+			c.mark = cmp.Or(mark, usual)
+		case mark != score.Comma && !mixed:
+			c.mark = score.Point
+		}
 	}
 	return columns
 }

@@ -50,7 +50,7 @@ func openItems(t *command.Terminal, flags eachFlags) (s itemSource, err error) {
 	}
 	info, err := os.Stat(s.source)
 	if err != nil || info.IsDir() || !sheet.IsList(s.source) {
-		s.documents, err = attach.Each(s.role, flags.source, flags.out)
+		s.documents, err = attach.Each(s.role, flags.source, flags.out, t.Warnf)
 		s.documents = attach.Recode(s.documents, options.Encoding)
 		return s, err
 	}

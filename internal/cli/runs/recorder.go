@@ -51,6 +51,9 @@ func (f *recorderFlags) check() error {
 			return command.Usagef("--record would overwrite %s, which is no recording: name another file", f.record)
 		}
 	}
+	if f.record != "" && filepath.Ext(f.record) != reuse.Extension {
+		return command.Usagef("--record writes JSON: give a name that ends in %s", reuse.Extension)
+	}
 	return checkWritable("--record", f.record)
 }
 

@@ -63,8 +63,8 @@ func rerun(ctx context.Context, c *client.Client, env *command.Env, flags rerunF
 		}
 	}
 	req, earlier := flags.request, sources.Documents
-	req.RunBudgetMicroUSD, req.OnlyFiles, req.Sources = flags.cap.Micro, len(sources.Files) > 0, &sources
-	documents, err := currentDocuments(ctx, c, first, &sources, flags.files)
+	req.RunBudgetMicroUSD, req.OnlyFiles, req.Sources = flags.cap.Micro, len(sources.Files) > 0 && len(sources.Files[0]) > 0, &sources
+	documents, err := currentDocuments(ctx, c, env.Terminal, first, &sources, flags.files)
 	if err != nil {
 		return err
 	}

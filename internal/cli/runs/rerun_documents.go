@@ -21,37 +21,51 @@ type rerunDocuments []attach.Document
 
 // currentDocuments reads a run's documents again, then those that replace some, and brings sources up to date.
 // What the run itself wrote is its result, and no edit of a document.
-func currentDocuments(ctx context.Context, c *client.Client, first api.Run, sources *api.Sources, given []string) (documents rerunDocuments, err error) {
-	lists := [][]string{given}
-	if len(sources.Files) > 0 {
+func currentDocuments(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, sources *api.Sources, given []string) (documents rerunDocuments, err error) {
+	if len(sources.Files) == 0 {
+		sources.Files = [][]string{{}}
+	}
+	if len(sources.Files[0]) > 0 {
 		written, err := writtenBy(ctx, c, first)
 		if err != nil {
 			return nil, err
 		}
-		if documents, err = readAgain(sources.Files[0], sources.Documents, written); err != nil {
+		if documents, err = readAgain(t, sources.Files[0], sources.Documents, written); err != nil {
 			return nil, cannotReadAgain(err)
 		}
-		sources.Documents, lists = sourcesOf(runFlags{}, documents).Documents, append(slices.Clone(sources.Files[1:]), given)
-		if len(given) > 0 {
-			sources.Files = append(sources.Files, absolute(given))
-		}
+		sources.Documents = sourcesOf(runFlags{}, documents).Documents
 	}
-	for i, patterns := range lists {
-		found, err := attach.Collect(patterns)
-		if err != nil && i < len(lists)-1 {
+	for _, patterns := range sources.Files[1:] {
+		if documents, err = documents.with(t, patterns); err != nil {
 			return nil, cannotReadAgain(err)
-		} else if err != nil {
-			return nil, err
-		}
-		for _, document := range found {
-			if at := slices.IndexFunc(documents, func(d attach.Document) bool { return d.Name == document.Name }); at >= 0 {
-				documents[at] = document
-			} else {
-				documents = append(documents, document)
-			}
 		}
 	}
-	return documents, nil
+	if len(given) > 0 {
+		sources.Files = append(sources.Files, absolute(given))
+	}
+	return documents.with(t, given)
+}
+
+// with lets each document that patterns name replace the one of its file, or else of its name, or adds it.
+func (documents rerunDocuments) with(t *command.Terminal, patterns []string) (rerunDocuments, error) {
+	found, err := attach.Collect(patterns, t.Warnf)
+	places := map[string]int{}
+	for i, d := range documents {
+		places[realPath(d.Path)] = i
+	}
+	for _, document := range found {
+		at, replaces := places[realPath(document.Path)]
+		if !replaces {
+			at = slices.IndexFunc(documents, func(d attach.Document) bool { return d.Name == document.Name })
+		}
+		if at < 0 {
+			documents = append(documents, document)
+		} else {
+			document.Name = documents[at].Name
+			documents[at] = document
+		}
+	}
+	return documents, err
 }
 
 func cannotReadAgain(err error) error {
@@ -59,22 +73,23 @@ func cannotReadAgain(err error) error {
 }
 
 // readAgain collects what patterns name now, but keeps in its place each earlier document that is among the written paths.
-func readAgain(patterns []string, earlier []api.SourceDocument, written map[string]bool) (rerunDocuments, error) {
+func readAgain(t *command.Terminal, patterns []string, earlier []api.SourceDocument, written map[string]bool) (rerunDocuments, error) {
 	if slices.ContainsFunc(earlier, func(d api.SourceDocument) bool { return written[d.Path] }) { // the run may have moved them all
 		patterns = slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool { return !attach.Exists(pattern) })
 	}
-	documents, err := attach.CollectExcept(patterns, func(path string) bool { return written[realPath(path)] })
+	documents, err := attach.CollectExcept(patterns, func(path string) bool { return written[realPath(path)] }, t.Warnf)
 	names := map[string]string{}
-	for _, d := range earlier {
-		names[d.Path] = d.Name
-	}
-	for i, d := range documents { // a name depends on the others, some of which were passed over
-		documents[i].Name = cmp.Or(names[realPath(d.Path)], d.Name)
-	}
 	for i, d := range earlier {
-		if written[d.Path] {
-			documents = slices.Insert(documents, min(i, len(documents)), attach.Document{Name: d.Name, Path: d.Path})
+		if names[d.Path] = d.Name; written[d.Path] {
+			documents = slices.Insert(documents, min(i, len(documents)), attach.Document{Path: d.Path})
 		}
+	}
+	paths := make([]string, len(documents))
+	for i, d := range documents {
+		paths[i] = d.Path
+	}
+	for i, name := range attach.ShortestNames(paths) { // an earlier name stays, so that its reader's calls do
+		documents[i].Name = cmp.Or(names[realPath(paths[i])], name)
 	}
 	return documents, err
 }
@@ -119,7 +134,7 @@ func (documents rerunDocuments) addTo(ctx context.Context, c *client.Client, t *
 		if isKept(d) {
 			req.Files, kept = append(req.Files, d.Name), append(kept, d.Path)
 		} else {
-			req.Files, ids, req.Renew = append(req.Files, ids[0]), ids[1:], append(req.Renew, realPath(d.Path))
+			req.Files, ids, req.Renew = append(req.Files, ids[0]), ids[1:], append(req.Renew, d.Path, realPath(d.Path))
 		}
 	}
 	req.Renew = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(req.Renew))), func(path string) bool { return slices.Contains(kept, path) })

@@ -146,7 +146,7 @@ func planRun(env *command.Env, flags runFlags, args []string) (plan launch.Plan,
 	if plan.Create.Workspace == "" && !flags.noWorkspace && env.BaseURL() == "" {
 		plan.Create.Workspace, plan.WhyUnmounted = launch.DefaultWorkspace(env)
 	}
-	plan.Documents, err = attach.Collect(flags.files)
+	plan.Documents, err = attach.Collect(flags.files, env.Warnf)
 	return plan, err
 }
 

@@ -75,7 +75,7 @@ func startCommand(env *command.Env, verb, short string, wait bool) *cobra.Comman
 			if err := launch.Grant(env, &create, flags.access); err != nil {
 				return err
 			}
-			documents, err := attach.Collect(flags.files)
+			documents, err := attach.Collect(flags.files, env.Warnf)
 			if err != nil {
 				return err
 			}

@@ -123,7 +123,8 @@ func (v *visit) standins() (standins []gitdir.Standin) {
 func isLink(name string) bool { _, err := os.Readlink(name); return err == nil }
 
 func (v *visit) fence() machine.Fence {
-	fence := machine.Fence{Secrets: v.now.Secrets, ReadOnly: slices.Concat(cover(v.now.TooLarge), v.gitDirsInside()), Excludes: v.excludes(), Unlisted: v.run.Reuse.File}
+	fence := machine.Fence{Secrets: v.now.Secrets, ReadOnly: slices.Concat(cover(v.now.TooLarge), v.gitDirsInside()), Excludes: v.excludes()}
+	fence.NoRecordings = v.run.Reuse.Record || v.run.Reuse.Replay != "" || v.run.Reuse.File != ""
 	for _, name := range v.now.Repositories {
 		if name = path.Join(name, gitName); !isLink(filepath.Join(v.folder.path, name)) {
 			fence.ReadOnly = append(fence.ReadOnly, name) // unless a stand-in replaces it

@@ -26,8 +26,8 @@ var (
 
 const gitName = ".git"
 
-// holdsSecrets reports whether files of this name usually do.
-func holdsSecrets(name string) bool {
+// HoldsSecrets reports whether files of this name usually do.
+func HoldsSecrets(name string) bool {
 	name = strings.ToLower(name)
 	for _, suffix := range copySuffixes {
 		name = strings.TrimSuffix(name, suffix)

@@ -124,7 +124,7 @@ func (w *walker) hideCopiedSettings(dir string, deeper int) {
 		switch name := dir + "/" + e.Name(); {
 		case e.IsDir() && deeper > 0:
 			w.hideCopiedSettings(name, deeper-1)
-		case e.Type().IsRegular() && strings.HasPrefix(e.Name(), ".env") && holdsSecrets(e.Name()) && !w.Reveals(name):
+		case e.Type().IsRegular() && strings.HasPrefix(e.Name(), ".env") && HoldsSecrets(e.Name()) && !w.Reveals(name):
 			w.note(&w.found.Secrets, name)
 		}
 	}

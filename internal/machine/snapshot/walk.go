@@ -181,7 +181,7 @@ func (w *walker) descend(ctx context.Context, parent int, n *node, st *unix.Stat
 
 func (w *walker) file(n *node, st *unix.Stat_t, in place) {
 	seen, isLink := stampOf(st), st.Mode&unix.S_IFMT == unix.S_IFLNK
-	if holdsSecrets(n.Name) {
+	if HoldsSecrets(n.Name) {
 		if name := in.join(n.Name); isLink && !in.inDependency {
 			w.note(&w.secretLinks, name)
 		} else if !isLink && w.hides(name, seen, in) {

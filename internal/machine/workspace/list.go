@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cadre/cadre/internal/rules/reuse"
 )
 
 // MaxList is the most files that one call of List returns.
@@ -127,10 +129,22 @@ func (w *Workspace) entries(dir *os.Root, resolved string) []Entry {
 	var entries []Entry
 	for _, name := range names {
 		child := path.Join(resolved, name)
-		if info, err := dir.Lstat(name); err == nil && !w.isHidden(child) && child != w.fence.Unlisted {
+		if info, err := dir.Lstat(name); err == nil && !w.isHidden(child) && !w.isUnlistedRecording(child) {
 			entries = append(entries, newEntry(child, info))
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.sortKey(), b.sortKey()) })
 	return entries
+}
+
+func (w *Workspace) isUnlistedRecording(resolved string) bool {
+	if !w.fence.NoRecordings || path.Ext(resolved) != reuse.Extension {
+		return false
+	}
+	file, _, err := w.openExact(resolved)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return reuse.IsRecording(file)
 }

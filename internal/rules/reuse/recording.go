@@ -22,6 +22,9 @@ type Call struct {
 	Results [][]int
 }
 
+// Extension ends the name of every recording.
+const Extension = ".json"
+
 // IsRecording reports whether a file starts as a recording does, even a damaged one.
 func IsRecording(file io.Reader) bool {
 	start, _ := io.ReadAll(io.LimitReader(file, 64)) // what cannot be read is none

@@ -405,7 +405,7 @@ class Prune(TypedDict, total=False):
 
 class Recorder(TypedDict, total=False):
     file: str | None
-    """The absolute path at which the recording is kept. If that is in the workspace, file tools do not list it, and a command's lines that name it are no difference."""
+    """The absolute path at which the recording is kept. If that is in the workspace, a command's lines that name it are no difference."""
     now: bool | None
     """Tell the agents of a replay today's date, and not the recorded one."""
     record: bool | None
@@ -557,7 +557,7 @@ class Sources(TypedDict, total=False):
     documents: Sequence[SourceDocument | types.SourceDocument] | None
     """What the first of those lists came to."""
     files: Sequence[Sequence[str] | None] | None
-    """Lists of paths and globs. A later list's documents replace those of the same names."""
+    """Lists of paths and globs. The first is that of the first run, and may be empty. A later list's documents replace those of the same files or names."""
     project: str | None
     """The folder whose lead got the task."""
     team: Sequence[str] | None

@@ -1541,7 +1541,7 @@ class RecordedTool(Base):
 
 class Recorder(Base):
     file: str | None = None
-    """The absolute path at which the recording is kept. If that is in the workspace, file tools do not list it, and a command's lines that name it are no difference."""
+    """The absolute path at which the recording is kept. If that is in the workspace, a command's lines that name it are no difference."""
     now: bool | None = None
     """Tell the agents of a replay today's date, and not the recorded one."""
     record: bool | None = None
@@ -2034,7 +2034,7 @@ class Sources(Base):
     documents: list[SourceDocument] = Field(default_factory=list)
     """What the first of those lists came to."""
     files: list[list[str]] = Field(default_factory=list)
-    """Lists of paths and globs. A later list's documents replace those of the same names."""
+    """Lists of paths and globs. The first is that of the first run, and may be empty. A later list's documents replace those of the same files or names."""
     project: str | None = None
     """The folder whose lead got the task."""
     team: list[str] = Field(default_factory=list)

@@ -3339,7 +3339,7 @@ export interface components {
             name: string;
         };
         Recorder: {
-            /** @description The absolute path at which the recording is kept. If that is in the workspace, file tools do not list it, and a command's lines that name it are no difference. */
+            /** @description The absolute path at which the recording is kept. If that is in the workspace, a command's lines that name it are no difference. */
             file?: string | null;
             /** @description Tell the agents of a replay today's date, and not the recorded one. */
             now?: boolean | null;
@@ -3807,7 +3807,7 @@ export interface components {
         Sources: {
             /** @description What the first of those lists came to. */
             documents?: components["schemas"]["SourceDocument"][] | null;
-            /** @description Lists of paths and globs. A later list's documents replace those of the same names. */
+            /** @description Lists of paths and globs. The first is that of the first run, and may be empty. A later list's documents replace those of the same files or names. */
             files?: (string[] | null)[] | null;
             /** @description The folder whose lead got the task. */
             project?: string | null;
