@@ -15,8 +15,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/cadre/cadre/internal/format/recording"
 	"github.com/cadre/cadre/internal/machine/snapshot"
-	"github.com/cadre/cadre/internal/rules/reuse"
 )
 
 // The server's limits, checked here so that nothing is sent if one is passed.
@@ -180,7 +180,7 @@ func IsUnaskedSecret(pattern, path string) bool {
 
 // isRecording reports whether --record wrote a file. Among documents, it would keep its own replay from passing.
 func isRecording(path string) bool {
-	if filepath.Ext(path) != reuse.Extension || check(path) != nil {
+	if filepath.Ext(path) != recording.Extension || check(path) != nil {
 		return false
 	}
 	file, err := os.Open(path)
@@ -188,7 +188,7 @@ func isRecording(path string) bool {
 		return false
 	}
 	defer file.Close()
-	return reuse.IsRecording(file)
+	return recording.Is(file)
 }
 
 func check(path string) error {

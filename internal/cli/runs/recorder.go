@@ -16,6 +16,7 @@ import (
 	"github.com/cadre/cadre/internal/cli/command"
 	"github.com/cadre/cadre/internal/cli/display"
 	"github.com/cadre/cadre/internal/config/catalog"
+	"github.com/cadre/cadre/internal/format/recording"
 	"github.com/cadre/cadre/internal/rules/reuse"
 )
 
@@ -47,12 +48,12 @@ func (f *recorderFlags) check() error {
 			return fmt.Errorf("--record: %w", err)
 		}
 		defer file.Close()
-		if !reuse.IsRecording(file) {
+		if !recording.Is(file) {
 			return command.Usagef("--record would overwrite %s, which is no recording: name another file", f.record)
 		}
 	}
-	if f.record != "" && filepath.Ext(f.record) != reuse.Extension {
-		return command.Usagef("--record writes JSON: give a name that ends in %s", reuse.Extension)
+	if f.record != "" && filepath.Ext(f.record) != recording.Extension {
+		return command.Usagef("--record writes JSON: give a name that ends in %s", recording.Extension)
 	}
 	return checkWritable("--record", f.record)
 }
@@ -71,13 +72,13 @@ func (f *recorderFlags) connect(ctx context.Context, env *command.Env) (*client.
 	if err != nil {
 		return nil, fmt.Errorf("--replay: %w; --record writes such a file", err)
 	}
-	recording, err := reuse.Parse(data)
+	parsed, err := reuse.Parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("--replay %s: %w", f.replay, err)
 	}
 	getenv := env.Getenv
 	env.Getenv = func(name string) string {
-		if slices.Contains(recording.KeyVariables, name) && slices.Contains(catalog.KeyVariables(), name) {
+		if slices.Contains(parsed.KeyVariables, name) && slices.Contains(catalog.KeyVariables(), name) {
 			return cmp.Or(getenv(name), absentKey)
 		}
 		return getenv(name)
@@ -123,11 +124,11 @@ func (f *recorderFlags) finish(ctx context.Context, c *client.Client, env *comma
 		if runID == "" {
 			continue
 		}
-		recording, err := c.Recording(ctx, runID)
+		own, err := c.Recording(ctx, runID)
 		if err != nil {
 			return fmt.Errorf("--record: %w", err)
 		}
-		all = reuse.Join(all, recording)
+		all = reuse.Join(all, own)
 	}
 	if len(all.Calls) == 0 {
 		env.Warnf("no reply was recorded, so %s is left as it was.", f.record)

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cadre/cadre/internal/rules/reuse"
+	"github.com/cadre/cadre/internal/format/recording"
 )
 
 // MaxList is the most files that one call of List returns.
@@ -138,7 +138,7 @@ func (w *Workspace) entries(dir *os.Root, resolved string) []Entry {
 }
 
 func (w *Workspace) isUnlistedRecording(resolved string) bool {
-	if !w.fence.NoRecordings || path.Ext(resolved) != reuse.Extension {
+	if !w.fence.NoRecordings || path.Ext(resolved) != recording.Extension {
 		return false
 	}
 	file, _, err := w.openExact(resolved)
@@ -146,5 +146,5 @@ func (w *Workspace) isUnlistedRecording(resolved string) bool {
 		return false
 	}
 	defer file.Close()
-	return reuse.IsRecording(file)
+	return recording.Is(file)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -20,15 +19,6 @@ type Call struct {
 	Reply
 	// Results is as in api.RecordedCall.
 	Results [][]int
-}
-
-// Extension ends the name of every recording.
-const Extension = ".json"
-
-// IsRecording reports whether a file starts as a recording does, even a damaged one.
-func IsRecording(file io.Reader) bool {
-	start, _ := io.ReadAll(io.LimitReader(file, 64)) // what cannot be read is none
-	return bytes.Contains(start, []byte(`"cadre_recording"`))
 }
 
 // Parse reads and checks the file of a recording.
