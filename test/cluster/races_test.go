@@ -2,12 +2,12 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/cadre/cadre/api"
@@ -169,21 +169,32 @@ func TestARunsPauseRacesANewTreeInIt(t *testing.T) {
 	Equal(t, "the run, and the new tree's calls", []any{Must(a.Client.Run(a.Ctx, clerk.RunID))(t).Status, len(a.Requests("filer"))}, []any{api.RunPaused, 0})
 }
 
-func TestTheLastTwoSessionsOfARunRaceToFinishIt(t *testing.T) {
-	t.Parallel()
-	var posts atomic.Int64
-	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { posts.Add(1) }))
+// twoAtWork starts a run whose clerk and deputy each end when their door opens. posts gets what its webhook is sent.
+func twoAtWork(t *testing.T) (a, b *World, doors []*Door, deputy string, posts chan api.WebhookEvent) {
+	posts, doors = make(chan api.WebhookEvent, 2), []*Door{NewDoor(), NewDoor()}
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
+		var event api.WebhookEvent
+		if err := json.NewDecoder(req.Body).Decode(&event); err != nil {
+			t.Error(err)
+		}
+		posts <- event
+	}))
 	t.Cleanup(receiver.Close)
-	doors := []*Door{NewDoor(), NewDoor()}
-	a, b := two(t, Cast{"clerk": doors[0].Before(Steps(done)), "deputy": doors[1].Before(Steps(done))}.Script, Options{Config: func(c *config.Config) {
+	a, b = two(t, Cast{"clerk": doors[0].Before(Steps(done)), "deputy": doors[1].Before(Steps(done))}.Script, Options{Config: func(c *config.Config) {
 		c.Network.AllowPrivate = []string{receiver.Listener.Addr().String()}
 	}})
 	Must(a.Client.CreateWebhook(a.Ctx, api.WebhookCreate{URL: receiver.URL, Events: []api.WebhookEventType{api.WebhookRunFinished}}))(t)
 	a.Agent("clerk")
 	a.Agent("deputy")
-	deputy := Must(handOff(a, a.Start(api.SessionCreate{AgentID: "clerk"}), "deputy", ""))(t)[0].SessionID
+	deputy = Must(handOff(a, a.Start(api.SessionCreate{AgentID: "clerk"}), "deputy", ""))(t)[0].SessionID
 	a.Arrive(doors[0], 1)
 	a.Arrive(doors[1], 1)
+	return a, b, doors, deputy, posts
+}
+
+func TestTheLastTwoSessionsOfARunRaceToFinishIt(t *testing.T) {
+	t.Parallel()
+	a, b, doors, deputy, posts := twoAtWork(t)
 	stall := stallAt(t, a, atCommit, "TRUE")
 
 	stall.race(doors[0].Open, func() {
@@ -193,7 +204,20 @@ func TestTheLastTwoSessionsOfARunRaceToFinishIt(t *testing.T) {
 
 	a.Settle()
 	b.Settle()
-	Equal(t, "posts", posts.Load(), 1)
+	Equal(t, "posts", len(posts), 1)
+}
+
+// The transaction that commits last may have read the clock first, or a slower clock.
+func TestARunsEndIsNotReportedAsOfAnEarlierTime(t *testing.T) {
+	t.Parallel()
+	a, b, doors, deputy, posts := twoAtWork(t)
+	doors[1].Open()
+	b.Await(deputy, api.EventSessionIdle, 1)
+	a.Tamper("UPDATE sessions SET ended_at = ended_at + 600000000 WHERE id = '" + deputy + "'")
+
+	doors[0].Open()
+
+	Equal(t, "the event's time", (<-posts).Timestamp.UnixMicro(), a.Session(deputy).EndedAt.UnixMicro())
 }
 
 func TestTwoRequestsRaceWithOneIdempotencyKey(t *testing.T) {

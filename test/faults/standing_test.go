@@ -119,7 +119,7 @@ func brokenWebhooks(e evidence) (cases []string) {
 	var at int64
 	e.each(`SELECT * FROM (SELECT run_id, MAX(ended_at) FROM sessions GROUP BY run_id UNION ALL SELECT id, 0 FROM cards)
 		WHERE EXISTS (SELECT 1 FROM webhooks)`, []any{&id, &at}, func() { ended[id] = at })
-	heard := map[string]int{}
+	heard, earlier := map[string]int{}, map[string][]string{}
 	for _, body := range e.webhookEvents {
 		event := Decode[api.WebhookEvent](e.t, body)
 		subject := event.Data.RunID
@@ -128,11 +128,13 @@ func brokenWebhooks(e evidence) (cases []string) {
 		}
 		if event.Timestamp.UnixMicro() >= ended[subject] {
 			heard[subject]++
+		} else {
+			earlier[subject] = append(earlier[subject], fmt.Sprintf("%s, %d µs before", event.Type, ended[subject]-event.Timestamp.UnixMicro()))
 		}
 	}
 	for subject := range ended {
 		if heard[subject] != 1 {
-			cases = append(cases, fmt.Sprintf("the end of %s was reported %d times", subject, heard[subject]))
+			cases = append(cases, fmt.Sprintf("the end of %s was reported %d times; earlier events: %q", subject, heard[subject], earlier[subject]))
 		}
 	}
 	return cases

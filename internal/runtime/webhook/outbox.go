@@ -22,7 +22,7 @@ type news struct {
 	kind api.WebhookEventType
 	// occurrence identifies the event, so that one that is noticed twice is delivered once.
 	occurrence string
-	// at is when it happened, if that may be before this transaction.
+	// at is when it happened, if that may not have been in this transaction.
 	at   time.Time
 	data api.WebhookData
 }
@@ -81,6 +81,9 @@ func (o *Outbox) publish(tx *store.Tx, found ...news) error {
 // add builds and stores the body for one webhook, so that every attempt sends the same bytes.
 func (o *Outbox) add(tx *store.Tx, hook store.Webhook, n news) (store.Delivery, error) {
 	event := api.WebhookEvent{Type: n.kind, Timestamp: tx.Now, Data: n.data}
+	if n.at.After(tx.Now) { // a transaction that read the clock later has committed first
+		event.Timestamp = n.at
+	}
 	if o.PublicURL != "" {
 		event.Data.InboxURL = o.PublicURL + "/console/inbox"
 		if n.data.RunID != "" {
