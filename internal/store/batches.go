@@ -154,10 +154,3 @@ func (tx *Tx) UncountTree(root *Session) error {
 	return tx.conn.exec("UPDATE runs SET sessions = sessions - 1 - (SELECT COUNT(*) FROM ("+
 		threads+" = ? UNION ALL "+threads+" IN ("+threads+" = ?)) tree) WHERE id = ?", root.ID, root.ID, root.RunID)
 }
-
-// RunExtent counts the events of a run's sessions, and returns when the last of them ended.
-func (r *Reader) RunExtent(runID string) (events int64, ended time.Time, err error) {
-	_, err = one(r.conn, func(*struct{}) []any { return []any{&events, asTime{&ended}} },
-		"SELECT COALESCE(SUM(last_seq), 0), MAX(ended_at) FROM sessions WHERE run_id = ?", runID)
-	return events, ended, err
-}

@@ -116,3 +116,10 @@ func (r *Reader) Busy(runID string) (bool, error) {
 			EXISTS (SELECT 1 FROM sessions s WHERE s.board_id = c.board_id AND s.board_id <> '' AND s.stop_reason = '')
 			OR EXISTS (SELECT 1 FROM wakes WHERE subject_id = c.board_id)))`, runID, runID, now, runID)
 }
+
+// RunEnd returns when the last of a run's sessions ended, and a mark that changes whenever one ends anew.
+func (r *Reader) RunEnd(runID string) (mark int64, ended time.Time, err error) {
+	_, err = one(r.conn, func(*struct{}) []any { return []any{&mark, asTime{&ended}} },
+		"SELECT COALESCE(SUM(1 + ended_at % 1000000007), 0), MAX(ended_at) FROM sessions WHERE run_id = ?", runID) // the remainder keeps the sum in range
+	return mark, ended, err
+}

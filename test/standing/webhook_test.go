@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/provider/scripted"
 	. "github.com/cadre/cadre/internal/testkit/apptest"
@@ -40,6 +41,22 @@ func TestARunIsReportedOnceEachTimeThatItFinishes(t *testing.T) {
 	Must(w.Client.SendMessage(w.Ctx, s.ID, api.MessageCreate{Message: "More."}))(t)
 	w.Settle()
 	Equal(t, "result", r.expect(t, hook, api.WebhookRunFinished)[0].Result, "Again.")
+}
+
+func TestAChargeThatIsCorrectedLaterDoesNotFinishARunAgain(t *testing.T) {
+	t.Parallel()
+	r := newReceiver(t)
+	w := newOffice(t, Steps(scripted.Reply{Text: "Done.", OmitUsage: true}), r.Server)
+	hook := w.hook(r)
+	s := w.Run(w.Agent("reader").ID)
+	r.expect(t, hook, api.WebhookRunFinished)
+	estimate := All(t, w.Client.Ledger(client.LedgerFilter{RunID: s.RunID}).All(w.Ctx))[0]
+
+	Must(w.Client.CorrectCharge(w.Ctx, estimate.ID, api.LedgerCorrection{AmountMicroUSD: new(int64(1))}))(t)
+	Must(w.Client.ResumeRun(w.Ctx, s.RunID))(t)
+	w.Settle()
+
+	r.expect(t, hook)
 }
 
 func TestARunThatFailsOrIsCancelledIsReported(t *testing.T) {

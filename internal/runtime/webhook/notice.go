@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/id"
@@ -198,33 +197,30 @@ func (n *noticer) run(runID string) error {
 	if err != nil || !view.Quiet {
 		return err
 	}
+	// A run can finish again after a message or an unblocked card, but not by a charge that is corrected late.
+	mark, ended, err := n.RunEnd(runID)
+	if err != nil || n.Now.Sub(ended) >= retention { // its delivery may have been pruned, so it would be reported twice
+		return err
+	}
+	found := news{kind: api.WebhookRunFinished, occurrence: fmt.Sprint(runID, " ", mark), at: ended}
 	if view.Batch != nil {
-		return n.batch(view)
+		return n.batch(found, view)
 	}
 	sessions, err := n.RunSessions(runID)
 	if err != nil || len(sessions) == 0 {
 		return err
 	}
-	// A run can finish again after a message or an unblocked card, and has more events by then.
-	var events int64
-	var ended time.Time
 	speaker := &sessions[0]
 	for i, s := range sessions {
-		if events += s.LastSeq; s.EndedAt.After(ended) {
-			ended = s.EndedAt
-		}
 		if s.Options.Digest && !s.EndedAt.Before(speaker.EndedAt) {
 			speaker = &sessions[i]
 		}
 	}
-	if n.Now.Sub(ended) >= retention { // its delivery may have been pruned, so it would be reported twice
-		return nil
-	}
-	found := news{kind: api.WebhookRunFinished, occurrence: fmt.Sprint(runID, " ", events), at: ended, data: api.WebhookData{
+	found.data = api.WebhookData{
 		AgentName: sessions[0].AgentName, RunID: runID, SessionID: run.SessionID,
 		StopReason: view.StopReason, Message: cmp.Or(view.Error, strings.Join(view.Warnings, "\n")), ConsumedMicroUSD: &view.ConsumedMicroUSD,
 		Verdict: view.Verdict.Brief(),
-	}}
+	}
 	if view.StopReason == api.StopAwaitingInput {
 		found.kind = api.WebhookPersonNeeded
 	} else if err := n.addResult(&found.data, speaker); err != nil {
