@@ -119,10 +119,10 @@ func checkFiles(flags evalFlags, cases []string, shared []attach.Document) error
 			return command.Usagef("%s would replace %s, which the eval reads: name a file that is apart from the cases", file.flag, file.path)
 		}
 	}
-	if out != "" && slices.ContainsFunc(absolute(flags.run.files), func(pattern string) bool { return attach.Covers(pattern, absolute([]string{out})[0]) }) {
+	if out != "" && slices.ContainsFunc(absolute(flags.run.files), func(pattern string) bool { return attach.Covers(pattern, absolutePath(out)) }) {
 		return command.Usagef("--out would put %s, which may have answers, where --file shows it to the next eval's agents: name a file elsewhere", out)
 	}
-	if out != "" && slices.Equal(absolute([]string{out}), absolute([]string{recorder.record})) {
+	if out != "" && absolutePath(out) == absolutePath(recorder.record) {
 		return command.Usagef("--out and --record both name %s: give each a file of its own", out)
 	}
 	return nil

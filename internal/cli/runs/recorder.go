@@ -63,7 +63,7 @@ func (f *recorderFlags) check() error {
 func (f *recorderFlags) connect(ctx context.Context, env *command.Env) (*client.Client, error) {
 	f.request = api.Recorder{Record: f.record != "", Now: f.now}
 	if file := cmp.Or(f.record, f.replay); file != "" && env.BaseURL() == "" {
-		f.request.File = absolute([]string{file})[0]
+		f.request.File = absolutePath(file)
 	}
 	if f.replay == "" {
 		return env.Connect(ctx)

@@ -33,7 +33,7 @@ func currentDocuments(ctx context.Context, c *client.Client, t *command.Terminal
 		if documents, err = readAgain(t, sources.Files[0], sources.Documents, written); err != nil {
 			return nil, cannotReadAgain(err)
 		}
-		sources.Documents = sourcesOf(runFlags{}, documents).Documents
+		sources.Documents = sourceDocuments(documents)
 	}
 	for _, patterns := range sources.Files[1:] {
 		if documents, err = documents.with(t, patterns); err != nil {

@@ -20,22 +20,30 @@ import (
 
 // sourcesOf returns where a new run's agents and documents are read from.
 func sourcesOf(flags runFlags, documents []attach.Document) *api.Sources {
-	sources := &api.Sources{Team: absolute(flags.team)}
+	sources := &api.Sources{Team: absolute(flags.team), Documents: sourceDocuments(documents)}
 	if len(flags.files) > 0 {
 		sources.Files = [][]string{absolute(flags.files)}
 	}
+	return sources
+}
+
+func sourceDocuments(documents []attach.Document) (sources []api.SourceDocument) {
 	for _, document := range documents {
-		sources.Documents = append(sources.Documents, api.SourceDocument{Name: document.Name, Path: realPath(document.Path)})
+		sources = append(sources, api.SourceDocument{Name: document.Name, Path: realPath(document.Path)})
 	}
 	return sources
 }
 
 func absolute(paths []string) (whole []string) {
 	for _, path := range paths {
-		abs, _ := filepath.Abs(path) // it fails only where there is no current folder
-		whole = append(whole, cmp.Or(abs, path))
+		whole = append(whole, absolutePath(path))
 	}
 	return whole
+}
+
+func absolutePath(path string) string {
+	abs, _ := filepath.Abs(path) // it fails only where there is no current folder
+	return cmp.Or(abs, path)
 }
 
 // rerunTeam is a run's agents as their files now have them.

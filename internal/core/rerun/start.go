@@ -128,17 +128,13 @@ func requestOf(r *store.Reader, run store.Run, s *store.Session, limit *int64) (
 // it up, since a person may have chosen the same amount.
 func lowerUsualCaps(r *store.Reader, create *api.SessionCreate, root *store.Session) error {
 	was, wasErr := r.AgentVersion(root.AgentID, root.AgentVersion)
-	a, err := registry.Find(r, create.AgentID)
+	now, err := registry.Find(r, create.AgentID)
 	if err := cmp.Or(wasErr, err); err != nil {
-		return err
-	}
-	now, err := registry.Version(r, a, 0)
-	if err != nil {
 		return err
 	}
 	for _, limit := range []**int64{&create.RunBudgetMicroUSD, &create.BudgetMicroUSD} {
 		if *limit != nil && **limit == *was.Budget.MaxTaskMicroUSD {
-			*limit = new(min(**limit, *now.Budget.MaxTaskMicroUSD))
+			*limit = new(min(**limit, *now.Spec.Budget.MaxTaskMicroUSD))
 		}
 	}
 	return nil

@@ -51,7 +51,7 @@ func (s Standin) Clone(ctx context.Context, workTree string, start Move, refs ma
 		place = refs[detached]
 	}
 	err = errors.Join(write(dir, "config", r.standinSettings()), write(dir, "HEAD", place+"\n"), copyIn(dir, r.Common, "hooks", "info/exclude", "info/attributes"))
-	if _, complete := dir.Lstat("shallow"); complete == nil { // git has then cloned no object that is only staged or stashed
+	if _, absent := dir.Lstat("shallow"); absent == nil { // git has then cloned no object that is only staged or stashed
 		err = errors.Join(err, copyIn(dir, r.Common, "objects", "shallow"))
 	}
 	kept, keptErr := os.ReadFile(filepath.Join(s.startDir(), "packed-refs")) // a repository that is read-only to agents has no stand-in
