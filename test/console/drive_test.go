@@ -84,11 +84,12 @@ func (p *tab) expectTexts(selector string, texts ...string) {
 	p.until(`JSON.stringify([...document.querySelectorAll(%s)].map((e) => e.textContent)) === JSON.stringify(%s)`, selector, texts)
 }
 
-// centre returns the middle of an element, once it is in view, uncovered and still.
+// centre returns the middle of an element, once it is in view, uncovered and still. The page keeps the element as aimedAt.
 func (p *tab) centre(selector, text string) (x, y float64) {
 	p.t.Helper()
 	point := await[[2]float64](p, `await (async (e) => {
 		if (!e || e.closest("[aria-busy]")) return false;
+		window.aimedAt = e;
 		e.scrollIntoView({block: "nearest"});
 		const middle = ({x, y, width, height}) => [x + width / 2, y + height / 2];
 		const aim = middle(e.getBoundingClientRect());
@@ -98,9 +99,31 @@ func (p *tab) centre(selector, text string) (x, y float64) {
 	return point[0], point[1]
 }
 
+// guardAim keeps the mouse from all but aimedAt, until endGuard, which reports whether that was clicked.
+const guardAim = `(() => {
+	const guard = new AbortController();
+	let clicked = false;
+	for (const type of ["mousedown", "mouseup", "click"]) addEventListener(type, (event) => {
+		if (clicked || aimedAt.contains(event.target)) return void (clicked ||= type === "click");
+		event.preventDefault();
+		event.stopImmediatePropagation();
+	}, {capture: true, signal: guard.signal});
+	window.endGuard = () => (guard.abort(), clicked);
+	return true;
+})()`
+
+// click aims again if the page moves between the aim and the press, as one does while its parts load.
 func (p *tab) click(selector, text string) {
 	p.t.Helper()
-	p.do(chromedp.MouseClickXY(p.centre(selector, text)))
+	for range 10 {
+		x, y := p.centre(selector, text)
+		evaluate[bool](p, guardAim)
+		p.do(chromedp.MouseClickXY(x, y))
+		if evaluate[bool](p, "endGuard()") {
+			return
+		}
+	}
+	p.t.Fatalf("no click reached %s with %q", selector, text)
 }
 
 // tap touches the middle of an element, whatever lies over it.

@@ -35,6 +35,7 @@ const audit = `(() => {
 	for (const e of document.querySelectorAll("#app *")) {
 		if (!e.checkVisibility()) continue;
 		if (e.matches("a, button, input, select, textarea") && !(e.ariaLabel || e.labels?.length || e.matches("a, button") && e.textContent.trim())) faults.add("has no name: " + name(e));
+		if (e.matches("img:not([width][height])")) faults.add("moves the page when it loads: " + name(e));
 		if (![...e.childNodes].some((node) => node.nodeValue?.trim())) continue;
 		const [dark, light] = [luminance(behind(e)), luminance([...behind(e), getComputedStyle(e).color])].sort((a, b) => a - b);
 		if ((light + 0.05) / (dark + 0.05) < 4.5) faults.add("has too little contrast: " + name(e));

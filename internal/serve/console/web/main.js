@@ -81,7 +81,7 @@ function sidebar() {
   const scopes = account.key?.scopes?.join(", ");
   const here = SECTIONS.find(({ name }) => name === place().section);
   return h("aside.sidebar", null,
-    h("a.brand", { href: href(menu()[0]?.name ?? "runs"), "aria-label": "Cadre" }, logo(), h("span", null, "Cadre")),
+    h("a.brand", { href: href(menu()[0]?.name ?? "runs"), "aria-label": "Cadre" }, logo(20), h("span", null, "Cadre")),
     h("nav", { "aria-label": "Pages" }, menu().map(({ name, title }) =>
       h("a", { href: href(name), "aria-current": (here?.under ?? here?.name) === name && "page" },
         icon(name), title, name === "inbox" && waiting > 0 && h("span.count", { "aria-label": `${waiting} waiting` }, waiting)))),

@@ -6,7 +6,7 @@ import { logo } from "../parts/ui.js";
 export function signInPage() {
   const key = input("key", { type: "password", required: true, autofocus: true, autocomplete: "current-password" });
   return h("main.sign-in", { drawn: () => (document.title = "Sign in · Cadre") },
-    logo(),
+    logo(36),
     h("h1", null, "Sign in to Cadre"),
     account.notice && h("p.notice.warn", { role: "alert" }, account.notice),
     form("sign-in", ({ text }) => signIn({ key: text("key") }), field("API key", key), h("button.primary", null, "Sign in")),

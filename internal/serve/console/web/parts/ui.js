@@ -20,7 +20,8 @@ const ICONS = {
   close: "M4 4l8 8M12 4l-8 8",
 };
 
-export const logo = () => h("img", { src: new URL("../icon.svg", import.meta.url).pathname, alt: "" });
+/** @param {number} size holds its place, so that nothing moves when the picture arrives. */
+export const logo = (size) => h("img", { src: new URL("../icon.svg", import.meta.url).pathname, alt: "", width: size, height: size });
 
 /** @param {string} name */
 export const icon = (name) => h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
