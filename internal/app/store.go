@@ -8,6 +8,7 @@ import (
 	"github.com/cadre/cadre/internal/base/clock"
 	"github.com/cadre/cadre/internal/base/disk"
 	"github.com/cadre/cadre/internal/core/backup"
+	"github.com/cadre/cadre/internal/runtime/engine"
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/store/postgres"
 	"github.com/cadre/cadre/internal/store/sqlite"
@@ -34,17 +35,17 @@ func openStore(ctx context.Context, dir string, node *Node, clk clock.Clock, log
 	return db, err
 }
 
-type advance = func(ctx context.Context, sessionID string, drain <-chan struct{}) error
+type advance = func(context.Context, engine.Job) error
 
 // notingFullDisk has a worker say why it stands still, and wait until there is room or the engine stops.
 func notingFullDisk(logger *slog.Logger, next advance) advance {
-	return func(ctx context.Context, sessionID string, drain <-chan struct{}) error {
-		return next(store.OnFull(ctx, drain, func(cause error) {
+	return func(ctx context.Context, job engine.Job) error {
+		return next(store.OnFull(ctx, job.Drain, func(cause error) {
 			if store.IsFull(cause) {
-				logger.Error("the disk is full; a result waits for room", "session_id", sessionID)
+				logger.Error("the disk is full; a result waits for room", "session_id", job.SessionID)
 			} else {
-				logger.Error("the disk is failing; a result waits until it can be written", "session_id", sessionID, "error", cause)
+				logger.Error("the disk is failing; a result waits until it can be written", "session_id", job.SessionID, "error", cause)
 			}
-		}), sessionID, drain)
+		}), job)
 	}
 }

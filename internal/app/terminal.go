@@ -16,6 +16,7 @@ import (
 	"github.com/cadre/cadre/internal/config/catalog"
 	"github.com/cadre/cadre/internal/core/sessions"
 	"github.com/cadre/cadre/internal/machine"
+	"github.com/cadre/cadre/internal/runtime/engine"
 	"github.com/cadre/cadre/internal/serve/server"
 	"github.com/cadre/cadre/internal/store"
 )
@@ -137,16 +138,16 @@ func (a *App) profileOf(t Terminal) (*profile, error) {
 
 // advance works on a session under the profile that its run was started with. If
 // that terminal has not come to this process, it is the app's own.
-func (a *App) advance(ctx context.Context, sessionID string, drain <-chan struct{}) error {
+func (a *App) advance(ctx context.Context, job engine.Job) error {
 	a.mu.Lock()
 	guests := a.guests
 	a.mu.Unlock()
 	if len(guests) == 0 {
-		return a.own.loop.Advance(ctx, sessionID, drain)
+		return a.own.loop.Advance(ctx, job)
 	}
 	var run store.Run
 	err := a.db.WriteParallel(ctx, func(tx *store.Tx) (err error) { // a snapshot may not have the session yet
-		run, err = sessions.FindRun(tx.Reader, sessionID)
+		run, err = sessions.FindRun(tx.Reader, job.SessionID)
 		return err
 	})
 	if fault.Is(err, api.CodeNotFound) || err != nil && errors.Is(err, ctx.Err()) {
@@ -154,5 +155,5 @@ func (a *App) advance(ctx context.Context, sessionID string, drain <-chan struct
 	} else if err != nil {
 		return err
 	}
-	return cmp.Or(guests[run.Origin.Profile], a.own).loop.Advance(ctx, sessionID, drain)
+	return cmp.Or(guests[run.Origin.Profile], a.own).loop.Advance(ctx, job)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/cadre/cadre/internal/store/internal/memo"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
@@ -50,7 +51,7 @@ func (db *DB) Driver() Driver { return db.driver }
 func NewReader(c stmt.Conn) *Reader { return &Reader{conn: newConn(c, nil)} }
 
 // Conn returns the connection, for a driver's queries on tables of its own.
-func (r *Reader) Conn() stmt.Conn { return r.conn.Conn }
+func (r *Reader) Conn() *memo.Conn { return r.conn.Conn }
 
 // Shared reports whether the database is PostgreSQL, which other nodes may use too.
 func (db *DB) Shared() bool { return db.sites != nil }

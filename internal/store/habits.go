@@ -61,14 +61,27 @@ func newHabits() *habits {
 	return &habits{sessions: sessions, byAgent: byAgent}
 }
 
-// meet notes a session's ids, which never change. Like the other methods, it does nothing on nil.
-func (h *habits) meet(s *Session) {
-	if h == nil {
+// Outline is what it takes to guess at a session's transactions. Its ids never change.
+type Outline struct {
+	AgentID  string `json:"agent_id"`
+	RootID   string `json:"root_id"`
+	ParentID string `json:"parent_id,omitempty"`
+	RunID    string `json:"run_id"`
+	SetUp    bool   `json:"set_up,omitempty"`
+}
+
+func outlineOf(s *Session) Outline {
+	return Outline{AgentID: s.AgentID, RootID: s.RootID, ParentID: s.ParentID, RunID: s.RunID, SetUp: s.SetupID != ""}
+}
+
+// meet notes a session, unless its outline is empty. Like the other methods, it does nothing on nil.
+func (h *habits) meet(sessionID string, o Outline) {
+	if h == nil || o.RootID == "" {
 		return
 	}
-	h.sessions.ContainsOrAdd(s.ID, acquaintance{agentID: s.AgentID, rootID: s.RootID, ids: [4]string{s.ID, s.ParentID, s.RunID}})
-	if s.SetupID != "" { // perhaps on another node
-		h.change(s.ID, func(a *acquaintance) { a.stage = cmp.Or(a.stage, goingOn) })
+	h.sessions.ContainsOrAdd(sessionID, acquaintance{agentID: o.AgentID, rootID: o.RootID, ids: [4]string{sessionID, o.ParentID, o.RunID}})
+	if o.SetUp { // perhaps on another node
+		h.change(sessionID, func(a *acquaintance) { a.stage = cmp.Or(a.stage, goingOn) })
 	}
 }
 
@@ -137,11 +150,5 @@ func (h *habits) learn(a acquaintance, recalled []memo.Read) {
 	h.byAgent.Add(a.habitKey(), habit{a, reads})
 }
 
-// Meeting has a session's ids travel with a query, so that its first transaction in this process can be guessed too.
-func (tx *Tx) Meeting(sessionID string, query func() error) error {
-	if err := cmp.Or(tx.conn.Expect(sessionRows.Row(sessionID)), query()); err != nil {
-		return err
-	}
-	_, err := orZero(tx.Session(sessionID))
-	return err
-}
+// Introduce tells this process of a session, so that its first transaction here can be guessed too.
+func (db *DB) Introduce(sessionID string, o Outline) { db.habits.meet(sessionID, o) }

@@ -30,16 +30,23 @@ func (r *Reader) RouteOf(machineID string) (string, error) {
 		THEN keeper_id ELSE site_id END FROM placements WHERE machine_id = ?`, machineID))
 }
 
-// RoutesOf returns the RouteOf each session's machine, by the session's id. It is for PostgreSQL.
-func (r *Reader) RoutesOf(sessionIDs []string) (map[string]string, error) {
+// Route says where a session is to be worked on, and what to expect of it there.
+type Route struct {
+	// SiteID is the RouteOf its machine.
+	SiteID  string
+	Outline Outline
+}
+
+// RoutesOf returns each session's route, by its id. It is for PostgreSQL.
+func (r *Reader) RoutesOf(sessionIDs []string) (map[string]Route, error) {
 	sessions, err := all(r.conn, sessionFields, selectSessions+" WHERE id = ANY(?)", sessionIDs)
-	routes, ofMachines := map[string]string{}, map[string]string{}
+	routes, ofMachines := map[string]Route{}, map[string]string{}
 	for i := 0; i < len(sessions) && err == nil; i++ {
 		s := &sessions[i]
 		if _, known := ofMachines[s.MachineID]; !known {
 			ofMachines[s.MachineID], err = r.RouteOf(s.MachineID)
 		}
-		routes[s.ID] = ofMachines[s.MachineID]
+		routes[s.ID] = Route{ofMachines[s.MachineID], outlineOf(s)}
 	}
 	return routes, err
 }

@@ -55,7 +55,7 @@ func (r *Reader) Session(id string) (*Session, error) {
 
 func (c *conn) meet(s *Session) {
 	c.texts.NoteRun(s.ID, s.RunID)
-	c.habits.meet(s)
+	c.habits.meet(s.ID, outlineOf(s))
 }
 
 // SessionFilter narrows a list of sessions. An empty field matches all.

@@ -21,6 +21,7 @@ type Tx struct {
 	newRuns, grownRuns []string
 	// stepping is the session whose habits it follows, if any.
 	stepping *acquaintance
+	onCommit []func()
 }
 
 // Write runs fn in a transaction that is as if alone, and returns once that is durable
@@ -37,7 +38,8 @@ func (db *DB) write(ctx context.Context, run func(context.Context, func(stmt.Con
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return run(ctx, func(c stmt.Conn) (_ *Effects, err error) {
+	var onCommit []func() // of the last attempt
+	err := run(ctx, func(c stmt.Conn) (_ *Effects, err error) {
 		defer func() { // one transaction's bug must not take down those that share its commit
 			if cause := recover(); cause != nil {
 				err = fmt.Errorf("panic in a transaction: %v\n%s", cause, debug.Stack())
@@ -64,9 +66,19 @@ func (db *DB) write(ctx context.Context, run func(context.Context, func(stmt.Con
 		if task := tx.conn.unpacked.task; err == nil && task != nil {
 			tx.conn.Offer(task)
 		}
+		onCommit = tx.onCommit
 		return &tx.effects, err
 	})
+	if err == nil {
+		for _, fn := range onCommit {
+			fn()
+		}
+	}
+	return err
 }
+
+// OnCommit has fn called once the transaction is durable, by the goroutine that has asked for it.
+func (tx *Tx) OnCommit(fn func()) { tx.onCommit = append(tx.onCommit, fn) }
 
 // Extend sets a function that ends each transaction that has not failed, and may
 // add to it. Call it before any Write that it must see.

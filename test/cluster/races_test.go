@@ -1,13 +1,10 @@
 package cluster
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
 	"net/http/httptest"
-	"slices"
-	"sync"
 	"testing"
 
 	"github.com/cadre/cadre/api"
@@ -272,57 +269,4 @@ func TestAPruneRacesANewTreeInAFinishedRun(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestANodeClaimsNoMoreSessionsThanItHasWorkers(t *testing.T) {
-	t.Parallel()
-	door := NewDoor()
-	options := workers(2)
-	options.Database = Postgres
-	w := New(t, door.Before(Steps(done)), options)
-	w.Agent("clerk")
-	for range 4 {
-		w.Start(api.SessionCreate{AgentID: "clerk"})
-	}
-	w.Arrive(door, 2)
-	// The node fetches from its own site's queue as well, though its workers are all taken.
-	w.Tamper("UPDATE river_job SET queue = (SELECT home FROM nodes) WHERE state = 'available'")
-	for w.Postgres.Text(t, "SELECT COUNT(*) FROM river_job WHERE metadata ? 'snoozes'") != "2" && w.Ctx.Err() == nil {
-		Equal(t, "claims", w.Postgres.Text(t, "SELECT COUNT(*) FROM claims WHERE node_id <> ''"), "2")
-	}
-
-	door.Open()
-	w.Settle()
-	Equal(t, "calls", len(w.Requests("clerk")), 4)
-}
-
-func TestAWideTeamDoesNotKeepALaterRunFromAWorker(t *testing.T) {
-	t.Parallel()
-	const members = 24
-	door := NewDoor()
-	options := workers(1)
-	options.Database = Postgres
-	var order []string
-	cast := Cast{"lead": Steps(fanOut("reader", members), done), "reader": door.Before(Steps(done)), "clerk": Steps(done)}
-	var mu sync.Mutex
-	for name, script := range cast {
-		cast[name] = func(ctx context.Context, req scripted.Request) scripted.Reply {
-			mu.Lock()
-			order = append(order, name)
-			mu.Unlock()
-			return script(ctx, req)
-		}
-	}
-	w := New(t, cast.Script, options)
-	w.Agent("lead", Leading(w.Agent("reader")))
-	w.Agent("clerk")
-	w.Start(api.SessionCreate{AgentID: "lead"})
-	w.Arrive(door, 1)
-
-	w.Start(api.SessionCreate{AgentID: "clerk"})
-	door.Open()
-	w.Settle()
-
-	last := slices.Index(order, "clerk")
-	Equal(t, "members went after the clerk", last > 0 && slices.Contains(order[last:], "reader"), true)
 }

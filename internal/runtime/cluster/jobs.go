@@ -21,7 +21,7 @@ type jobs struct {
 	cancels sync.Map // a job's id to the context.CancelFunc of its worker
 }
 
-// do claims a job's session, advances it, and releases it. It declines a job that it cannot claim now.
+// do has a worker claim a job's session and advance it. It declines a job for which it has no worker.
 func (n *Node) do(job postgres.Job) (accepted bool) {
 	select {
 	case n.places <- struct{}{}:
@@ -36,28 +36,26 @@ func (n *Node) do(job postgres.Job) (accepted bool) {
 	n.cancels.Store(job.ID, cancel)
 	defer n.cancels.Delete(job.ID)
 
-	var claimed bool
-	err := n.DB.WriteParallel(ctx, func(tx *store.Tx) (err error) {
-		claimed, err = postgres.TakeClaim(tx, job, current.id)
-		return err
-	})
-	if err == nil && claimed {
-		failed := !n.IsDraining() && n.Work(ctx, job.SessionID)
-		n.release(current, postgres.Claim{SessionID: job.SessionID, JobID: job.ID, NodeID: current.id}, failed)
+	n.DB.Introduce(job.SessionID, job.Outline)
+	c := &claim{Claim: postgres.Claim{SessionID: job.SessionID, JobID: job.ID}, term: current}
+	if failed := !n.IsDraining() && n.Work(ctx, job.SessionID, c); !c.released {
+		n.release(c, failed)
 	}
-	return err == nil
+	return true
 }
 
-func (n *Node) release(current *term, claim postgres.Claim, failed bool) {
+// release ends a claim that its worker has not.
+func (n *Node) release(c *claim, failed bool) {
+	taken := c.NodeID != ""
 	err := n.DB.WriteUntilSaved(n.Context(), "", func(tx *store.Tx) error {
-		if held, err := postgres.Release(tx, claim, failed); !held || !n.IsDraining() && current.ctx.Err() == nil {
+		if held, err := postgres.Release(tx, c.Claim, failed || !taken); !held || !taken || !n.IsDraining() && c.term.ctx.Err() == nil {
 			return err
 		}
-		return n.Recover(tx, claim.SessionID)
+		return n.Recover(tx, c.SessionID)
 	})
 	if err != nil {
-		n.Report("a session could not be released; ending this node's term, so that it is", err, "session_id", claim.SessionID)
-		current.end()
+		n.Report("a session could not be released; ending this node's term, so that it is", err, "session_id", c.SessionID)
+		c.term.end()
 	}
 }
 

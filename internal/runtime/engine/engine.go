@@ -39,10 +39,10 @@ type Options struct {
 	Logger *slog.Logger
 	// Queue is nil for one in memory.
 	Queue Queue
-	// Advance works on a session until it has nothing to do, ctx ends, or drain
+	// Advance works on a session until it has nothing to do, ctx ends, or the job's Drain
 	// is closed and a step is over. It must begin with a write and not with a read,
 	// since it may be called before the transaction that dispatched the session has committed.
-	Advance func(ctx context.Context, sessionID string, drain <-chan struct{}) error
+	Advance func(context.Context, Job) error
 	// Fire carries out a wake, and clears it.
 	Fire func(*store.Tx, store.Wake) error
 	// Workers bounds the sessions that are advanced at once.
@@ -151,8 +151,8 @@ func (e *Engine) committed(effects *store.Effects) {
 }
 
 // Work advances a session, and reports whether it must be tried again after a fault.
-func (e *Engine) Work(ctx context.Context, sessionID string) (failed bool) {
-	err := e.advance(ctx, sessionID)
+func (e *Engine) Work(ctx context.Context, sessionID string, claim Claim) (failed bool) {
+	err := e.advance(ctx, Job{SessionID: sessionID, Drain: e.drain, Claim: claim})
 	if err == nil {
 		return false
 	}
@@ -167,11 +167,11 @@ func (e *Engine) Work(ctx context.Context, sessionID string) (failed bool) {
 	return true
 }
 
-func (e *Engine) advance(ctx context.Context, sessionID string) (err error) {
+func (e *Engine) advance(ctx context.Context, job Job) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	return e.Advance(ctx, sessionID, e.drain)
+	return e.Advance(ctx, job)
 }

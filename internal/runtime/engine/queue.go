@@ -123,7 +123,7 @@ func (q *memoryQueue) fill() {
 		q.working++
 		q.workers.Go(func() {
 			defer cancel()
-			q.finish(sessionID, q.engine.Work(ctx, sessionID))
+			q.finish(sessionID, q.engine.Work(ctx, sessionID, inMemory{}))
 		})
 	}
 }

@@ -34,9 +34,9 @@ func TestAWorkerStartsAheadOfTheCommitAndSeesOnlyWhatIsCommitted(t *testing.T) {
 	var found []bool
 	e := engine.New(engine.Options{
 		DB: db, Clock: clock.System{}, Logger: slog.New(slog.DiscardHandler), Workers: 1,
-		Advance: func(ctx context.Context, sessionID string, _ <-chan struct{}) error {
+		Advance: func(ctx context.Context, job engine.Job) error {
 			started <- struct{}{}
-			err := db.WriteParallel(ctx, func(tx *store.Tx) error { _, err := tx.Session(sessionID); return err })
+			err := db.WriteParallel(ctx, func(tx *store.Tx) error { _, err := tx.Session(job.SessionID); return err })
 			found = append(found, err == nil)
 			return nil
 		},

@@ -17,6 +17,7 @@ import (
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/rules/agent"
 	"github.com/cadre/cadre/internal/rules/session"
+	"github.com/cadre/cadre/internal/runtime/engine"
 	"github.com/cadre/cadre/internal/runtime/gate"
 	"github.com/cadre/cadre/internal/runtime/tool"
 	"github.com/cadre/cadre/internal/store"
@@ -39,6 +40,7 @@ type Loop struct {
 type worker struct {
 	*Loop
 	lease sessions.Lease
+	claim engine.Claim
 	setup setup
 	spec  api.AgentSpec // until the setup is frozen
 	drain <-chan struct{}
@@ -56,12 +58,12 @@ type worker struct {
 }
 
 // Advance works on a session until it stops or parks. It returns early, with the
-// session still to be advanced, between steps once drain is closed, and at once
+// session still to be advanced, between steps once the job's Drain is closed, and at once
 // when ctx ends. It must not run twice at a time for one session.
-func (l *Loop) Advance(ctx context.Context, sessionID string, drain <-chan struct{}) error {
-	w := &worker{Loop: l, drain: drain}
+func (l *Loop) Advance(ctx context.Context, job engine.Job) error {
+	w := &worker{Loop: l, drain: job.Drain, claim: job.Claim}
 	defer w.leaveServers()
-	err := w.resume(ctx, sessionID)
+	err := w.resume(ctx, job.SessionID)
 	if fault.Is(err, api.CodeNotFound) {
 		return nil // it has ended, and been pruned, since it was dispatched
 	}
@@ -147,6 +149,17 @@ func (w *worker) commit(change sessions.Change) sessions.Change {
 		}
 		w.session = *s
 		return w.holdAhead(t, s)
+	}
+}
+
+// releasing wraps a change, made while no tool runs, with the end of the worker's claim if it leaves nothing to do.
+// A worker that has yet to end an agent CLI, or to leave MCP servers, must be done with that before its successor begins.
+func (w *worker) releasing(change sessions.Change) sessions.Change {
+	return func(t *sessions.Tree, s *store.Session) error {
+		if err := change(t, s); err != nil || w.lease.Holds(s) || w.cliRunning || len(w.setup.Tools.Servers) > 0 {
+			return err
+		}
+		return w.claim.Release(t.Tx)
 	}
 }
 

@@ -195,7 +195,7 @@ func (w *worker) settle(ctx context.Context, attempt *gate.Attempt, err error, o
 	case err != nil:
 		return err
 	case attempt.Failure == nil:
-		err := attempt.Settle(ctx, w.commit(on.replied(attempt)))
+		err := attempt.Settle(ctx, w.releasing(w.commit(on.replied(attempt))))
 		if err != nil && !errors.Is(err, sessions.ErrStale) && !store.IsFull(err) && !store.IsOutage(err) {
 			// The reply is paid for and lost, so to buy another spends an attempt.
 			err = errors.Join(err, w.lease.Update(context.WithoutCancel(ctx), w.DB, w.telling(session.AttemptFailed{Stop: w.because(stop.ReplyUnsaved)})))

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/cadre/cadre/internal/core/ledger"
@@ -18,11 +19,14 @@ const longConversation = 64
 // messages are never changed, so the transaction reads only those added since.
 func (w *worker) resume(ctx context.Context, sessionID string) error {
 	fresh, start := *w, -1
-	take := func(t *sessions.Tree, s *store.Session) error {
+	take := w.releasing(func(t *sessions.Tree, s *store.Session) error {
 		*w = fresh // forget what an attempt that was undone has done
 		return w.take(t, s)
-	}
+	})
 	err := sessions.Update(ctx, w.DB, sessionID, func(t *sessions.Tree, s *store.Session) error {
+		if ours, err := w.claim.Take(t.Tx); !ours || err != nil {
+			return cmp.Or(err, sessions.ErrStale)
+		}
 		if start = -1; s.AtWork() && s.Messages-s.ContextStart > longConversation {
 			start = s.ContextStart
 			return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/store/internal/memo"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
@@ -52,35 +53,45 @@ func (t *transaction) dispatch(effects *store.Effects) error {
 	}
 	var claims []Claim
 	for _, sessionID := range slices.Sorted(maps.Keys(routes)) {
-		claims = append(claims, Claim{SessionID: sessionID, SiteID: routes[sessionID]})
+		claims = append(claims, Claim{SessionID: sessionID, SiteID: routes[sessionID].SiteID})
 	}
-	err = t.w.insertJobs(claims)
+	err = t.w.insertJobs(claims, routes)
 	for i := 0; i < len(claims) && err == nil; i++ {
 		err = t.Exec(stmt.Insert("claims", "session_id, job_id, site_id"), claims[i].SessionID, claims[i].JobID, claims[i].SiteID)
 	}
 	return err
 }
 
-// TakeClaim gives a job's session to a node, unless that job has been replaced or taken.
-func TakeClaim(tx *store.Tx, job Job, nodeID string) (bool, error) {
-	var taken bool
-	err := tx.Meeting(job.SessionID, func() (err error) {
-		taken, err = stmt.OrZero(stmt.One(tx.Conn(), stmt.Scalar[bool],
-			"UPDATE claims SET node_id = ?, again = FALSE, aborted = FALSE WHERE session_id = ? AND job_id = ? AND node_id = '' RETURNING TRUE",
-			nodeID, job.SessionID, job.ID))
-		return err
-	})
-	return taken, err
+// lockClaim reports whether a claim is as it was read, and if so whether there has been news for its session since it was taken.
+func lockClaim(tx *store.Tx, c Claim) (unchanged, again bool, err error) {
+	type row struct {
+		Claim
+		again bool
+	}
+	now, err := stmt.OrZero(memo.One(tx.Conn(), func(r *row) []any { return append(r.fields(), &r.again) },
+		memo.Read{Query: "SELECT " + claimColumns + ", again FROM claims c WHERE session_id = ? FOR UPDATE", Args: []any{c.SessionID}}))
+	return err == nil && now.JobID == c.JobID && now.NodeID == c.NodeID, now.again, err
+}
+
+// TakeClaim gives a queued claim to a node, unless its job has been replaced or taken.
+func TakeClaim(tx *store.Tx, c Claim, nodeID string) (taken bool, err error) {
+	if taken, _, err = lockClaim(tx, c); !taken {
+		return false, err
+	}
+	return true, tx.Conn().Exec("UPDATE claims SET node_id = ?, again = FALSE, aborted = FALSE WHERE session_id = ?", nodeID, c.SessionID)
 }
 
 // Release ends a claim, unless it has changed since it was read, and reports whether it
 // did. The session gets a new job if it is unfinished, or there has been news for it since it was claimed.
 func Release(tx *store.Tx, c Claim, unfinished bool) (held bool, err error) {
-	again, err := stmt.One(tx.Conn(), stmt.Scalar[bool], "DELETE FROM claims WHERE session_id = ? AND job_id = ? AND node_id = ? RETURNING again", c.SessionID, c.JobID, c.NodeID)
-	if err == nil && (again || unfinished) {
+	held, again, err := lockClaim(tx, c)
+	if !held {
+		return false, err
+	}
+	if again || unfinished {
 		tx.Dispatch(&store.Session{ID: c.SessionID})
 	}
-	return stmt.OrZero(err == nil, err)
+	return true, tx.Conn().Exec("DELETE FROM claims WHERE session_id = ?", c.SessionID)
 }
 
 // AbortedJobs returns the ids of a node's jobs whose call in flight must end.

@@ -14,6 +14,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 	"golang.org/x/time/rate"
 
+	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
@@ -39,10 +40,12 @@ const (
 type Job struct {
 	ID        int64
 	SessionID string
+	Outline   store.Outline
 }
 
 type jobArgs struct {
 	SessionID string `json:"session_id"`
+	store.Outline
 	// place is its number among the jobs of its transaction.
 	place int
 }
@@ -69,10 +72,10 @@ func newJobClient(pool *pgxpool.Pool, logger *slog.Logger) (*river.Client[pgx.Tx
 }
 
 // insertJobs adds a job for each claim, in the writer's transaction, and sets its JobID.
-func (w *writer) insertJobs(claims []Claim) error {
+func (w *writer) insertJobs(claims []Claim, routes map[string]store.Route) error {
 	jobs := make([]river.InsertManyParams, len(claims))
 	for i, claim := range claims {
-		jobs[i] = river.InsertManyParams{Args: jobArgs{claim.SessionID, i}, InsertOpts: &river.InsertOpts{Queue: queueOf(claim.SiteID), MaxAttempts: 1}}
+		jobs[i] = river.InsertManyParams{Args: jobArgs{claim.SessionID, routes[claim.SessionID].Outline, i}, InsertOpts: &river.InsertOpts{Queue: queueOf(claim.SiteID), MaxAttempts: 1}}
 	}
 	return w.trip(func(ctx context.Context) error {
 		inserted, err := w.driver.jobs.InsertManyTx(ctx, w.forRiver, jobs)
@@ -139,7 +142,7 @@ func (d *Driver) Work(workers int, work func(Job) (accepted bool)) (stop func(),
 		config.Queues[queueOf(siteID)] = river.QueueConfig{MaxWorkers: min(workers, river.QueueNumWorkersMax)}
 	}
 	river.AddWorker(config.Workers, river.WorkFunc(func(_ context.Context, job *river.Job[jobArgs]) error {
-		if !work(Job{ID: job.ID, SessionID: job.Args.SessionID}) {
+		if !work(Job{ID: job.ID, SessionID: job.Args.SessionID, Outline: job.Args.Outline}) {
 			return river.JobSnooze(declineDelay)
 		}
 		return nil

@@ -178,7 +178,7 @@ func TestEveryReadAndEveryCommitIsAsWithoutAMemory(t *testing.T) {
 			dice := rand.New(rand.NewPCG(seed, 1))
 			after = committed.clone()
 			for i := 0; i < 36 && err == nil; i++ {
-				err = after.act(tx.Conn().(*memo.Conn), dice)
+				err = after.act(tx.Conn(), dice)
 			}
 			if dice.IntN(5) == 0 {
 				return cmp.Or(err, refusal)
@@ -190,7 +190,7 @@ func TestEveryReadAndEveryCommitIsAsWithoutAMemory(t *testing.T) {
 		}
 		if err == nil || errors.Is(err, refusal) {
 			err = db.Read(t.Context(), func(r *store.Reader) error {
-				return recalls(r.Conn().(*memo.Conn), memo.Read{Query: ofBoth}, committed.total())
+				return recalls(r.Conn(), memo.Read{Query: ofBoth}, committed.total())
 			})
 		}
 		if err != nil {
@@ -207,7 +207,7 @@ func TestOfWritesThatShareACommitOnlyThoseThatSucceedAreAdded(t *testing.T) {
 	for i := range writes {
 		group.Go(func() error {
 			err := db.WriteParallel(t.Context(), func(tx *store.Tx) error {
-				c := tx.Conn().(*memo.Conn)
+				c := tx.Conn()
 				switch sums.Add(c, "all", 0, 1); i % 4 {
 				case 0:
 					return refusal
@@ -220,7 +220,7 @@ func TestOfWritesThatShareACommitOnlyThoseThatSucceedAreAdded(t *testing.T) {
 		})
 	}
 	err := cmp.Or(group.Wait(), db.Write(t.Context(), func(tx *store.Tx) error {
-		return recalls(tx.Conn().(*memo.Conn), memo.Read{Query: ofBoth}, writes/2)
+		return recalls(tx.Conn(), memo.Read{Query: ofBoth}, writes/2)
 	}))
 	if err != nil {
 		t.Fatal(err)
