@@ -15,30 +15,54 @@ import (
 // maxKeyBytes is how much of a key a refusal repeats.
 const maxKeyBytes = 200
 
-// decoder steps through JSON whose syntax is known to be valid.
+// decoder steps through JSON whose syntax is known to be valid. It only finds where each value
+// ends, since a json.Decoder would copy every text several times.
 type decoder struct {
-	data   []byte
-	tokens *json.Decoder
-	path   []string // to the current value, as steps such as ".budget" and "[1]"
+	rest []byte
+	path []string // to the current value, as steps such as ".budget" and "[1]"
 }
 
-// rest returns the input from the start of the next value.
-func (d *decoder) rest() []byte {
-	return bytes.TrimLeft(d.data[d.tokens.InputOffset():], " \t\r\n,:")
+const between = " \t\r\n,:"
+
+// peek returns the first byte of the next value, which tells its type, or the bracket that closes a container.
+func (d *decoder) peek() byte {
+	d.rest = bytes.TrimLeft(d.rest, between)
+	return d.rest[0]
 }
 
-// peek returns the first byte of the next value, which tells its type.
-func (d *decoder) peek() byte { return d.rest()[0] }
+// token consumes a value that is no container, and returns it as it is written.
+func (d *decoder) token() (written []byte) {
+	size := 1
+	if d.peek() == '"' {
+		for escaped := true; escaped; size++ {
+			size += bytes.IndexByte(d.rest[size:], '"')
+			escaped = (size-len(bytes.TrimRight(d.rest[:size], `\`)))%2 == 1
+		}
+	} else if size = bytes.IndexAny(d.rest, between+"]}"); size < 0 {
+		size = len(d.rest)
+	}
+	written, d.rest = d.rest[:size], d.rest[size:]
+	return written
+}
+
+// text consumes a string.
+func (d *decoder) text() (text string, err error) {
+	written := d.token()
+	if bytes.IndexByte(written, '\\') < 0 {
+		return string(written[1 : len(written)-1]), nil
+	}
+	err = json.Unmarshal(written, &text)
+	return text, err
+}
 
 // members calls read, which must consume one value, for each key of an object.
 func (d *decoder) members(read func(key string) error) error {
 	seen := map[string]bool{}
 	return d.container(func() error {
-		token, err := d.tokens.Token()
+		key, err := d.text()
 		if err != nil {
 			return err
 		}
-		key, _ := token.(string)
 		defer d.enter("." + spelling.Clip(key, maxKeyBytes))()
 		if seen[key] {
 			return d.refuse("given twice; keep one")
@@ -62,16 +86,13 @@ func (d *decoder) container(next func() error) error {
 	if len(d.path) >= MaxDepth {
 		return d.refuse("nested more than %d levels deep; flatten it", MaxDepth)
 	}
-	if _, err := d.tokens.Token(); err != nil {
-		return err
-	}
-	for d.tokens.More() {
+	for d.rest = d.rest[1:]; d.peek() != '}' && d.peek() != ']'; {
 		if err := next(); err != nil {
 			return err
 		}
 	}
-	_, err := d.tokens.Token()
-	return err
+	d.rest = d.rest[1:]
+	return nil
 }
 
 func (d *decoder) enter(step string) (leave func()) {
@@ -97,18 +118,37 @@ func (d *decoder) anything() (any, error) {
 			return err
 		})
 		return list, err
+	case '"':
+		return d.text()
+	case 't', 'f':
+		return d.token()[0] == 't', nil
+	case 'n':
+		d.token()
+		return nil, nil
 	default:
-		return d.tokens.Token()
+		return json.Number(d.token()), nil
+	}
+}
+
+// skip consumes a value of any shape, and keeps nothing of it.
+func (d *decoder) skip() error {
+	switch d.peek() {
+	case '{':
+		return d.members(func(string) error { return d.skip() })
+	case '[':
+		return d.items(d.skip)
+	default:
+		d.token()
+		return nil
 	}
 }
 
 // raw consumes a value of any shape and returns its text.
 func (d *decoder) raw() ([]byte, error) {
-	start := len(d.data) - len(d.rest())
-	if _, err := d.anything(); err != nil {
-		return nil, err
-	}
-	return d.data[start:d.tokens.InputOffset()], nil
+	d.peek()
+	from := d.rest
+	err := d.skip()
+	return from[:len(from)-len(d.rest)], err
 }
 
 func (d *decoder) refuse(format string, args ...any) error {

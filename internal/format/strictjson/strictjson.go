@@ -41,19 +41,27 @@ func Decode(data []byte, v any) error {
 	if target.Kind() != reflect.Pointer || target.IsNil() {
 		return fmt.Errorf("strictjson: cannot decode into %T", v)
 	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	if err := checkSyntax(data); err != nil {
+	d, err := newDecoder(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	if err != nil || d.peek() == 'n' {
 		return err
 	}
-	if len(data) > 2*maxValues && countValues(data) > maxValues {
-		return fault.New(api.CodeValidationFailed, "the JSON has more than %d values; send less at once, or as a document", maxValues)
-	}
-	d := &decoder{data: data, tokens: json.NewDecoder(bytes.NewReader(data))}
-	d.tokens.UseNumber()
-	if d.peek() == 'n' {
-		return nil
-	}
 	return d.value(target.Elem())
+}
+
+// Valid reports whether data is JSON, with no byte-order mark, that Decode would take into an any.
+func Valid(data []byte) bool {
+	d, err := newDecoder(data)
+	return err == nil && d.skip() == nil
+}
+
+func newDecoder(data []byte) (*decoder, error) {
+	if err := checkSyntax(data); err != nil {
+		return nil, err
+	}
+	if len(data) > 2*maxValues && countValues(data) > maxValues {
+		return nil, fault.New(api.CodeValidationFailed, "the JSON has more than %d values; send less at once, or as a document", maxValues)
+	}
+	return &decoder{rest: data}, nil
 }
 
 func checkSyntax(data []byte) error {

@@ -1,6 +1,7 @@
 package strictjson_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -141,6 +142,34 @@ func FuzzDecode(f *testing.F) {
 		}
 		if err == nil && !json.Valid([]byte(strings.TrimPrefix(string(data), "\uFEFF"))) {
 			t.Error("accepted invalid JSON")
+		}
+	})
+}
+
+func FuzzAnythingReadsAsInEncodingJSON(f *testing.F) {
+	for _, seed := range []string{
+		everyShape, `"\\"`, `"\\\""`, `["a\\", "\"", "\ud83d\ude00\ud83d\u0041", ""]`, `{"":{},"\u0061":[[],-0.5e+3,true,false,null]}`, "\t1\r\n", `{"a":1,"\u0061":2}`,
+		`[1,]`, `{"a"}`, `"\`, "1\x00", `[1 2]`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var got, want any
+		data = bytes.TrimLeft(data, "\uFEFF")
+		err := strictjson.Decode(data, &got)
+		if strictjson.Valid(data) != (err == nil) {
+			t.Errorf("Valid differs from Decode, which gave %v", err)
+		}
+		if err != nil {
+			return
+		}
+		standard := json.NewDecoder(bytes.NewReader(data))
+		standard.UseNumber()
+		if err := standard.Decode(&want); err != nil || !json.Valid(data) {
+			t.Fatalf("accepted invalid JSON: %v", err)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(diff)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/spelling"
 )
 
@@ -86,8 +87,7 @@ func (d *decoder) structure(v reflect.Value) error {
 			return d.refuse("unknown field; %s", spelling.Hint(key, fields.names))
 		}
 		if d.peek() == 'n' {
-			_, err := d.tokens.Token()
-			return err
+			return d.skip()
 		}
 		field := v
 		for _, i := range index {
@@ -107,8 +107,7 @@ func (d *decoder) mapping(v reflect.Value) error {
 	return d.members(func(key string) error {
 		element := reflect.New(v.Type().Elem()).Elem()
 		if d.peek() == 'n' && !holdsAnything(element.Type()) {
-			_, err := d.tokens.Token()
-			return err
+			return d.skip()
 		}
 		if err := d.value(element); err != nil {
 			return err
@@ -147,7 +146,7 @@ func (d *decoder) scalar(v reflect.Value, starts, want string) error {
 	if strings.IndexByte(starts, d.peek()) < 0 {
 		return d.mismatch(want)
 	}
-	if d.tokens.Decode(v.Addr().Interface()) != nil {
+	if plainjson.Unmarshal(d.token(), v.Addr().Interface()) != nil {
 		return d.refuse("the number is out of range")
 	}
 	return nil

@@ -166,8 +166,8 @@ func (d *step) answer(callID string, output Output) {
 
 // argsOf returns a call's arguments as text, unless any reader can take them as JSON.
 func argsOf(call model.ToolCall) json.RawMessage {
-	if strictjson.Decode([]byte(call.Args), new(any)) != nil || !json.Valid([]byte(call.Args)) {
-		return plainjson.Of(call.Args)
+	if args := json.RawMessage(call.Args); strictjson.Valid(args) {
+		return args
 	}
-	return json.RawMessage(call.Args)
+	return plainjson.Of(call.Args)
 }
