@@ -18,9 +18,11 @@ const longConversation = 64
 // resume takes a session. A long conversation is first read from a snapshot;
 // messages are never changed, so the transaction reads only those added since.
 func (w *worker) resume(ctx context.Context, sessionID string) error {
-	fresh, start := *w, -1
+	var known []model.Message
+	start := -1
 	take := w.releasing(func(t *sessions.Tree, s *store.Session) error {
-		*w = fresh // forget what an attempt that was undone has done
+		*w = worker{Loop: w.Loop, drain: w.drain, claim: w.claim, context: known} // forget what an attempt that was undone has done
+		w.session.ContextStart = max(start, 0)
 		return w.take(t, s)
 	})
 	err := sessions.Update(ctx, w.DB, sessionID, func(t *sessions.Tree, s *store.Session) error {
@@ -36,8 +38,7 @@ func (w *worker) resume(ctx context.Context, sessionID string) error {
 	if start < 0 || err != nil {
 		return err
 	}
-	fresh.session.ContextStart = start
-	fresh.context, err = store.Get(ctx, w.DB, func(r *store.Reader) ([]model.Message, error) { return r.Messages(sessionID, start) })
+	known, err = store.Get(ctx, w.DB, func(r *store.Reader) ([]model.Message, error) { return r.Messages(sessionID, start) })
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,7 @@
 package sqlite
 
+import "context"
+
 // checkpointEvery counts transactions. It is about a seventh of those that fill the log.
 const checkpointEvery = 512
 
@@ -29,7 +31,9 @@ func (d *Driver) checkpointAhead() {
 	for {
 		select {
 		case <-d.checkpoints.due:
-			_ = d.checkpoint(false) // what it leaves falls to the writer
+			_ = d.withReader(context.Background(), func(c *conn) error { // what it leaves falls to the writer
+				return c.Exec("PRAGMA wal_checkpoint(PASSIVE)")
+			})
 		case <-d.closing:
 			return
 		}

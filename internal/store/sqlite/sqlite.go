@@ -144,10 +144,14 @@ func (d *Driver) Close() error {
 
 // Read lends fn one of the readers.
 func (d *Driver) Read(ctx context.Context, fn func(stmt.Conn) error) error {
+	return d.withReader(ctx, func(c *conn) error { return c.snapshot(func() error { return fn(c) }) })
+}
+
+func (d *Driver) withReader(ctx context.Context, fn func(*conn) error) error {
 	select {
 	case c := <-d.readers:
 		defer func() { d.readers <- c }()
-		return c.snapshot(func() error { return fn(c) })
+		return fn(c)
 	case <-d.closing:
 		return store.ErrClosed
 	case <-ctx.Done():
