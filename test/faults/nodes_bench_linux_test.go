@@ -65,32 +65,42 @@ func (c *cluster) runTeams(runs, atOnce int) float64 {
 	return float64(runs*(members+2)) / time.Since(began).Seconds()
 }
 
-// BenchmarkNodes gives one node and three the same work from an instant model.
-// They take turns, so that a drift in the machine's speed falls on both.
+// BenchmarkNodes gives one node and three the same work from an instant model. Both stay
+// up and take short turns, so that a drift in the machine's speed falls on both.
 func BenchmarkNodes(b *testing.B) {
+	const rounds = 8
+	type side struct {
+		*cluster
+		db                            *postgres
+		secondsPerStep, busy, waiting float64
+	}
 	for _, setup := range []struct {
 		roundTrip     time.Duration
 		workers, runs int
-	}{{0, 16, 450}, {2 * time.Millisecond, 1, 36}, {2 * time.Millisecond, 16, 240}} {
+	}{{0, 16, 250}, {2 * time.Millisecond, 1, 18}, {2 * time.Millisecond, 16, 150}} {
 		b.Run(fmt.Sprintf("delay=%s/workers=%d", setup.roundTrip, setup.workers), func(b *testing.B) {
 			for b.Loop() {
-				var rates, busy, waiting [4]float64
-				for _, nodes := range []int{1, 3, 3, 1} {
-					c, db := startNodes(b, nodes, setup.workers, setup.roundTrip, instantFanOut())
-					c.runTeams(setup.runs/3, 50) // to open connections and prepare statements
-					load := sampleLoad(b, db)
-					rates[nodes] += c.runTeams(setup.runs, 50) / 2
-					cores, waiters := load()
-					busy[nodes], waiting[nodes] = busy[nodes]+cores/2, waiting[nodes]+waiters/2
-					c.stopAll()
-					db.Stop(b, false) // or its upkeep would load the next turn
-				}
+				var sides []*side
 				for _, nodes := range []int{1, 3} {
-					b.ReportMetric(rates[nodes], fmt.Sprint("steps/s-on-", nodes))
-					b.ReportMetric(100*busy[nodes], fmt.Sprint("%CPU-on-", nodes))
-					b.ReportMetric(waiting[nodes], fmt.Sprint("lock-waiters-on-", nodes))
+					c, db := startNodes(b, nodes, setup.workers, setup.roundTrip, instantFanOut())
+					c.runTeams(setup.runs, 50) // to open connections and prepare statements
+					sides = append(sides, &side{cluster: c, db: db})
 				}
-				b.ReportMetric(rates[3]/rates[1], "times")
+				for turn := range 2 * rounds {
+					s := sides[turn%2]
+					load := sampleLoad(b, s.db)
+					s.secondsPerStep += 1 / s.runTeams(setup.runs, 50) / rounds
+					cores, waiters := load()
+					s.busy, s.waiting = s.busy+cores/rounds, s.waiting+waiters/rounds
+				}
+				for _, s := range sides {
+					nodes := s.db.nodes()
+					b.ReportMetric(1/s.secondsPerStep, fmt.Sprint("steps/s-on-", nodes))
+					b.ReportMetric(100*s.busy, fmt.Sprint("%CPU-on-", nodes))
+					b.ReportMetric(s.waiting, fmt.Sprint("lock-waiters-on-", nodes))
+					s.stopAll()
+				}
+				b.ReportMetric(sides[0].secondsPerStep/sides[1].secondsPerStep, "times")
 			}
 		})
 	}
