@@ -119,6 +119,13 @@ const (
 type Apply struct {
 	Agents []AgentSpec `json:"agents"`
 	DryRun bool        `json:"dry_run,omitempty"`
+	Trial  bool        `json:"trial,omitempty" doc:"Save versions for an eval or a rerun to pin, with no schedule or trigger. An agent that exists keeps its definition, which is saved again as its latest version."`
+}
+
+// AgentPin is the version of an agent that a run uses wherever another would use the current one.
+type AgentPin struct {
+	ID      string `json:"id"`
+	Version int    `json:"version"`
 }
 
 // ApplyResult lists what an Apply did or would do, in the order given.

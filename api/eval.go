@@ -21,25 +21,25 @@ type Eval struct {
 
 // EvalVariant is how one variant has done.
 type EvalVariant struct {
-	Name                string      `json:"name"`
-	BatchID             string      `json:"batch_id"`
-	RunID               string      `json:"run_id,omitempty" doc:"Missing until its batch is started."`
-	Agents              []EvalAgent `json:"agents,omitempty" doc:"As it was created with."`
-	Trials              int         `json:"trials" doc:"Those that have ended. One that gave no answer has not passed."`
-	Unfinished          int         `json:"unfinished" doc:"The trials still to go, which are in no figure but consumed_micro_usd."`
-	Unreadable          int         `json:"unreadable" doc:"The trials whose document it cannot read, which are in no other figure."`
-	Passed              int         `json:"passed"`
-	PassRate            float64     `json:"pass_rate" doc:"From 0 to 1."`
-	PassRateLow         float64     `json:"pass_rate_low" doc:"With pass_rate_high, the 95% Wilson interval. It counts cases, so repeats do not narrow it."`
-	PassRateHigh        float64     `json:"pass_rate_high"`
-	ConsumedMicroUSD    int64       `json:"consumed_micro_usd"`
-	CostPerPassMicroUSD *int64      `json:"cost_per_pass_micro_usd" doc:"The cost of all its ended trials, over those that passed. Null if none did."`
-	MedianMS            int64       `json:"median_ms" doc:"From a trial's start to its end."`
-	Best                bool        `json:"best" doc:"Set for the one with the highest pass rate, or the cheapest of equals."`
-	Wins                int         `json:"wins" doc:"The cases that it passed more often than the best did."`
-	Losses              int         `json:"losses" doc:"The cases that it passed less often."`
-	PValue              float64     `json:"p_value" doc:"Of a two-sided sign test on wins and losses, multiplied by the number of comparisons."`
-	WithinNoise         bool        `json:"within_noise" doc:"Set if it is not the best, and p_value is 0.05 or more."`
+	Name                string     `json:"name"`
+	BatchID             string     `json:"batch_id"`
+	RunID               string     `json:"run_id,omitempty" doc:"Missing until its batch is started."`
+	Agents              []AgentPin `json:"agents,omitempty" doc:"As it was created with."`
+	Trials              int        `json:"trials" doc:"Those that have ended. One that gave no answer has not passed."`
+	Unfinished          int        `json:"unfinished" doc:"The trials still to go, which are in no figure but consumed_micro_usd."`
+	Unreadable          int        `json:"unreadable" doc:"The trials whose document it cannot read, which are in no other figure."`
+	Passed              int        `json:"passed"`
+	PassRate            float64    `json:"pass_rate" doc:"From 0 to 1."`
+	PassRateLow         float64    `json:"pass_rate_low" doc:"With pass_rate_high, the 95% Wilson interval. It counts cases, so repeats do not narrow it."`
+	PassRateHigh        float64    `json:"pass_rate_high"`
+	ConsumedMicroUSD    int64      `json:"consumed_micro_usd"`
+	CostPerPassMicroUSD *int64     `json:"cost_per_pass_micro_usd" doc:"The cost of all its ended trials, over those that passed. Null if none did."`
+	MedianMS            int64      `json:"median_ms" doc:"From a trial's start to its end."`
+	Best                bool       `json:"best" doc:"Set for the one with the highest pass rate, or the cheapest of equals."`
+	Wins                int        `json:"wins" doc:"The cases that it passed more often than the best did."`
+	Losses              int        `json:"losses" doc:"The cases that it passed less often."`
+	PValue              float64    `json:"p_value" doc:"Of a two-sided sign test on wins and losses, multiplied by the number of comparisons."`
+	WithinNoise         bool       `json:"within_noise" doc:"Set if it is not the best, and p_value is 0.05 or more."`
 }
 
 // EvalDifference is a case that not every trial passed.
@@ -67,13 +67,7 @@ type EvalCreate struct {
 
 // EvalVariantCreate names a draft.
 type EvalVariantCreate struct {
-	Name    string      `json:"name"`
-	BatchID string      `json:"batch_id"`
-	Agents  []EvalAgent `json:"agents,omitempty" doc:"Up to 1,000 versions of the agents that it works with. A batch pins only its own agent and roster, so the client that starts it makes these current meanwhile."`
-}
-
-// EvalAgent is an agent as a variant defines it.
-type EvalAgent struct {
-	ID      string `json:"id"`
-	Version int    `json:"version"`
+	Name    string     `json:"name"`
+	BatchID string     `json:"batch_id"`
+	Agents  []AgentPin `json:"agents,omitempty" doc:"Up to 1,000 versions of the agents that it works with, besides its batch's own."`
 }

@@ -180,6 +180,18 @@ components:
       - model
       - budget
       type: object
+    AgentPin:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+        version:
+          format: int64
+          type: integer
+      required:
+      - id
+      - version
+      type: object
     AgentSpec:
       additionalProperties: false
       properties:
@@ -778,6 +790,11 @@ components:
           - array
           - "null"
         dry_run:
+          type:
+          - boolean
+          - "null"
+        trial:
+          description: Save versions for an eval or a rerun to pin, with no schedule or trigger. An agent that exists keeps its definition, which is saved again as its latest version.
           type:
           - boolean
           - "null"
@@ -1918,18 +1935,6 @@ components:
       - failures
       - created_at
       type: object
-    EvalAgent:
-      additionalProperties: false
-      properties:
-        id:
-          type: string
-        version:
-          format: int64
-          type: integer
-      required:
-      - id
-      - version
-      type: object
     EvalCreate:
       additionalProperties: false
       properties:
@@ -1996,7 +2001,7 @@ components:
         agents:
           description: As it was created with.
           items:
-            $ref: "#/components/schemas/EvalAgent"
+            $ref: "#/components/schemas/AgentPin"
           type:
           - array
           - "null"
@@ -2087,9 +2092,9 @@ components:
       additionalProperties: false
       properties:
         agents:
-          description: Up to 1,000 versions of the agents that it works with. A batch pins only its own agent and roster, so the client that starts it makes these current meanwhile.
+          description: Up to 1,000 versions of the agents that it works with, besides its batch's own.
           items:
-            $ref: "#/components/schemas/EvalAgent"
+            $ref: "#/components/schemas/AgentPin"
           type:
           - array
           - "null"
@@ -3996,6 +4001,13 @@ components:
           description: "Another agent for the task. Default: the first run's."
           type:
           - string
+          - "null"
+        agents:
+          description: Up to 1,000 versions to use in place of those agents' current ones.
+          items:
+            $ref: "#/components/schemas/AgentPin"
+          type:
+          - array
           - "null"
         allow:
           description: Adds to the first run's rules. Only these approve a call to an MCP server, a push or a custom tool.

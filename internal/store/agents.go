@@ -31,6 +31,29 @@ func (r *Reader) Agent(id string) (Agent, error) {
 	return recallOne(r.conn, (*Agent).fields, selectAgents+" WHERE id = ?", id)
 }
 
+// AgentIn is Agent as a run has it: see AsIn.
+func (r *Reader) AgentIn(runID, id string) (Agent, error) {
+	a, err := r.Agent(id)
+	if err != nil {
+		return a, err
+	}
+	return r.AsIn(runID, a)
+}
+
+// AsIn returns an agent with the version that a run pins, if it pins one. runID may be empty.
+func (r *Reader) AsIn(runID string, a Agent) (Agent, error) {
+	if runID == "" {
+		return a, nil
+	}
+	run, err := recallOne(r.conn, (*Run).fields, selectRun, runID) // with no watch, as its pins never change
+	if version := run.Pins[a.ID]; version != 0 {
+		var pinned api.AgentVersion
+		pinned, err = r.AgentVersion(a.ID, version)
+		a.Version, a.Spec = version, pinned.AgentSpec
+	}
+	return a, err
+}
+
 // AgentNamed returns the live agent of that name that is in no project.
 func (r *Reader) AgentNamed(name string) (Agent, error) { return r.ProjectAgent("", name) }
 

@@ -9,7 +9,7 @@ type EvalPart struct {
 	// Position orders the variants. The batch's list has every case once, and then again, Repeat times in all.
 	Position int             `json:"position"`
 	Repeat   int             `json:"repeat"`
-	Agents   []api.EvalAgent `json:"agents,omitempty"`
+	Agents   []api.AgentPin `json:"agents,omitempty"`
 }
 
 // JoinEval makes a batch one of an eval's.

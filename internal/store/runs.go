@@ -47,6 +47,9 @@ type Grants struct {
 	// Timezone, if set, has every session told the date there.
 	Timezone string `json:"timezone,omitempty"`
 
+	// Pins has, by agent id, the versions that the run uses in place of the current ones. It never changes.
+	Pins map[string]int `json:"pins,omitempty"`
+
 	Reuse Reuse `json:"reuse,omitzero"`
 	// Sources is set only for a run of the data folder's own user.
 	Sources *api.Sources `json:"sources,omitempty"`

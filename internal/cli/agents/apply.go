@@ -63,7 +63,12 @@ var appliedParam = regexp.MustCompile(`^agents\[(\d+)\]\.?(.*)$`)
 
 // Apply sends definitions, and traces a refusal back to its file and line.
 func Apply(ctx context.Context, c *client.Client, definitions []definition.Definition, dryRun bool) (api.ApplyResult, error) {
-	result, err := c.Apply(ctx, api.Apply{Agents: SpecsOf(definitions), DryRun: dryRun})
+	return send(ctx, c, api.Apply{DryRun: dryRun}, definitions)
+}
+
+func send(ctx context.Context, c *client.Client, req api.Apply, definitions []definition.Definition) (api.ApplyResult, error) {
+	req.Agents = SpecsOf(definitions)
+	result, err := c.Apply(ctx, req)
 	if i, refusal := RefusedDefinition(err, definitions); refusal != nil {
 		return result, definitions[i].Locate(refusal)
 	}

@@ -119,29 +119,22 @@ func declaredSchema(ctx context.Context, c *client.Client, plan launch.Plan) (js
 	return agent.OutputSchema, err
 }
 
-// draftVariant saves a variant's agents for just as long as it takes to pin their versions.
+// draftVariant saves a variant's agents as versions that only its own run uses.
 func draftVariant(ctx context.Context, c *client.Client, t *command.Terminal, flags runFlags, v variant, source string) (draft api.EvalVariantCreate, err error) {
 	applied, err := agents.Try(ctx, c, v.plan.Definitions)
 	if err != nil {
 		return draft, err
 	}
-	defer func() { err = agents.Restore(ctx, c, t, applied, err) }()
-	lead, err := c.Agent(ctx, v.plan.Create.AgentID)
+	lead, err := agents.AsApplied(ctx, c, v.plan.Create.AgentID, applied)
 	if err != nil {
 		return draft, err
 	}
 	if err := agents.CheckPins(ctx, c, lead, applied, func(string) string { return "put the files of both in one folder, and name that with -f" }); err != nil {
 		return draft, err
 	}
-	for _, a := range applied {
-		if a.ID != lead.ID {
-			draft.Agents = append(draft.Agents, api.EvalAgent{ID: a.ID, Version: a.Version})
-		}
-	}
 	v.plan.Definitions, v.plan.Create.AgentVersion = nil, lead.Version
 	b, err := draftBatch(ctx, c, t, flags, v.plan, source)
-	draft.Name, draft.BatchID = v.name, b.ID
-	return draft, err
+	return api.EvalVariantCreate{Name: v.name, BatchID: b.ID, Agents: agents.PinsOf(applied)}, err
 }
 
 // runVariants runs one variant at a time, so that none slows another. Each may spend an equal share of
@@ -175,12 +168,7 @@ func runVariants(ctx context.Context, c *client.Client, t *command.Terminal, eva
 }
 
 // runVariant leaves a run with no money to spend, so that what it has not used can go to another.
-func runVariant(ctx context.Context, c *client.Client, t *command.Terminal, v api.EvalVariant, limit int64) (_ api.Run, err error) {
-	applied, err := agents.TryVersions(ctx, c, v.Agents) // delegating and handing off reach an agent's current version
-	if err != nil {
-		return api.Run{}, err
-	}
-	defer func() { err = agents.Restore(ctx, c, t, applied, err) }()
+func runVariant(ctx context.Context, c *client.Client, t *command.Terminal, v api.EvalVariant, limit int64) (api.Run, error) {
 	lasting, release := command.Outlast(ctx)
 	defer release()
 	b, err := c.StartBatch(lasting, v.BatchID, api.BatchStart{RunBudgetMicroUSD: &limit})

@@ -10,7 +10,6 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/client"
 	"github.com/cadre/cadre/internal/base/money"
-	"github.com/cadre/cadre/internal/cli/agents"
 	"github.com/cadre/cadre/internal/cli/command"
 	"github.com/cadre/cadre/internal/cli/display"
 	"github.com/cadre/cadre/internal/cli/follow"
@@ -51,7 +50,7 @@ func RerunCommand(env *command.Env) *cobra.Command {
 	return cmd
 }
 
-func rerun(ctx context.Context, c *client.Client, env *command.Env, flags rerunFlags, runID string) (err error) {
+func rerun(ctx context.Context, c *client.Client, env *command.Env, flags rerunFlags, runID string) error {
 	first, err := c.Run(ctx, runID)
 	if err != nil {
 		return err
@@ -72,9 +71,8 @@ func rerun(ctx context.Context, c *client.Client, env *command.Env, flags rerunF
 	if err != nil {
 		return err
 	}
-	tried, err := team.apply(ctx, c, env.Terminal, first, req.DryRun)
-	defer func() { err = agents.Restore(ctx, c, env.Terminal, tried, err) }()
-	if req.AgentID = team.lead; err != nil {
+	req.AgentID = team.lead
+	if req.Agents, err = team.apply(ctx, c, env.Terminal, first, req.DryRun); err != nil {
 		return err
 	}
 	if err := documents.addTo(ctx, c, env.Terminal, &req, earlier); err != nil {

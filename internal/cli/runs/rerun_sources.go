@@ -91,37 +91,34 @@ func currentTeam(ctx context.Context, c *client.Client, env *command.Env, first 
 	return team, nil
 }
 
-// apply saves the team. For a dry run it returns what agents.Restore must put back, even with an error.
-func (team rerunTeam) apply(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, dry bool) (tried []api.AppliedAgent, err error) {
+// apply saves the team. For a dry run it leaves saved agents as they are, and returns the versions to pin.
+func (team rerunTeam) apply(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, dry bool) (pins []api.AgentPin, err error) {
 	var applied api.ApplyResult
 	if dry {
-		tried, err = agents.Try(ctx, c, team.all)
-		applied.Agents = slices.Clone(tried)
+		applied.Agents, err = agents.Try(ctx, c, team.all)
+		pins = agents.PinsOf(applied.Agents)
 	} else if len(team.all) > 0 {
 		applied, err = agents.Apply(ctx, c, team.all, false)
 	}
-	if err != nil || team.lead != "" {
-		return tried, err
+	if err != nil || team.lead != "" || len(team.named) == 0 {
+		return pins, err
 	}
-	named := slices.DeleteFunc(applied.Agents, func(a api.AppliedAgent) bool { return !defines(team.named, a.Name) })
-	return tried, checkPins(ctx, c, t, first, named, !dry)
+	return pins, team.checkPins(ctx, c, t, first, applied.Agents, !dry)
 }
 
 // checkPins refuses a rerun that would pass over a member which the person has named.
 // To move the pin would change the team for every later run.
-func checkPins(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, members []api.AppliedAgent, saved bool) error {
-	if len(members) == 0 {
-		return nil
-	}
+func (team rerunTeam) checkPins(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, applied []api.AppliedAgent, saved bool) error {
 	root, err := c.Session(ctx, first.SessionID)
 	if err != nil {
 		return err
 	}
-	lead, err := c.Agent(ctx, root.AgentID)
+	lead, err := agents.AsApplied(ctx, c, root.AgentID, applied)
 	if err != nil {
 		return err
 	}
-	return agents.CheckPins(ctx, c, lead, members, func(member string) string {
+	named := slices.DeleteFunc(applied, func(a api.AppliedAgent) bool { return !defines(team.named, a.Name) })
+	return agents.CheckPins(ctx, c, lead, named, func(member string) string {
 		advice := "give " + lead.Name + "'s file with -f too"
 		if saved {
 			advice += ", or first run `" + t.CommandLine("team", "add", lead.Name, "--member", member) + "`"

@@ -88,7 +88,7 @@ func (b *locked) draft(by card.Actor, req api.CardCreate) (c card.Card, isNew bo
 		return c, false, err
 	}
 	c = card.Card{ID: id.Card.New(), BoardID: b.ID, Key: key, Title: req.Title, Body: req.Body, CreatedAt: b.tx.Now}
-	if c.Assignee, err = member(b.tx.Reader, b.owner, req.Assignee); err != nil {
+	if c.Assignee, err = b.memberIn(by.RunID, req.Assignee); err != nil {
 		return c, false, err
 	}
 	if c.BlockedBy, err = b.blockers(c.ID, req.BlockedBy); err != nil {

@@ -31,18 +31,25 @@ func (b *locked) startDueCards() error {
 	return err
 }
 
-func (b *locked) startCardsOf(agentID string, busy int) error {
-	assignee, err := b.seated(agentID)
-	for cardID := ""; err == nil && busy < max(assignee.Concurrency, 1); {
+func (b *locked) startCardsOf(agentID string, busy int) (err error) {
+	for cardID := ""; ; {
 		if cardID, err = b.tx.NextReadyCard(b.ID, agentID, cardID); cardID == "" {
-			break
+			return err
 		}
-		var started bool
-		if started, err = b.start(cardID, assignee); started {
+		c, err := b.tx.Card(cardID)
+		if err != nil {
+			return err
+		}
+		assignee, err := b.seated(c.RunID, agentID)
+		if err != nil || busy >= max(assignee.Concurrency, 1) {
+			return err
+		}
+		if started, err := b.start(c, assignee); err != nil {
+			return err
+		} else if started {
 			busy++
 		}
 	}
-	return err
 }
 
 // cardsAtWork picks the held cards that count toward an agent's concurrency. One
@@ -51,20 +58,17 @@ func cardsAtWork(held []card.Card, agentID string) []card.Card {
 	return slices.DeleteFunc(slices.Clone(held), func(c card.Card) bool { return !c.Open() || c.Assignee.ID != agentID })
 }
 
-// seated returns the version at which an agent works as crew, or the zero value if it has no seat.
-func (b *locked) seated(agentID string) (api.AgentVersion, error) {
-	if version := seatedVersion(b.owner, agentID); version > 0 {
+// seated returns the version at which an agent works as crew in a run, or the zero value if it has no seat.
+func (b *locked) seated(runID, agentID string) (api.AgentVersion, error) {
+	owner, err := b.ownerIn(runID)
+	if version := seatedVersion(owner, agentID); version > 0 && err == nil {
 		return b.tx.AgentVersion(agentID, version)
 	}
-	return api.AgentVersion{}, nil
+	return api.AgentVersion{}, err
 }
 
 // start gives a ready card to a new crew session, or parks it if it cannot start.
-func (b *locked) start(cardID string, assignee api.AgentVersion) (started bool, err error) {
-	c, err := b.tx.Card(cardID)
-	if err != nil {
-		return false, err
-	}
+func (b *locked) start(c card.Card, assignee api.AgentVersion) (started bool, err error) {
 	if c.Woken != "" {
 		// The card's last crew must be gone first. Its end brings a sweep.
 		switch last, err := b.tx.Session(c.Woken); {
@@ -95,9 +99,13 @@ func (b *locked) launchCrew(before card.Card, assignee api.AgentVersion) (err er
 		}
 		c.Untrusted = c.Untrusted || blockers[i].Untrusted // its note is in the brief
 	}
+	owner, err := b.ownerIn(c.RunID)
+	if err != nil {
+		return err
+	}
 	launch := sessions.Launch{Agent: assignee, Title: c.Title, BoardID: b.ID, Options: session.Options{
 		CardID: c.ID, Goal: c.Goal, Origin: c.Origin, Metadata: map[string]any{"board": map[string]any{"board_id": b.ID, "card_id": c.ID}},
-		Overrides: agent.Inherit(assignee.AgentSpec, api.Overrides{}, b.owner.Spec.Model),
+		Overrides: agent.Inherit(assignee.AgentSpec, api.Overrides{}, owner.Spec.Model),
 	}}
 	if assignee.Isolation == api.IsolationWorktree {
 		// It carries on from an earlier attempt at the card, or else from the one card that it waited for.

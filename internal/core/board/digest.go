@@ -25,8 +25,11 @@ const (
 // scheduleDigest sets the tick that will report a run's news. Each run has a tick
 // of its own, so that it is not quiet until then, but all are for the same time.
 func (b *locked) scheduleDigest(runID string) error {
-	if b.Keeps(runID) || !b.MayDigest() || !keepsBoard(b.owner) {
+	if b.Keeps(runID) || !b.MayDigest() {
 		return nil
+	}
+	if owner, err := b.ownerIn(runID); err != nil || !keepsBoard(owner) {
+		return err
 	}
 	if why, err := b.runRefusal(runID); err != nil || why != "" {
 		return err // the news is kept for a digest that another run pays for
@@ -128,7 +131,7 @@ func (b *locked) startDigest() error {
 		return nil
 	}
 	b.DigestAt = time.Time{}
-	if !b.MayDigest() || !keepsBoard(b.owner) {
+	if !b.MayDigest() {
 		return nil
 	}
 	news, err := b.tx.UnreportedCards(b.ID)
@@ -144,10 +147,14 @@ func (b *locked) startDigest() error {
 	if err != nil {
 		return err
 	}
+	owner, err := b.ownerIn(payer.RunID)
+	if err != nil {
+		return err
+	}
 	news, later := news[:len(reports)], len(news)-len(reports)
 	launch := sessions.Launch{
 		Title: "Board digest", BoardID: b.ID, Input: session.Message{From: b.ID},
-		Agent:   api.AgentVersion{AgentID: b.owner.ID, Version: b.owner.Version, AgentSpec: b.owner.Spec},
+		Agent:   api.AgentVersion{AgentID: owner.ID, Version: owner.Version, AgentSpec: owner.Spec},
 		Options: session.Options{Digest: true, Metadata: map[string]any{"board": map[string]any{"board_id": b.ID, "digest": true}}},
 	}
 	requests, err := b.requestsBehind(news)
@@ -174,14 +181,15 @@ func (b *locked) startDigest() error {
 func (b *locked) choosePayer(news []card.Card) (payer card.Card, found bool, err error) {
 	var most int64
 	for _, c := range news {
+		owner, ownerErr := b.ownerIn(c.RunID)
 		why, err := b.runRefusal(c.RunID)
-		if err != nil {
+		if err := cmp.Or(ownerErr, err); err != nil {
 			return payer, false, err
-		} else if why != "" {
+		} else if why != "" || !keepsBoard(owner) {
 			continue
 		}
 		room, err := b.roomIn(c.RunID)
-		if err != nil || room >= *b.owner.Spec.Budget.MaxTaskMicroUSD {
+		if err != nil || room >= *owner.Spec.Budget.MaxTaskMicroUSD {
 			return c, true, err
 		}
 		if !found || room > most {

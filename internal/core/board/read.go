@@ -66,7 +66,7 @@ func Look(tx *store.Tx, s *store.Session, req Read) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	owner, err := r.Agent(b.AgentID)
+	owner, err := r.AgentIn(s.RunID, b.AgentID)
 	if err != nil {
 		return nil, err
 	}

@@ -66,6 +66,18 @@ func member(r *store.Reader, owner store.Agent, ref string) (card.Member, error)
 	return card.Member{}, refusal.New(card.UnknownMember, "%q has no seat at this board. Those who do: %s.", text.Clip(ref, 100), strings.Join(names, ", "))
 }
 
+// ownerIn returns the board's owner, and so its roster, as a run has them.
+func (b *locked) ownerIn(runID string) (store.Agent, error) { return b.tx.AsIn(runID, b.owner) }
+
+// memberIn is member on the roster that a run has.
+func (b *locked) memberIn(runID, ref string) (card.Member, error) {
+	owner, err := b.ownerIn(runID)
+	if err != nil {
+		return card.Member{}, err
+	}
+	return member(b.tx.Reader, owner, ref)
+}
+
 // Seat gives a new session its board, if its agent has a seat anywhere: the
 // board that started it or its owner, else its own, else the oldest.
 func Seat(r *store.Reader, s *store.Session, ownerBoardID string) error {
@@ -78,15 +90,22 @@ func Seat(r *store.Reader, s *store.Session, ownerBoardID string) error {
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	if i := slices.IndexFunc(boards, func(b card.Board) bool { return b.ID == s.BoardID || b.ID == ownerBoardID }); i > 0 {
+	givenID := cmp.Or(s.BoardID, ownerBoardID)
+	if i := slices.IndexFunc(boards, func(b card.Board) bool { return b.ID == givenID }); i >= 0 {
 		boards = slices.Insert(boards, 0, boards[i])
-	}
-	for _, b := range boards {
-		owner, err := r.Agent(b.AgentID)
+	} else if givenID != "" { // the run may pin a roster that has it
+		given, err := r.Board(givenID)
 		if err != nil {
 			return err
 		}
-		if keepsBoard(owner) && (s.BoardID == "" || s.BoardID == b.ID) {
+		boards = slices.Insert(boards, 0, given)
+	}
+	for _, b := range boards {
+		owner, err := r.AgentIn(s.RunID, b.AgentID)
+		if err != nil {
+			return err
+		}
+		if seatedVersion(owner, s.AgentID) > 0 && (s.BoardID == "" || s.BoardID == b.ID) {
 			s.BoardID, s.BoardSeen = b.ID, b.Seq
 			break
 		}

@@ -41,7 +41,11 @@ type Written struct {
 // Write applies a seated session's change. With a *refusal.Refusal it has written nothing.
 func (m Manager) Write(tx *store.Tx, s *store.Session, w Write) (written Written, err error) {
 	err = m.edit(tx, s.BoardID, func(b *locked) error {
-		by, err := actorOf(tx.Reader, b.owner, s)
+		owner, err := b.ownerIn(s.RunID)
+		if err != nil {
+			return err
+		}
+		by, err := actorOf(tx.Reader, owner, s)
 		if err != nil {
 			return err
 		}
@@ -106,7 +110,7 @@ func (b *locked) update(c card.Card, by card.Actor, w Write, facts card.Facts) (
 		return c, refusal.New(card.UnsupportedUpdate, "update does not change the assignee. Use assign for that.")
 	}
 	doing, doingErr := b.tx.Cards(store.CardFilter{BoardID: b.ID, Status: api.CardDoing, AssigneeID: by.Member.ID}, store.Cursor{Limit: maxLookedAt})
-	self, err := b.seated(by.Member.ID)
+	self, err := b.seated(by.RunID, by.Member.ID)
 	if err := cmp.Or(doingErr, err); err != nil {
 		return c, err
 	}
@@ -124,7 +128,7 @@ func (b *locked) assign(c card.Card, by card.Actor, w Write, facts card.Facts) (
 	if !w.HasAssignee {
 		return c, refusal.New(card.MissingAssignee, "assign needs an assignee: a name, or null for nobody.")
 	}
-	assignee, err := member(b.tx.Reader, b.owner, w.Assignee)
+	assignee, err := b.memberIn(by.RunID, w.Assignee)
 	if err != nil {
 		return c, err
 	}

@@ -77,6 +77,6 @@ func teamWorkspace(t *sessions.Tree, s *store.Session) (none api.Workspace, err 
 	if err != nil {
 		return none, err
 	}
-	owner, err := t.Tx.Agent(b.AgentID)
+	owner, err := t.Tx.AgentIn(s.RunID, b.AgentID)
 	return owner.Spec.Workspace, err
 }

@@ -35,6 +35,6 @@ func Project(r *store.Reader, s *store.Session) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	owner, err := r.Agent(b.AgentID)
+	owner, err := r.AgentIn(s.RunID, b.AgentID)
 	return owner.Spec.Workspace.Git, err
 }

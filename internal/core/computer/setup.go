@@ -32,7 +32,7 @@ func (f Fleet) SetupOf(r *store.Reader, s *store.Session) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if owner, err := r.Agent(b.AgentID); err != nil || len(owner.Spec.Setup) > 0 {
+		if owner, err := r.AgentIn(s.RunID, b.AgentID); err != nil || len(owner.Spec.Setup) > 0 {
 			return owner.Spec.Setup, err
 		}
 	}

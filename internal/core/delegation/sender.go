@@ -54,7 +54,7 @@ type target struct {
 }
 
 // find resolves a name: a thread runs a roster's pinned version, and anything
-// else an agent's current one. It returns nil if there is no such agent.
+// else the one that is current in the run. It returns nil if there is no such agent.
 func find(r *store.Reader, s *store.Session, sender team.Sender, name string, thread bool) (*target, error) {
 	seat, seated := sender.Seat(name)
 	if seated && thread {
@@ -71,6 +71,8 @@ func find(r *store.Reader, s *store.Session, sender team.Sender, name string, th
 	}
 	if errors.Is(err, store.ErrNotFound) || !a.DeletedAt.IsZero() {
 		return nil, nil
+	} else if err == nil {
+		a, err = r.AsIn(s.RunID, a)
 	}
 	return &target{AgentVersion: api.AgentVersion{AgentID: a.ID, Version: a.Version, AgentSpec: a.Spec}, seated: seated}, err
 }

@@ -21,7 +21,6 @@ import (
 
 const (
 	maxVariants  = 20
-	maxAgents    = 1000
 	maxRepeat    = 100
 	maxNameBytes = 200
 )
@@ -43,9 +42,13 @@ func Create(tx *store.Tx, req api.EvalCreate) (string, error) {
 			return "", fault.Invalid(param, "needs a name of its own, of up to %d bytes", maxNameBytes)
 		}
 		b, items, err := draftOf(tx, variant)
-		if err := cmp.Or(err, checkAgents(tx.Reader, variant.Agents)); err != nil {
+		if err == nil {
+			b.Plan.Grants.Pins, err = registry.Pins(tx.Reader, variant.Agents)
+		}
+		if err != nil {
 			return "", fault.Under(param, err)
 		}
+		b.Plan.Grants.Pins[b.Plan.AgentID] = b.Plan.AgentVersion
 		if i == 0 {
 			cases = items
 		}
@@ -78,22 +81,6 @@ func draftOf(tx *store.Tx, variant api.EvalVariantCreate) (store.Batch, []store.
 			nameOf(items[unjudged]), variant.Name)
 	}
 	return b, items, err
-}
-
-func checkAgents(r *store.Reader, agents []api.EvalAgent) error {
-	if len(agents) > maxAgents {
-		return fault.Invalid("agents", "has %d; give at most %d", len(agents), maxAgents)
-	}
-	for i, given := range agents {
-		a, err := registry.Find(r, given.ID)
-		if err == nil && (given.Version < 1 || given.Version > a.Version) {
-			err = fault.Invalid("version", "is %d; give 1 to %d", given.Version, a.Version)
-		}
-		if err != nil {
-			return fault.Under(fmt.Sprintf("agents[%d]", i), err)
-		}
-	}
-	return nil
 }
 
 func nameOf(item store.Item) string { return cmp.Or(item.Name, strconv.Itoa(item.Ordinal)) }

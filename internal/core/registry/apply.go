@@ -20,7 +20,10 @@ func (reg Registry) Apply(tx *store.Tx, req api.Apply) (api.ApplyResult, error) 
 		return result, fault.Invalid("agents", "has %d entries; give 1 to %d", count, maxApplyAgents)
 	}
 	applyAll := func() error {
-		seen := map[[2]string]bool{}
+		seen, trial, save := map[[2]string]bool{}, &trial{Registry: reg}, reg.save
+		if req.Trial {
+			save = trial.save
+		}
 		// Members go first, so that a roster pins the versions saved beside it.
 		for _, coordinators := range []bool{false, true} {
 			for i, spec := range req.Agents {
@@ -34,12 +37,12 @@ func (reg Registry) Apply(tx *store.Tx, req api.Apply) (api.ApplyResult, error) 
 				}
 				seen[key] = true
 				var err error
-				if result.Agents[i], err = reg.upsert(tx, spec, req.DryRun); err != nil {
+				if result.Agents[i], err = upsert(tx, save, spec, req.DryRun); err != nil {
 					return fault.Under(param, err)
 				}
 			}
 		}
-		return nil
+		return trial.end(tx)
 	}
 	if req.DryRun {
 		return result, tx.Rehearse(applyAll)
@@ -47,13 +50,15 @@ func (reg Registry) Apply(tx *store.Tx, req api.Apply) (api.ApplyResult, error) 
 	return result, applyAll()
 }
 
-func (reg Registry) upsert(tx *store.Tx, spec api.AgentSpec, dryRun bool) (api.AppliedAgent, error) {
+type saveFunc = func(*store.Tx, *store.Agent, api.AgentSpec, agent.FindMember) ([]api.FieldChange, error)
+
+func upsert(tx *store.Tx, save saveFunc, spec api.AgentSpec, dryRun bool) (api.AppliedAgent, error) {
 	a, err := tx.ProjectAgent(spec.Project, spec.Name)
 	isNew := errors.Is(err, store.ErrNotFound)
 	if err != nil && !isNew {
 		return api.AppliedAgent{}, err
 	}
-	changes, err := reg.save(tx, &a, spec, memberByName(tx.Reader))
+	changes, err := save(tx, &a, spec, memberByName(tx.Reader))
 	applied := api.AppliedAgent{ID: a.ID, Name: spec.Name, Version: a.Version, Action: "unchanged", Changes: changes}
 	switch {
 	case isNew && dryRun:

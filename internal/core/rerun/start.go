@@ -45,8 +45,13 @@ func Start(tx *store.Tx, in intake.Intake, first store.Run, req api.Rerun, calle
 	if req.AgentID != "" && req.AgentID != root.AgentID {
 		create.AgentID, create.BudgetMicroUSD = req.AgentID, nil
 	}
-	if req.RunBudgetMicroUSD == nil {
-		if err := lowerUsualCaps(tx.Reader, &create, root); err != nil {
+	pins, pinsErr := registry.Pins(tx.Reader, req.Agents)
+	lead, err := registry.Find(tx.Reader, create.AgentID)
+	if err := cmp.Or(pinsErr, err); err != nil {
+		return nil, err
+	}
+	if create.AgentVersion = pins[lead.ID]; req.RunBudgetMicroUSD == nil {
+		if err := lowerUsualCaps(tx.Reader, &create, root, lead); err != nil {
 			return nil, err
 		}
 	}
@@ -57,7 +62,7 @@ func Start(tx *store.Tx, in intake.Intake, first store.Run, req api.Rerun, calle
 	if err != nil {
 		return nil, err
 	}
-	grants.Reuse = store.Reuse{From: first.ID, DryRun: req.DryRun, Fresh: req.Fresh}
+	grants.Pins, grants.Reuse = pins, store.Reuse{From: first.ID, DryRun: req.DryRun, Fresh: req.Fresh}
 	if !req.Now {
 		grants.Reuse.Date = dateOf(first)
 	}
@@ -126,15 +131,15 @@ func requestOf(r *store.Reader, run store.Run, s *store.Session, limit *int64) (
 
 // lowerUsualCaps has a cap that was the agent's own for a task follow that down. It never follows
 // it up, since a person may have chosen the same amount.
-func lowerUsualCaps(r *store.Reader, create *api.SessionCreate, root *store.Session) error {
+func lowerUsualCaps(r *store.Reader, create *api.SessionCreate, root *store.Session, lead store.Agent) error {
 	was, wasErr := r.AgentVersion(root.AgentID, root.AgentVersion)
-	now, err := registry.Find(r, create.AgentID)
+	now, err := registry.Version(r, lead, create.AgentVersion)
 	if err := cmp.Or(wasErr, err); err != nil {
 		return err
 	}
 	for _, limit := range []**int64{&create.RunBudgetMicroUSD, &create.BudgetMicroUSD} {
 		if *limit != nil && **limit == *was.Budget.MaxTaskMicroUSD {
-			*limit = new(min(**limit, *now.Spec.Budget.MaxTaskMicroUSD))
+			*limit = new(min(**limit, *now.Budget.MaxTaskMicroUSD))
 		}
 	}
 	return nil

@@ -24,13 +24,19 @@ import (
 	"github.com/cadre/cadre/internal/store"
 )
 
-// Definitions returns the agents that a session of that configuration may start, by name.
-func Definitions(r *store.Reader, agentID string, spec api.AgentSpec) ([]team.Seat, error) {
+// Definitions returns the agents that a session of that configuration may start in a run, by name.
+func Definitions(r *store.Reader, runID, agentID string, spec api.AgentSpec) ([]team.Seat, error) {
 	agents, err := r.ProjectAgents(spec.Project, store.Cursor{Limit: math.MaxInt32})
 	var seats []team.Seat
 	for _, a := range agents {
-		named := slices.Contains(spec.Agents.Names, a.Spec.Name)
-		if (named || spec.Agents.All && a.ID != agentID) && !agent.IsCoordinator(a.Spec) {
+		if offered := slices.Contains(spec.Agents.Names, a.Spec.Name) || spec.Agents.All && a.ID != agentID; !offered {
+			continue
+		}
+		a, err := r.AsIn(runID, a)
+		if err != nil {
+			return nil, err
+		}
+		if !agent.IsCoordinator(a.Spec) {
 			seats = append(seats, team.Seat{Name: a.Spec.Name, AgentID: a.ID, Version: a.Version, Description: a.Spec.Description})
 		}
 	}

@@ -124,7 +124,7 @@ func (w *worker) freeze(t *sessions.Tree, s *store.Session, found tool.Found, pr
 		return err
 	}
 	if team.Supervises(spec.Agents, s.Depth(), s.Supervised()) {
-		if found.Delegates, err = supervision.Definitions(t.Tx.Reader, s.AgentID, spec); err != nil {
+		if found.Delegates, err = supervision.Definitions(t.Tx.Reader, s.RunID, s.AgentID, spec); err != nil {
 			return err
 		}
 	}

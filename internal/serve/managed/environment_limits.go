@@ -64,7 +64,7 @@ func teamOf(db *store.Reader, lead api.AgentVersion) ([]api.AgentVersion, error)
 // seatsOf returns the agents that one supervises at a depth, or else its roster.
 func seatsOf(db *store.Reader, v api.AgentVersion, depth int) (seats []team.Seat, err error) {
 	if team.Supervises(v.Agents, depth, depth > 0) {
-		return supervision.Definitions(db, v.AgentID, v.AgentSpec)
+		return supervision.Definitions(db, "", v.AgentID, v.AgentSpec)
 	}
 	for _, entry := range v.Multiagent.Agents {
 		if entry.Type == api.EntryAgent {

@@ -11,6 +11,11 @@ from cadre import types
 from cadre._tools import Tool
 
 
+class AgentPin(TypedDict, total=False):
+    id: Required[str]
+    version: Required[int]
+
+
 class AgentSpec(TypedDict, total=False):
     agents: Literal["*"] | Sequence[str] | None
     """Makes it a lead, which may start these agents of its project, or all of them with *. Refused together with multiagent."""
@@ -124,6 +129,8 @@ class Answers(TypedDict, total=False):
 class Apply(TypedDict, total=False):
     agents: Required[Sequence[AgentSpec | types.AgentSpec] | None]
     dry_run: bool | None
+    trial: bool | None
+    """Save versions for an eval or a rerun to pin, with no schedule or trigger. An agent that exists keeps its definition, which is saved again as its latest version."""
 
 
 class BalanceUpdate(TypedDict, total=False):
@@ -280,11 +287,6 @@ class CustomTool(TypedDict, total=False):
     """Up to 64 letters, digits, _ and -, starting with a letter or _."""
 
 
-class EvalAgent(TypedDict, total=False):
-    id: Required[str]
-    version: Required[int]
-
-
 class EvalCreate(TypedDict, total=False):
     repeat: int | None
     """How often each case is tried: 1 to 100, by default 1."""
@@ -293,8 +295,8 @@ class EvalCreate(TypedDict, total=False):
 
 
 class EvalVariantCreate(TypedDict, total=False):
-    agents: Sequence[EvalAgent | types.EvalAgent] | None
-    """Up to 1,000 versions of the agents that it works with. A batch pins only its own agent and roster, so the client that starts it makes these current meanwhile."""
+    agents: Sequence[AgentPin | types.AgentPin] | None
+    """Up to 1,000 versions of the agents that it works with, besides its batch's own."""
     batch_id: Required[str]
     name: Required[str]
 
@@ -417,6 +419,8 @@ class Recorder(TypedDict, total=False):
 class Rerun(TypedDict, total=False):
     agent_id: str | None
     """Another agent for the task. Default: the first run's."""
+    agents: Sequence[AgentPin | types.AgentPin] | None
+    """Up to 1,000 versions to use in place of those agents' current ones."""
     allow: Sequence[str] | None
     """Adds to the first run's rules. Only these approve a call to an MCP server, a push or a custom tool."""
     dry_run: bool | None

@@ -84,6 +84,11 @@ class Agent(Base):
     """A git repository of which each run gets a checkout."""
 
 
+class AgentPin(Base):
+    id: str
+    version: int
+
+
 class AgentSpec(Base):
     agents: Literal["*"] | str | list[str] | None = None
     """Makes it a lead, which may start these agents of its project, or all of them with *. Refused together with multiagent."""
@@ -277,6 +282,8 @@ class AppliedAgent(Base):
 class Apply(Base):
     agents: list[AgentSpec] = Field(default_factory=list)
     dry_run: bool | None = None
+    trial: bool | None = None
+    """Save versions for an eval or a rerun to pin, with no schedule or trigger. An agent that exists keeps its definition, which is saved again as its latest version."""
 
 
 class ApplyResult(Base):
@@ -758,11 +765,6 @@ class Eval(Base):
     variants: list[EvalVariant] = Field(default_factory=list)
 
 
-class EvalAgent(Base):
-    id: str
-    version: int
-
-
 class EvalCreate(Base):
     repeat: int | None = None
     """How often each case is tried: 1 to 100, by default 1."""
@@ -791,7 +793,7 @@ class EvalResult(Base):
 
 
 class EvalVariant(Base):
-    agents: list[EvalAgent] = Field(default_factory=list)
+    agents: list[AgentPin] = Field(default_factory=list)
     """As it was created with."""
     batch_id: str
     best: bool
@@ -827,8 +829,8 @@ class EvalVariant(Base):
 
 
 class EvalVariantCreate(Base):
-    agents: list[EvalAgent] = Field(default_factory=list)
-    """Up to 1,000 versions of the agents that it works with. A batch pins only its own agent and roster, so the client that starts it makes these current meanwhile."""
+    agents: list[AgentPin] = Field(default_factory=list)
+    """Up to 1,000 versions of the agents that it works with, besides its batch's own."""
     batch_id: str
     name: str
 
@@ -1573,6 +1575,8 @@ class Remedy(Base):
 class Rerun(Base):
     agent_id: str | None = None
     """Another agent for the task. Default: the first run's."""
+    agents: list[AgentPin] = Field(default_factory=list)
+    """Up to 1,000 versions to use in place of those agents' current ones."""
     allow: list[str] = Field(default_factory=list)
     """Adds to the first run's rules. Only these approve a call to an MCP server, a push or a custom tool."""
     dry_run: bool | None = None

@@ -1784,6 +1784,11 @@ export interface components {
             /** @description A git repository of which each run gets a checkout. */
             workspace?: components["schemas"]["Workspace"];
         };
+        AgentPin: {
+            id: string;
+            /** Format: int64 */
+            version: number;
+        };
         AgentSpec: {
             /** @description Makes it a lead, which may start these agents of its project, or all of them with *. Refused together with multiagent. */
             agents?: "*" | string[] | null;
@@ -2007,6 +2012,8 @@ export interface components {
         Apply: {
             agents: components["schemas"]["AgentSpec"][] | null;
             dry_run?: boolean | null;
+            /** @description Save versions for an eval or a rerun to pin, with no schedule or trigger. An agent that exists keeps its definition, which is saved again as its latest version. */
+            trial?: boolean | null;
         };
         ApplyResult: {
             agents: components["schemas"]["AppliedAgent"][] | null;
@@ -2523,11 +2530,6 @@ export interface components {
             source?: string;
             variants: components["schemas"]["EvalVariant"][];
         };
-        EvalAgent: {
-            id: string;
-            /** Format: int64 */
-            version: number;
-        };
         EvalCreate: {
             /**
              * Format: int64
@@ -2562,7 +2564,7 @@ export interface components {
         };
         EvalVariant: {
             /** @description As it was created with. */
-            agents?: components["schemas"]["EvalAgent"][] | null;
+            agents?: components["schemas"]["AgentPin"][] | null;
             batch_id: string;
             /** @description Set for the one with the highest pass rate, or the cheapest of equals. */
             best: boolean;
@@ -2629,8 +2631,8 @@ export interface components {
             within_noise: boolean;
         };
         EvalVariantCreate: {
-            /** @description Up to 1,000 versions of the agents that it works with. A batch pins only its own agent and roster, so the client that starts it makes these current meanwhile. */
-            agents?: components["schemas"]["EvalAgent"][] | null;
+            /** @description Up to 1,000 versions of the agents that it works with, besides its batch's own. */
+            agents?: components["schemas"]["AgentPin"][] | null;
             batch_id: string;
             name: string;
         };
@@ -3373,6 +3375,8 @@ export interface components {
         Rerun: {
             /** @description Another agent for the task. Default: the first run's. */
             agent_id?: string | null;
+            /** @description Up to 1,000 versions to use in place of those agents' current ones. */
+            agents?: components["schemas"]["AgentPin"][] | null;
             /** @description Adds to the first run's rules. Only these approve a call to an MCP server, a push or a custom tool. */
             allow?: string[] | null;
             /** @description Send nothing: a session whose request differs stops with the code not_recorded. */
