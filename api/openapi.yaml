@@ -4050,12 +4050,19 @@ components:
           type:
           - boolean
           - "null"
+        output_schema:
+          description: "Another schema for the answer. Default: the first run's."
         renew:
           description: Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot.
           items:
             type: string
           type:
           - array
+          - "null"
+        rubric:
+          description: "Another rubric for its outcome. Default: the first run's."
+          type:
+          - string
           - "null"
         run_budget_micro_usd:
           description: "Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds."
@@ -5045,8 +5052,16 @@ components:
           type:
           - array
           - "null"
+        output_schema:
+          type:
+          - string
+          - "null"
         project:
           description: The folder whose lead got the task.
+          type:
+          - string
+          - "null"
+        rubric:
           type:
           - string
           - "null"

@@ -1,29 +1,35 @@
 package api
 
+import "encoding/json"
+
 // Rerun starts a run's task again, on the current versions of its agents. A model call
 // whose request has the same content as one of that run's takes the recorded reply.
 type Rerun struct {
-	AgentID           string     `json:"agent_id,omitempty" doc:"Another agent for the task. Default: the first run's."`
-	Model             string     `json:"model,omitempty" doc:"Another model for that agent."`
-	Agents            []AgentPin `json:"agents,omitempty" doc:"Up to 1,000 versions to use in place of those agents' current ones."`
-	Files             []string   `json:"files,omitempty" doc:"Ids of uploaded documents. Each replaces the first run's of its name, or is added. With only_files, a name keeps that document of the first run."`
-	OnlyFiles         bool       `json:"only_files,omitempty" doc:"Leave out the first run's documents that files does not replace."`
-	Renew             []string   `json:"renew,omitempty" doc:"Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot."`
-	Fresh             []string   `json:"fresh,omitempty" doc:"The names or labels of agents that reuse nothing."`
-	Now               bool       `json:"now,omitempty" doc:"Tell agents today's date, and not the first run's."`
-	DryRun            bool       `json:"dry_run,omitempty" doc:"Send nothing: a session whose request differs stops with the code not_recorded."`
-	RunBudgetMicroUSD *int64     `json:"run_budget_micro_usd,omitempty" doc:"Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds."`
-	Allow             []string   `json:"allow,omitempty" doc:"Adds to the first run's rules. Only these approve a call to an MCP server, a push or a custom tool."`
-	Sources           *Sources   `json:"sources,omitempty" doc:"Default: the first run's."`
+	AgentID           string          `json:"agent_id,omitempty" doc:"Another agent for the task. Default: the first run's."`
+	Model             string          `json:"model,omitempty" doc:"Another model for that agent."`
+	Agents            []AgentPin      `json:"agents,omitempty" doc:"Up to 1,000 versions to use in place of those agents' current ones."`
+	Files             []string        `json:"files,omitempty" doc:"Ids of uploaded documents. Each replaces the first run's of its name, or is added. With only_files, a name keeps that document of the first run."`
+	OnlyFiles         bool            `json:"only_files,omitempty" doc:"Leave out the first run's documents that files does not replace."`
+	Renew             []string        `json:"renew,omitempty" doc:"Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot."`
+	OutputSchema      json.RawMessage `json:"output_schema,omitempty" doc:"Another schema for the answer. Default: the first run's."`
+	Rubric            string          `json:"rubric,omitempty" doc:"Another rubric for its outcome. Default: the first run's."`
+	Fresh             []string        `json:"fresh,omitempty" doc:"The names or labels of agents that reuse nothing."`
+	Now               bool            `json:"now,omitempty" doc:"Tell agents today's date, and not the first run's."`
+	DryRun            bool            `json:"dry_run,omitempty" doc:"Send nothing: a session whose request differs stops with the code not_recorded."`
+	RunBudgetMicroUSD *int64          `json:"run_budget_micro_usd,omitempty" doc:"Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds."`
+	Allow             []string        `json:"allow,omitempty" doc:"Adds to the first run's rules. Only these approve a call to an MCP server, a push or a custom tool."`
+	Sources           *Sources        `json:"sources,omitempty" doc:"Default: the first run's."`
 }
 
 // Sources are the absolute paths from which a command read a run's agents and documents, so that
 // `cadre rerun` can read them again. They are kept, and shown, only for the data folder's own user.
 type Sources struct {
-	Team      []string         `json:"team,omitempty"`
-	Project   string           `json:"project,omitempty" doc:"The folder whose lead got the task."`
-	Files     [][]string       `json:"files,omitempty" doc:"Lists of paths and globs. The first is that of the first run, and may be empty. A later list's documents replace those of the same files or names."`
-	Documents []SourceDocument `json:"documents,omitempty" doc:"What the first of those lists came to."`
+	Team         []string         `json:"team,omitempty"`
+	Project      string           `json:"project,omitempty" doc:"The folder whose lead got the task."`
+	Files        [][]string       `json:"files,omitempty" doc:"Lists of paths and globs. The first is that of the first run, and may be empty. A later list's documents replace those of the same files or names."`
+	Documents    []SourceDocument `json:"documents,omitempty" doc:"What the first of those lists came to."`
+	OutputSchema string           `json:"output_schema,omitempty"`
+	Rubric       string           `json:"rubric,omitempty"`
 }
 
 // SourceDocument is a document's name in a run, and the real path of its file.

@@ -31,6 +31,11 @@ func (r *Reader) EvalBatches(evalID string) ([]Batch, error) {
 	return all(r.conn, (*Batch).fields, selectBatches+" WHERE eval_id = ? AND eval_id <> ''", evalID)
 }
 
+// InEval reports whether a run is that of an eval's variant.
+func (r *Reader) InEval(runID string) (bool, error) {
+	return one(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM batches WHERE run_id = ? AND eval_id <> '')", runID)
+}
+
 // Evals lists the ids of evals, newest first.
 func (r *Reader) Evals(cursor Cursor) ([]string, error) {
 	return all(r.conn, scalar[string],

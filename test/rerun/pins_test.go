@@ -2,8 +2,10 @@ package rerun_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cadre/cadre/api"
@@ -58,4 +60,26 @@ func TestATrialsVersionsReachOnlyTheRunThatPinsThem(t *testing.T) {
 	Equal(t, "schedules", len(All(t, w.Client.Schedules("archivist").All(w.Ctx))), 1)
 	_, err := w.Client.Rerun(w.Ctx, first.RunID, api.Rerun{Agents: []api.AgentPin{{ID: "checker", Version: 9}}})
 	Contains(t, fmt.Sprint(err), "agents[0].version", "give 1 to 3")
+}
+
+func TestNoTrialOfAnEvalChangesANote(t *testing.T) {
+	t.Parallel()
+	w := New(t, Steps(
+		Do(scripted.Call("memory_write", Args{"name": "answer", "text": "It is 1."})), Do(scripted.Call("submit_output", Args{"n": 1})),
+	), Options{})
+	clerk := w.Agent("clerk", func(spec *api.AgentSpec) { spec.Memory = true })
+	schema := json.RawMessage(`{"type": "object", "properties": {"n": {}}}`)
+	draft := Must(w.Client.CreateBatch(w.Ctx, api.BatchCreate{AgentID: clerk.ID, Message: "Count.", OutputSchema: schema}))(t)
+	Must(w.Client.AddBatchItems(w.Ctx, draft.ID, []api.BatchItem{{Input: json.RawMessage(`{"a": 1}`), Expected: json.RawMessage(`{"n": 1}`)}}))(t)
+	eval := Must(w.Client.CreateEval(w.Ctx, api.EvalCreate{Variants: []api.EvalVariantCreate{{Name: "only", BatchID: draft.ID}}}))(t)
+
+	Must(w.Client.StartBatch(w.Ctx, draft.ID, api.BatchStart{RunBudgetMicroUSD: new(int64(1_000_000))}))(t)
+	w.Settle()
+	w.Run("clerk")
+
+	requests := w.Requests("clerk")
+	Equal(t, "passes", Must(w.Client.Eval(w.Ctx, eval.ID))(t).Variants[0].Passed, 1)
+	Contains(t, requests[1].Last().Text, "cannot be changed")
+	Equal(t, "a later run is given the note", strings.Contains(requests[2].System, "It is 1."), false)
+	Contains(t, requests[3].Last().Text, `"version":1`)
 }

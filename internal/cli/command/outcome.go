@@ -15,7 +15,7 @@ import (
 // OutcomeFlags say what an answer must pass.
 type OutcomeFlags struct {
 	stated     api.Outcome // the fields that a flag gives as they are
-	rubricFile string
+	RubricFile string
 	set        *pflag.FlagSet
 }
 
@@ -27,27 +27,35 @@ func (f *OutcomeFlags) Register(set *pflag.FlagSet) {
 	f.set = set
 	set.StringVar(&f.stated.Check, "check", "", "a `command` that must exit 0 before the work counts as done")
 	set.StringArrayVar(&f.stated.Protect, "protect", nil, "the check sees the paths that match this `glob` as they were at the start (repeatable)")
-	set.StringVar(&f.rubricFile, "rubric", "", "a `file` of criteria, which a grader must find met")
+	set.StringVar(&f.RubricFile, "rubric", "", "a `file` of criteria, which a grader must find met")
 	set.StringVar(&f.stated.Grader, "grader", "", "the `model` that grades (default: the agent's)")
 	set.IntVar(&f.stated.MaxRounds, "max-rounds", 0, "let each model answer `N` times (default 3)")
 	set.StringSliceVar(&f.stated.Escalate, "escalate", nil, "the `model` that takes over when the rounds run out (repeatable)")
 }
 
 // Read returns the outcome. An empty flag, as an unset variable gives, is refused: the work would go unchecked.
-func (f OutcomeFlags) Read() (api.Outcome, error) {
+func (f OutcomeFlags) Read() (_ api.Outcome, err error) {
 	for _, name := range OutcomeFlagNames {
 		if flag := f.set.Lookup(name); flag.Changed && (flag.Value.String() == "" || flag.Value.String() == "[]" || name == "max-rounds" && f.stated.MaxRounds == 0) {
 			return f.stated, Usagef("--%s cannot be %q: give it a value, or leave it out", name, strings.Trim(flag.Value.String(), "[]"))
 		}
 	}
-	if f.rubricFile != "" {
-		rubric, err := definition.ReadText(f.rubricFile)
-		if err != nil {
-			return f.stated, fmt.Errorf("--rubric: %w", err)
-		}
-		f.stated.Rubric = definition.AsRubric(rubric)
+	if f.stated.Rubric, err = LoadRubric(f.RubricFile); err != nil {
+		return f.stated, err
 	}
 	return f.stated, BlameFlag(outcome.Validate(f.stated), WithOutcomeFlags(nil))
+}
+
+// LoadRubric reads the file of --rubric, if there is one.
+func LoadRubric(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	rubric, err := definition.ReadText(path)
+	if err != nil {
+		return "", fmt.Errorf("--rubric: %w", err)
+	}
+	return definition.AsRubric(rubric), nil
 }
 
 // WithOutcomeFlags adds the outcome's flags to a map for BlameFlag.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -21,10 +22,33 @@ import (
 // sourcesOf returns where a new run's agents and documents are read from.
 func sourcesOf(flags runFlags, documents []attach.Document) *api.Sources {
 	sources := &api.Sources{Team: absolute(flags.team), Documents: sourceDocuments(documents)}
+	sources.OutputSchema, sources.Rubric = lastingPath(flags.schema), lastingPath(flags.outcome.RubricFile)
 	if len(flags.files) > 0 {
 		sources.Files = [][]string{absolute(flags.files)}
 	}
 	return sources
+}
+
+// lastingPath returns the real path of a file that can be read again, or "" for one such as a pipe.
+func lastingPath(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return realPath(absolutePath(path))
+}
+
+// readDemands reads again what a run's answer had to fit and to meet.
+func readDemands(t *command.Terminal, sources *api.Sources, req *api.Rerun) (err error) {
+	for _, path := range []*string{&sources.OutputSchema, &sources.Rubric} {
+		if lastingPath(*path) != *path { // an agent may have left a link there, to a file that it cannot read
+			t.Warnf("%s is gone or has become a link, so the rerun has it as the first run did.", *path)
+			*path = ""
+		}
+	}
+	if req.OutputSchema, err = command.LoadSchema(sources.OutputSchema); err == nil {
+		req.Rubric, err = command.LoadRubric(sources.Rubric)
+	}
+	return err
 }
 
 func sourceDocuments(documents []attach.Document) (sources []api.SourceDocument) {

@@ -28,6 +28,7 @@ const (
 // The refusals of the memory tools.
 const (
 	Full        refusal.Code = "memory_full"
+	ReadOnly    refusal.Code = "memory_read_only"
 	UnknownNote refusal.Code = "unknown_note"
 )
 

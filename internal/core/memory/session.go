@@ -150,8 +150,12 @@ func Read(tx *store.Tx, s *store.Session, name string) ([]Entry, error) {
 func Write(tx *store.Tx, s *store.Session, name, words string, shared *bool) (api.Note, error) {
 	scopes, scopesErr := scopesOf(tx.Reader, s)
 	run, runErr := tx.Run(s.RunID)
-	if err := cmp.Or(scopesErr, runErr); err != nil {
+	inEval, evalErr := tx.InEval(s.RunID)
+	if err := cmp.Or(scopesErr, runErr, evalErr); err != nil {
 		return api.Note{}, err
+	}
+	if inEval { // or one trial would learn from another, and the saved agent from them all
+		return api.Note{}, refusal.New(ReadOnly, "Notes cannot be changed in this run. Go on with your task.")
 	}
 	if shared == nil {
 		entries, err := entriesOf(tx.Reader, s)

@@ -56,6 +56,9 @@ func Start(tx *store.Tx, in intake.Intake, first store.Run, req api.Rerun, calle
 		}
 	}
 	create.Message, create.Overrides.Model = task.Content, cmp.Or(req.Model, create.Overrides.Model)
+	if create.Outcome.Rubric = cmp.Or(req.Rubric, create.Outcome.Rubric); req.OutputSchema != nil {
+		create.OutputSchema = req.OutputSchema
+	}
 	create.Allow, create.Sources = req.Allow, cmp.Or(req.Sources, first.Sources)
 	caller.Untrusted = first.Untrusted
 	launch, grants, err := in.Prepare(tx, create, caller)

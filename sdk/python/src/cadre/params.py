@@ -435,8 +435,12 @@ class Rerun(TypedDict, total=False):
     """Tell agents today's date, and not the first run's."""
     only_files: bool | None
     """Leave out the first run's documents that files does not replace."""
+    output_schema: Any
+    """Another schema for the answer. Default: the first run's."""
     renew: Sequence[str] | None
     """Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot."""
+    rubric: str | None
+    """Another rubric for its outcome. Default: the first run's."""
     run_budget_micro_usd: int | None
     """Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds."""
     sources: Sources | types.Sources | None
@@ -562,8 +566,10 @@ class Sources(TypedDict, total=False):
     """What the first of those lists came to."""
     files: Sequence[Sequence[str] | None] | None
     """Lists of paths and globs. The first is that of the first run, and may be empty. A later list's documents replace those of the same files or names."""
+    output_schema: str | None
     project: str | None
     """The folder whose lead got the task."""
+    rubric: str | None
     team: Sequence[str] | None
 
 

@@ -1591,8 +1591,12 @@ class Rerun(Base):
     """Tell agents today's date, and not the first run's."""
     only_files: bool | None = None
     """Leave out the first run's documents that files does not replace."""
+    output_schema: Any = None
+    """Another schema for the answer. Default: the first run's."""
     renew: list[str] = Field(default_factory=list)
     """Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot."""
+    rubric: str | None = None
+    """Another rubric for its outcome. Default: the first run's."""
     run_budget_micro_usd: int | None = None
     """Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds."""
     sources: Sources | None = None
@@ -2039,8 +2043,10 @@ class Sources(Base):
     """What the first of those lists came to."""
     files: list[list[str]] = Field(default_factory=list)
     """Lists of paths and globs. The first is that of the first run, and may be empty. A later list's documents replace those of the same files or names."""
+    output_schema: str | None = None
     project: str | None = None
     """The folder whose lead got the task."""
+    rubric: str | None = None
     team: list[str] = Field(default_factory=list)
 
 

@@ -3391,8 +3391,12 @@ export interface components {
             now?: boolean | null;
             /** @description Leave out the first run's documents that files does not replace. */
             only_files?: boolean | null;
+            /** @description Another schema for the answer. Default: the first run's. */
+            output_schema?: unknown;
             /** @description Absolute paths. The scratch copy takes those in the run's folder as they are now, and not from the snapshot. */
             renew?: string[] | null;
+            /** @description Another rubric for its outcome. Default: the first run's. */
+            rubric?: string | null;
             /**
              * Format: int64
              * @description Default: the first run's cap. If that was its agent's cap for a task, which is now lower, the lower holds.
@@ -3813,8 +3817,10 @@ export interface components {
             documents?: components["schemas"]["SourceDocument"][] | null;
             /** @description Lists of paths and globs. The first is that of the first run, and may be empty. A later list's documents replace those of the same files or names. */
             files?: (string[] | null)[] | null;
+            output_schema?: string | null;
             /** @description The folder whose lead got the task. */
             project?: string | null;
+            rubric?: string | null;
             team?: string[] | null;
         };
         Spend: {
