@@ -7,8 +7,8 @@ type EvalPart struct {
 	ID      string `json:"id"`
 	Variant string `json:"variant"`
 	// Position orders the variants. The batch's list has every case once, and then again, Repeat times in all.
-	Position int             `json:"position"`
-	Repeat   int             `json:"repeat"`
+	Position int            `json:"position"`
+	Repeat   int            `json:"repeat"`
 	Agents   []api.AgentPin `json:"agents,omitempty"`
 }
 
