@@ -119,7 +119,7 @@ const (
 type Apply struct {
 	Agents []AgentSpec `json:"agents"`
 	DryRun bool        `json:"dry_run,omitempty"`
-	Trial  bool        `json:"trial,omitempty" doc:"Save versions for an eval or a rerun to pin, with no schedule or trigger. An agent that exists keeps its definition, which is saved again as its latest version."`
+	Trial  bool        `json:"trial,omitempty" doc:"Save versions for an eval or a rerun to pin. An agent that exists keeps its definition, which is saved again as its latest version. A new one stays without its board, schedules and triggers."`
 }
 
 // AgentPin is the version of an agent that a run uses wherever another would use the current one.

@@ -794,7 +794,7 @@ components:
           - boolean
           - "null"
         trial:
-          description: Save versions for an eval or a rerun to pin, with no schedule or trigger. An agent that exists keeps its definition, which is saved again as its latest version.
+          description: Save versions for an eval or a rerun to pin. An agent that exists keeps its definition, which is saved again as its latest version. A new one stays without its board, schedules and triggers.
           type:
           - boolean
           - "null"

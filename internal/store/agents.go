@@ -40,13 +40,10 @@ func (r *Reader) AgentIn(runID, id string) (Agent, error) {
 	return r.AsIn(runID, a)
 }
 
-// AsIn returns an agent with the version that a run pins, if it pins one. runID may be empty.
+// AsIn returns an agent with the version that a run pins, if it pins one.
 func (r *Reader) AsIn(runID string, a Agent) (Agent, error) {
-	if runID == "" {
-		return a, nil
-	}
-	run, err := recallOne(r.conn, (*Run).fields, selectRun, runID) // with no watch, as its pins never change
-	if version := run.Pins[a.ID]; version != 0 {
+	pins, err := r.PinsOf(runID)
+	if version := pins[a.ID]; version != 0 {
 		var pinned api.AgentVersion
 		pinned, err = r.AgentVersion(a.ID, version)
 		a.Version, a.Spec = version, pinned.AgentSpec

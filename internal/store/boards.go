@@ -1,11 +1,6 @@
 package store
 
-import (
-	"cmp"
-	"slices"
-
-	"github.com/cadre/cadre/internal/rules/card"
-)
+import "github.com/cadre/cadre/internal/rules/card"
 
 const (
 	boardColumns = "id, agent_id, created_at, state"
@@ -35,12 +30,9 @@ func (r *Reader) BoardOf(agentID string) (card.Board, error) {
 	return recallOne(r.conn, boardFields, selectBoards+" WHERE agent_id = ?", agentID)
 }
 
-// BoardsSeating returns the boards of the coordinators whose roster names a member, oldest first.
+// BoardsSeating returns the boards of the coordinators whose roster names a member.
 func (r *Reader) BoardsSeating(memberID string) ([]card.Board, error) {
-	// Each new session asks, and usually there is none, so the database is spared a sort.
-	boards, err := recallAll(r.conn, boardFields, selectBoards+" JOIN seats ON coordinator_id = agent_id WHERE member_id = ?", memberID)
-	slices.SortFunc(boards, func(a, b card.Board) int { return cmp.Compare(a.ID, b.ID) })
-	return boards, err
+	return recallAll(r.conn, boardFields, selectBoards+" JOIN seats ON coordinator_id = agent_id WHERE member_id = ?", memberID)
 }
 
 // BoardsOfRun returns the boards that hold a run's cards, in the order of their first.

@@ -33,7 +33,7 @@ func (r *Reader) EvalBatches(evalID string) ([]Batch, error) {
 
 // InEval reports whether a run is that of an eval's variant.
 func (r *Reader) InEval(runID string) (bool, error) {
-	return one(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM batches WHERE run_id = ? AND eval_id <> '')", runID)
+	return one(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM batches WHERE run_id = ? AND run_id <> '' AND eval_id <> '')", runID)
 }
 
 // Evals lists the ids of evals, newest first.

@@ -71,6 +71,15 @@ func (run *Run) fields() []any {
 	return []any{&run.ID, &run.SessionID, &run.Status, &run.Budget, &run.Request, asJSON{&run.Grants}, asTime{&run.CreatedAt}, &run.Sessions}
 }
 
+// PinsOf returns a run's Pins, and none for the empty id.
+func (r *Reader) PinsOf(runID string) (map[string]int, error) {
+	if runID == "" {
+		return nil, nil
+	}
+	run, err := recallOne(r.conn, (*Run).fields, selectRun, runID) // with no watch, as they never change
+	return run.Pins, err
+}
+
 // Run returns one run.
 func (r *Reader) Run(id string) (Run, error) {
 	r.conn.watch(id)

@@ -63,10 +63,16 @@ func rerun(ctx context.Context, c *client.Client, env *command.Env, flags rerunF
 	}
 	req, earlier := flags.request, sources.Documents
 	req.RunBudgetMicroUSD, req.OnlyFiles, req.Sources = flags.cap.Micro, len(sources.Files) > 0 && len(sources.Files[0]) > 0, &sources
-	if err := readDemands(env.Terminal, &sources, &req); err != nil {
+	var written map[string]bool
+	if req.OnlyFiles || sources.OutputSchema != "" || sources.Rubric != "" {
+		if written, err = writtenBy(ctx, c, first); err != nil {
+			return err
+		}
+	}
+	if err := readDemands(env.Terminal, &sources, written, &req); err != nil {
 		return err
 	}
-	documents, err := currentDocuments(ctx, c, env.Terminal, first, &sources, flags.files)
+	documents, err := currentDocuments(env.Terminal, &sources, written, flags.files)
 	if err != nil {
 		return err
 	}

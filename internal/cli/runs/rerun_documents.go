@@ -21,15 +21,11 @@ type rerunDocuments []attach.Document
 
 // currentDocuments reads a run's documents again, then those that replace some, and brings sources up to date.
 // What the run itself wrote is its result, and no edit of a document.
-func currentDocuments(ctx context.Context, c *client.Client, t *command.Terminal, first api.Run, sources *api.Sources, given []string) (documents rerunDocuments, err error) {
+func currentDocuments(t *command.Terminal, sources *api.Sources, written map[string]bool, given []string) (documents rerunDocuments, err error) {
 	if len(sources.Files) == 0 {
 		sources.Files = [][]string{{}}
 	}
 	if len(sources.Files[0]) > 0 {
-		written, err := writtenBy(ctx, c, first)
-		if err != nil {
-			return nil, err
-		}
 		if documents, err = readAgain(t, sources.Files[0], sources.Documents, written); err != nil {
 			return nil, cannotReadAgain(err)
 		}

@@ -38,9 +38,13 @@ func lastingPath(path string) string {
 }
 
 // readDemands reads again what a run's answer had to fit and to meet.
-func readDemands(t *command.Terminal, sources *api.Sources, req *api.Rerun) (err error) {
+func readDemands(t *command.Terminal, sources *api.Sources, written map[string]bool, req *api.Rerun) (err error) {
 	for _, path := range []*string{&sources.OutputSchema, &sources.Rubric} {
-		if lastingPath(*path) != *path { // an agent may have left a link there, to a file that it cannot read
+		switch {
+		case written[*path]:
+			t.Warnf("the first run changed %s, so the rerun has it as it was before that.", *path)
+			*path = ""
+		case lastingPath(*path) != *path: // an agent may have left a link there, to a file that it cannot read
 			t.Warnf("%s is gone or has become a link, so the rerun has it as the first run did.", *path)
 			*path = ""
 		}

@@ -143,6 +143,9 @@ func (b *locked) startDigest() error {
 	if err != nil || !found {
 		return err
 	}
+	if news, err = b.toldWith(payer, news); err != nil {
+		return err
+	}
 	reports, err := b.reports(news)
 	if err != nil {
 		return err
@@ -174,6 +177,19 @@ func (b *locked) startDigest() error {
 	b.Digest = digest.ID
 	b.Streak++
 	return cmp.Or(b.tell(news, digest.ID), b.tx.ClearWake(b.ID, store.WakeTick))
+}
+
+// toldWith returns the news that can share a digest with a card's. A run that pins
+// versions has an owner of its own, who hears of no other run and is the only one to hear of it.
+func (b *locked) toldWith(first card.Card, news []card.Card) (together []card.Card, err error) {
+	own, err := b.tx.PinsOf(first.RunID)
+	for i := 0; i < len(news) && err == nil; i++ {
+		var others map[string]int
+		if others, err = b.tx.PinsOf(news[i].RunID); news[i].RunID == first.RunID || len(own)+len(others) == 0 {
+			together = append(together, news[i])
+		}
+	}
+	return together, err
 }
 
 // choosePayer returns the card in whose run a digest works: the oldest whose run has

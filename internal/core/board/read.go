@@ -83,9 +83,14 @@ func Look(tx *store.Tx, s *store.Session, req Read) (any, error) {
 		comments, earlier, err := latestComments(r, c.ID, maxComments)
 		return detail{Card: view, Comments: comments, EarlierComments: earlier}, cmp.Or(viewErr, err, sessions.MarkUntrusted(tx, s.RunID, c.Untrusted))
 	}
-	assignee, err := member(r, owner, req.Owner)
-	if err != nil {
+	assignee, memberErr := member(r, owner, req.Owner)
+	inEval, err := r.InEval(s.RunID)
+	if err := cmp.Or(memberErr, err); err != nil {
 		return nil, err
+	}
+	match := store.CardFilter{BoardID: b.ID, AssigneeID: assignee.ID}
+	if inEval { // the results of other variants are on the same board
+		match.RunID = s.RunID
 	}
 	view := overview{BoardID: b.ID, You: by.Member.Name, Cards: []summary{}}
 	limit := min(cmp.Or(req.Limit, DefaultReadLimit), MaxReadLimit)
@@ -95,7 +100,8 @@ func Look(tx *store.Tx, s *store.Session, req Read) (any, error) {
 			continue
 		}
 		room := limit - len(view.Cards)
-		cards, err := r.Cards(store.CardFilter{BoardID: b.ID, Status: status, AssigneeID: assignee.ID, NewestFirst: card.IsClosed(status)}, store.Cursor{Limit: room + 1})
+		match.Status, match.NewestFirst = status, card.IsClosed(status)
+		cards, err := r.Cards(match, store.Cursor{Limit: room + 1})
 		if err != nil {
 			return nil, err
 		}

@@ -81,24 +81,12 @@ func (b *locked) memberIn(runID, ref string) (card.Member, error) {
 // Seat gives a new session its board, if its agent has a seat anywhere: the
 // board that started it or its owner, else its own, else the oldest.
 func Seat(r *store.Reader, s *store.Session, ownerBoardID string) error {
-	boards, err := r.BoardsSeating(s.AgentID)
+	boards, err := boardsThatMaySeat(r, s)
 	if err != nil {
 		return err
 	}
-	if own, err := r.BoardOf(s.AgentID); err == nil {
-		boards = slices.Insert(boards, 0, own)
-	} else if !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	givenID := cmp.Or(s.BoardID, ownerBoardID)
-	if i := slices.IndexFunc(boards, func(b card.Board) bool { return b.ID == givenID }); i >= 0 {
+	if i := slices.IndexFunc(boards, func(b card.Board) bool { return b.ID == s.BoardID || b.ID == ownerBoardID }); i > 0 {
 		boards = slices.Insert(boards, 0, boards[i])
-	} else if givenID != "" { // the run may pin a roster that has it
-		given, err := r.Board(givenID)
-		if err != nil {
-			return err
-		}
-		boards = slices.Insert(boards, 0, given)
 	}
 	for _, b := range boards {
 		owner, err := r.AgentIn(s.RunID, b.AgentID)
@@ -111,6 +99,28 @@ func Seat(r *store.Reader, s *store.Session, ownerBoardID string) error {
 		}
 	}
 	return nil
+}
+
+// boardsThatMaySeat returns a session's own board, and then, oldest first, those whose owner names its agent or is pinned by its run.
+func boardsThatMaySeat(r *store.Reader, s *store.Session) ([]card.Board, error) {
+	boards, boardsErr := r.BoardsSeating(s.AgentID)
+	pins, err := r.PinsOf(s.RunID)
+	if err := cmp.Or(boardsErr, err); err != nil {
+		return nil, err
+	}
+	for agentID := range pins {
+		if b, err := r.BoardOf(agentID); err == nil {
+			boards = append(boards, b)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+	}
+	slices.SortFunc(boards, func(a, b card.Board) int { return cmp.Compare(a.ID, b.ID) })
+	own, err := r.BoardOf(s.AgentID)
+	if errors.Is(err, store.ErrNotFound) {
+		return boards, nil
+	}
+	return slices.Insert(boards, 0, own), err
 }
 
 // actorOf returns a session as it acts on its board, if it is still seated there.

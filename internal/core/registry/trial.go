@@ -20,15 +20,14 @@ type trial struct {
 
 func (t *trial) save(tx *store.Tx, a *store.Agent, spec api.AgentSpec, find agent.FindMember) ([]api.FieldChange, error) {
 	if spec.Schedules, spec.Triggers = nil, nil; a.Version == 0 {
-		return t.Registry.save(tx, a, spec, find)
+		return nil, t.create(tx, a, spec, find)
 	}
 	spec, err := t.check(tx.Reader, *a, spec, find)
 	if err != nil {
 		return nil, err
 	}
-	own := a.Spec
-	own.Schedules, own.Triggers = nil, nil
-	changes, err := agent.Diff(own, spec)
+	spec.Schedules, spec.Triggers = a.Spec.Schedules, a.Spec.Triggers // which a rollback to this version then keeps
+	changes, err := agent.Diff(a.Spec, spec)
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
@@ -39,6 +38,16 @@ func (t *trial) save(tx *store.Tx, a *store.Agent, spec api.AgentSpec, find agen
 		return changes, err
 	}
 	return changes, board.Open(tx, a.ID)
+}
+
+// create adds an agent, which stays without its board, since that would seat its members in every run.
+func (t *trial) create(tx *store.Tx, a *store.Agent, spec api.AgentSpec, find agent.FindMember) error {
+	_, err := t.Registry.save(tx, a, spec, find)
+	if stays := *a; stays.Spec.Multiagent.Board {
+		stays.Spec.Multiagent.Board = false
+		t.replaced = append(t.replaced, stays)
+	}
+	return err
 }
 
 // end gives each agent its own definition again.

@@ -35,7 +35,7 @@ func Fork(tx *store.Tx, in intake.Intake, first store.Run, source *store.Session
 	if err != nil {
 		return nil, err
 	}
-	grants.Reuse = store.Reuse{ForkOf: source.ID, Date: dateOf(first)}
+	grants.Pins, grants.Reuse = first.Pins, store.Reuse{ForkOf: source.ID, Date: dateOf(first)}
 	all, err := tx.RunSessions(first.ID)
 	if err != nil {
 		return nil, err

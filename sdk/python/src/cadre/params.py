@@ -130,7 +130,7 @@ class Apply(TypedDict, total=False):
     agents: Required[Sequence[AgentSpec | types.AgentSpec] | None]
     dry_run: bool | None
     trial: bool | None
-    """Save versions for an eval or a rerun to pin, with no schedule or trigger. An agent that exists keeps its definition, which is saved again as its latest version."""
+    """Save versions for an eval or a rerun to pin. An agent that exists keeps its definition, which is saved again as its latest version. A new one stays without its board, schedules and triggers."""
 
 
 class BalanceUpdate(TypedDict, total=False):

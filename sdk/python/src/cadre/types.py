@@ -283,7 +283,7 @@ class Apply(Base):
     agents: list[AgentSpec] = Field(default_factory=list)
     dry_run: bool | None = None
     trial: bool | None = None
-    """Save versions for an eval or a rerun to pin, with no schedule or trigger. An agent that exists keeps its definition, which is saved again as its latest version."""
+    """Save versions for an eval or a rerun to pin. An agent that exists keeps its definition, which is saved again as its latest version. A new one stays without its board, schedules and triggers."""
 
 
 class ApplyResult(Base):
