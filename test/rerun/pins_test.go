@@ -169,6 +169,6 @@ func TestADryRunSeatsAgentsAsTheRerunWould(t *testing.T) {
 	Must(w.Client.Apply(w.Ctx, api.Apply{Agents: []api.AgentSpec{lead}}))(t)
 	rerun := w.Rest(Must(w.Client.Rerun(w.Ctx, first.RunID, api.Rerun{}))(t).ID)
 
-	reused := func(s api.Session) int64 { return int64(Must(w.Client.Run(w.Ctx, s.RunID))(t).Reuse.ReusedCalls) }
+	reused := func(s api.Session) int64 { return Must(w.Client.Run(w.Ctx, s.RunID))(t).Reuse.ReusedCalls }
 	Equal(t, "reused calls, which are not the checker's", []int64{reused(dry), reused(rerun)}, []int64{2, 2})
 }
