@@ -36,6 +36,20 @@ func Unmarshal(data []byte, v any) error {
 	return decoder.Decode(v)
 }
 
+// ClosingQuote returns the end of the JSON string whose content begins at start, or -1.
+func ClosingQuote(doc []byte, start int) int {
+	for at := start; ; at++ {
+		next := bytes.IndexByte(doc[at:], '"')
+		if next < 0 {
+			return -1
+		}
+		at += next
+		if backslashes := at - start - len(bytes.TrimRight(doc[start:at], `\`)); backslashes%2 == 0 {
+			return at
+		}
+	}
+}
+
 var holders sync.Map // a type to whether it holdsAny
 
 // holdsAny reports whether a type has room for an untyped value.

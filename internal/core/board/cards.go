@@ -80,9 +80,12 @@ func (b *locked) draft(by card.Actor, req api.CardCreate) (c card.Card, isNew bo
 	case len(req.Key) > card.MaxKeyBytes:
 		return c, false, refusal.New(card.ValidationFailed, "The key is too long. Keep it to %d bytes.", card.MaxKeyBytes)
 	case req.Key != "":
-		if inEval, err := b.tx.InEval(by.RunID); err != nil {
+		inEval, err := b.tx.InEval(by.RunID)
+		if err != nil {
 			return c, false, err
-		} else if key = keyPrefix + req.Key; inEval { // or a variant would be given the finished cards of another
+		}
+		key = keyPrefix + req.Key
+		if inEval { // or a variant would be given the finished cards of another
 			key = by.RunID + " " + req.Key
 		}
 	case by.Member.ID != "":

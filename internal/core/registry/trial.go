@@ -19,7 +19,8 @@ type trial struct {
 }
 
 func (t *trial) save(tx *store.Tx, a *store.Agent, spec api.AgentSpec, find agent.FindMember) ([]api.FieldChange, error) {
-	if spec.Schedules, spec.Triggers = nil, nil; a.Version == 0 {
+	spec.Schedules, spec.Triggers = nil, nil
+	if a.Version == 0 {
 		return nil, t.create(tx, a, spec, find)
 	}
 	spec, err := t.check(tx.Reader, *a, spec, find)

@@ -50,13 +50,15 @@ func Start(tx *store.Tx, in intake.Intake, first store.Run, req api.Rerun, calle
 	if err := cmp.Or(pinsErr, err); err != nil {
 		return nil, err
 	}
-	if create.AgentVersion = pins[lead.ID]; req.RunBudgetMicroUSD == nil {
+	create.AgentVersion = pins[lead.ID]
+	if req.RunBudgetMicroUSD == nil {
 		if err := lowerUsualCaps(tx.Reader, &create, root, lead); err != nil {
 			return nil, err
 		}
 	}
 	create.Message, create.Overrides.Model = task.Content, cmp.Or(req.Model, create.Overrides.Model)
-	if create.Outcome.Rubric = cmp.Or(req.Rubric, create.Outcome.Rubric); req.OutputSchema != nil {
+	create.Outcome.Rubric = cmp.Or(req.Rubric, create.Outcome.Rubric)
+	if req.OutputSchema != nil {
 		create.OutputSchema = req.OutputSchema
 	}
 	create.Allow, create.Sources = req.Allow, cmp.Or(req.Sources, first.Sources)

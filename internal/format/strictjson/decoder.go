@@ -9,6 +9,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/base/fault"
+	"github.com/cadre/cadre/internal/base/plainjson"
 	"github.com/cadre/cadre/internal/base/spelling"
 )
 
@@ -32,12 +33,9 @@ func (d *decoder) peek() byte {
 
 // token consumes a value that is no container, and returns it as it is written.
 func (d *decoder) token() (written []byte) {
-	size := 1
+	var size int
 	if d.peek() == '"' {
-		for escaped := true; escaped; size++ {
-			size += bytes.IndexByte(d.rest[size:], '"')
-			escaped = (size-len(bytes.TrimRight(d.rest[:size], `\`)))%2 == 1
-		}
+		size = plainjson.ClosingQuote(d.rest, 1) + 1
 	} else if size = bytes.IndexAny(d.rest, between+"]}"); size < 0 {
 		size = len(d.rest)
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
+
+	"github.com/cadre/cadre/internal/base/plainjson"
 )
 
 // A reference is a mark, and then a text's digest and the length that it stands for,
@@ -97,7 +99,7 @@ func replaceStrings(doc []byte, replace func(out, content []byte) []byte) (out [
 			break
 		}
 		start := at + open + 1
-		end := closingQuote(doc, start)
+		end := plainjson.ClosingQuote(doc, start)
 		if end < 0 {
 			break
 		}
@@ -110,20 +112,6 @@ func replaceStrings(doc []byte, replace func(out, content []byte) []byte) (out [
 		return doc
 	}
 	return append(out, doc[copied:]...)
-}
-
-// closingQuote returns the end of the string whose content begins at start, or -1.
-func closingQuote(doc []byte, start int) int {
-	for at := start; ; at++ {
-		next := bytes.IndexByte(doc[at:], '"')
-		if next < 0 {
-			return -1
-		}
-		at += next
-		if backslashes := at - start - len(bytes.TrimRight(doc[start:at], `\`)); backslashes%2 == 0 {
-			return at
-		}
-	}
 }
 
 func looksLikeJSON(s []byte) bool { return s[0] == '{' || s[0] == '[' }
