@@ -52,7 +52,7 @@ func (r *Reader) Totals(account Account) (budget.Totals, error) {
 
 // openAccount spares the first look at the account of a session or a run that is being made.
 func (c *conn) openAccount(owner string) {
-	memo.Know(c.Conn, memo.Read{Query: accountTotals.Total, Args: []any{owner, int64(0)}}, budget.Totals{})
+	memo.Know(c.Conn, memo.Read{Query: accountTotals.Total, Key: owner, Second: int64(0)}, budget.Totals{})
 }
 
 // AddToAccounts adds change to each account.

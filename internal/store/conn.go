@@ -63,14 +63,21 @@ func one[T any](c *conn, fields func(*T) []any, query string, args ...any) (T, e
 }
 
 // recallAll is all for a query that steps keep asking: see memo.Read.
-func recallAll[T any](c *conn, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	return memo.All(c.Conn, fields, memo.Read{Query: query, Args: args})
+func recallAll[T any](c *conn, fields func(*T) []any, query, key string) ([]T, error) {
+	return memo.All(c.Conn, fields, memo.Read{Query: query, Key: key})
 }
 
-// recallOne is one for such a query.
-func recallOne[T any](c *conn, fields func(*T) []any, query string, args ...any) (T, error) {
-	return memo.One(c.Conn, fields, memo.Read{Query: query, Args: args})
+// recallOne is one for such a query. It has at most one parameter after its key.
+func recallOne[T any](c *conn, fields func(*T) []any, query, key string, second ...any) (T, error) {
+	read := memo.Read{Query: query, Key: key}
+	if len(second) > 0 {
+		read.Second = second[0]
+	}
+	return memo.One(c.Conn, fields, read)
 }
+
+// recallFlag returns the answer to such a query that has no parameter.
+func recallFlag(c *conn, query string) (bool, error) { return recallOne(c, scalar[bool], query, "") }
 
 // orZero reads a missing row as the zero value.
 func orZero[T any](value T, err error) (T, error) { return stmt.OrZero(value, err) }
@@ -79,12 +86,13 @@ func orZero[T any](value T, err error) (T, error) { return stmt.OrZero(value, er
 func insert(table, columns string) string { return stmt.Insert(table, columns) }
 
 // pack returns a value as JSON, with its long strings moved to the table texts.
-func (c *conn) pack(sessionID string, value any) (string, error) {
-	data, err := plainjson.Marshal(value)
-	if err == nil {
+func (c *conn) pack(sessionID string, value any) (body string, err error) {
+	err = plainjson.Lend(value, func(data []byte) (err error) {
 		data, err = c.texts.Pack(packed.Doc{SessionID: sessionID, JSON: data})
-	}
-	return string(data), err
+		body = string(data)
+		return err
+	})
+	return body, err
 }
 
 // allPacked decodes what pack made of a session's values. The query selects that one column.

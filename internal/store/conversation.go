@@ -52,9 +52,10 @@ func readsBackAsIs(m model.Message) bool {
 
 // Prepare does beside the writer some of the work of storing a message of a run.
 func (db *DB) Prepare(runID string, message model.Message) {
-	if data, err := plainjson.Marshal(message); err == nil { // the transaction will meet the error again
+	_ = plainjson.Lend(message, func(data []byte) error { // the transaction will meet an error again
 		db.warm.Prepare(runID, data)
-	}
+		return nil
+	})
 }
 
 // LastReply returns the model's last words in a session, or "". A reply that took

@@ -119,18 +119,12 @@ func (h *habits) of(sessionID string) (a acquaintance) {
 func (h *habits) guess(a acquaintance) []memo.Read {
 	last, _ := h.byAgent.Get(a.habitKey())
 	reads := slices.Clone(last.reads)
-	for i := range reads {
-		args := slices.Clone(reads[i].Args)
-		for j, arg := range args {
-			if id, _ := arg.(string); id == "" {
-				continue
-			} else if k := slices.Index(last.of.ids[:], id); k >= 0 {
-				args[j] = a.ids[k]
-			} else if id == last.of.rootID {
-				args[j] = a.rootID
-			}
+	for i, read := range reads {
+		if k := slices.Index(last.of.ids[:], read.Key); k >= 0 && read.Key != "" {
+			reads[i].Key = a.ids[k]
+		} else if read.Key == last.of.rootID {
+			reads[i].Key = a.rootID
 		}
-		reads[i].Args = args
 	}
 	return reads
 }
@@ -142,8 +136,7 @@ const maxGuesses = 32
 func (h *habits) learn(a acquaintance, recalled []memo.Read) {
 	var reads []memo.Read
 	for _, read := range recalled {
-		same := func(other memo.Read) bool { return other.Query == read.Query && slices.Equal(other.Args, read.Args) }
-		if read.Query != lockTree && len(reads) < maxGuesses && !slices.ContainsFunc(reads, same) {
+		if read.Query != lockTree && len(reads) < maxGuesses && !slices.Contains(reads, read) {
 			reads = append(reads, read)
 		}
 	}

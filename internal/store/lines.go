@@ -47,7 +47,7 @@ func (tx *Tx) ForgetLines() error {
 // Awaited returns those of some accounts under whose caps a session sleeps.
 func (r *Reader) Awaited(accounts []string) (awaited []string, err error) {
 	// Every session.CapLine is in this range, and usually there is none.
-	some, err := recallOne(r.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM wakes WHERE line <> '' AND line > 'cap' AND line < 'caq')")
+	some, err := recallFlag(r.conn, "SELECT EXISTS (SELECT 1 FROM wakes WHERE line <> '' AND line > 'cap' AND line < 'caq')")
 	for i := 0; some && err == nil && i < len(accounts); i++ {
 		var place int64
 		if place, err = r.LastPlace(session.CapLine(accounts[i])); place != 0 {

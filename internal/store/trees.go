@@ -34,7 +34,7 @@ func (tx *Tx) LockTree(sessionID string) (*Session, TreeHead, error) {
 func (tx *Tx) lockSharedTree(sessionID string) (*Session, TreeHead, error) {
 	c, first := tx.conn, tx.stepping == nil
 	c.Forget() // what was read before the lock may have changed since
-	reads := []memo.Read{{Query: lockTree, Args: []any{sessionID}}, sessionRows.Row(sessionID)}
+	reads := []memo.Read{{Query: lockTree, Key: sessionID}, sessionRows.Row(sessionID)}
 	known := c.habits.of(sessionID)
 	if first && known.rootID != "" {
 		tx.stepping, reads = &known, append(reads, c.habits.guess(known)...)

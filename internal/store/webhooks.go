@@ -39,7 +39,7 @@ func (tx *Tx) SharedWebhooks() (bool, error) {
 	if tx.conn.sites == nil {
 		return false, nil
 	}
-	return recallOne(tx.conn, scalar[bool], "SELECT EXISTS (SELECT 1 FROM webhooks)")
+	return recallFlag(tx.conn, "SELECT EXISTS (SELECT 1 FROM webhooks)")
 }
 
 // PutWebhook adds a webhook, or replaces the one with its id.

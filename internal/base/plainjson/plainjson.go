@@ -17,6 +17,18 @@ func Marshal(v any) (json.RawMessage, error) {
 	return json.MarshalWithOption(v, json.DisableHTMLEscape())
 }
 
+// Lend is Marshal for a caller that keeps none of the bytes, and spares it their copy.
+func Lend(v any, use func(data []byte) error) error {
+	encoder := json.NewEncoder(borrower(use))
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+// borrower takes what an Encoder writes, which is a whole value and a line break.
+type borrower func([]byte) error
+
+func (use borrower) Write(line []byte) (int, error) { return len(line), use(line[:len(line)-1]) }
+
 // Of is Marshal for a value that is known to have JSON, such as a string or what was decoded. It panics for any other.
 func Of(v any) json.RawMessage {
 	data, err := Marshal(v)

@@ -22,7 +22,13 @@ func Clip(s string, limit int) string {
 
 // Line is Clip on one line, with each run of white space as one space.
 func Line(s string, limit int) string {
-	return Clip(strings.Join(strings.Fields(Clip(s, 4*limit)), " "), limit)
+	line, chars := make([]byte, 0, min(len(s), 2*limit)), -1
+	for word := range strings.FieldsSeq(Clip(s, 4*limit)) {
+		if line, chars = append(append(line, ' '), word...), chars+1+utf8.RuneCountInString(word); chars > limit {
+			break
+		}
+	}
+	return Clip(string(line[min(1, len(line)):]), limit)
 }
 
 // CutMiddle returns at most limit bytes: the start and the end of s, and

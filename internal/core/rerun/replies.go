@@ -42,7 +42,7 @@ func Keep(tx *store.Tx, s *store.Session, plan store.Reuse, e Exchange) error {
 		body.Text, body.Calls = "", nil
 	}
 	if plan.Record {
-		body.Parts = e.Request.Parts
+		body.Parts = e.Request.Parts()
 	}
 	return tx.InsertRecord(s, e.Request.Key, body)
 }

@@ -93,7 +93,7 @@ func (p *Player) Find(request Request) []Call {
 	if calls := p.byKey[request.Key]; calls != nil {
 		return calls
 	}
-	return p.byKey[Hash(p.steadyParts(request.Parts, steadied{})...)]
+	return p.byKey[Hash(p.steadyParts(request.Parts(), steadied{})...)]
 }
 
 // Difference words how a request differs from the recorded one that is most like it.
@@ -101,11 +101,12 @@ func (p *Player) Difference(agent string, request Request) string {
 	if len(p.calls) == 0 {
 		return "The recording has no calls."
 	}
+	parts := request.Parts()
 	likeness := func(call Call) (same int) {
-		for i := range min(len(call.Parts), len(request.Parts)) {
-			same += 2 * sharedStart(call.Parts[i], request.Parts[i])
+		for i := range min(len(call.Parts), len(parts)) {
+			same += 2 * sharedStart(call.Parts[i], parts[i])
 		}
-		return same - max(len(call.Parts)-len(request.Parts), 0)
+		return same - max(len(call.Parts)-len(parts), 0)
 	}
 	calls := slices.DeleteFunc(slices.Clone(p.calls), func(call Call) bool { return call.Agent != agent })
 	if len(calls) == 0 {
@@ -116,9 +117,9 @@ func (p *Player) Difference(agent string, request Request) string {
 		scores[i] = likeness(call)
 	}
 	nearest := calls[slices.Index(scores, slices.Max(scores))]
-	before, now := p.steadyParts(nearest.Parts, steadied{}), p.steadyParts(request.Parts, steadied{})
+	before, now := p.steadyParts(nearest.Parts, steadied{}), p.steadyParts(parts, steadied{})
 	for i := range min(len(before), len(now)) {
-		if was, is := nearest.Parts[i], request.Parts[i]; before[i] != now[i] {
+		if was, is := nearest.Parts[i], parts[i]; before[i] != now[i] {
 			heading, _, _ := strings.Cut(is, "\n")
 			at := sharedStart(was, is)
 			return fmt.Sprintf("It differs in %s.\n- recorded: %s\n+ now:      %s", heading, around(was, at), around(is, at))

@@ -19,39 +19,64 @@ import (
 
 // Request is the content of a model call.
 type Request struct {
-	// Key is the same for requests with the same Parts.
-	Key string
-	// Parts each begin with a heading in brackets.
-	Parts []string
-	// ids are those that Parts mention, in order. A part has each as its number here.
+	// Key is the Hash of its Parts.
+	Key   string
+	parts []part
+	// ids are those that its parts mention, in order. A part has each as its number here.
 	ids []string
 }
 
+// part is a text in pieces. Most requests are only hashed, so their texts need never be joined.
+type part []string
+
 // Of returns the content of a request. The output limit is no part of it: see Reply.Fits.
 func Of(m model.Model, request model.Request) Request {
-	ids, parts := numbering{}, make([]string, 0, len(request.Messages)+4)
-	var tools strings.Builder
+	ids, parts := numbering{}, make([]part, 0, len(request.Messages)+4)
+	tools := append(make(part, 0, 1+6*len(request.Tools)), "[tools]")
 	for _, tool := range request.Tools {
-		fmt.Fprintf(&tools, "\n%s: %s\n%s", tool.Name, tool.Description, tool.Parameters)
+		tools = append(tools, "\n", tool.Name, ": ", tool.Description, "\n", string(tool.Parameters))
 	}
-	parts = append(parts, "[model]\n"+m.Provider.Name+" "+m.Name, "[tools]"+tools.String(), "[system]\n"+ids.inGit(request.System))
+	parts = append(parts, part{"[model]\n", m.Provider.Name, " ", m.Name}, tools, part{"[system]\n", ids.inGit(request.System)})
 	for _, message := range inCallOrder(request.Messages) {
 		parts = append(parts, word(message, &ids))
 	}
-	parts = append(parts, fmt.Sprintf("[settings]\nthinking %q, answer by %q, forced %q %t", request.Thinking, request.AnswerTool, request.ForceTool, request.ForceIgnored))
-	return Request{Key: Hash(parts...), Parts: parts, ids: ids.list}
+	parts = append(parts, part{fmt.Sprintf("[settings]\nthinking %q, answer by %q, forced %q %t", request.Thinking, request.AnswerTool, request.ForceTool, request.ForceIgnored)})
+	return Request{Key: hashOf(parts), parts: parts, ids: ids.list}
+}
+
+// Parts returns the request's texts, which each begin with a heading in brackets.
+func (r Request) Parts() []string {
+	texts := make([]string, len(r.parts))
+	for i, pieces := range r.parts {
+		texts[i] = strings.Join(pieces, "")
+	}
+	return texts
 }
 
 // Hash is a short digest of some texts.
 func Hash(texts ...string) string {
+	parts := make([]part, len(texts))
+	for i := range texts {
+		parts[i] = texts[i : i+1]
+	}
+	return hashOf(parts)
+}
+
+func hashOf(parts []part) string {
 	hash := sha256.New()
 	var chunk [512]byte // spares a copy of each whole text
-	for _, text := range texts {
-		hash.Write(append(strconv.AppendInt(chunk[:0], int64(len(text)), 10), ':'))
-		for text != "" {
-			n := copy(chunk[:], text)
-			hash.Write(chunk[:n])
-			text = text[n:]
+	for _, pieces := range parts {
+		size := 0
+		for _, piece := range pieces {
+			size += len(piece)
+		}
+		hash.Write(append(strconv.AppendInt(chunk[:0], int64(size), 10), ':'))
+		for _, piece := range pieces {
+			for piece != "" {
+				n := copy(chunk[:], piece)
+				hash.Write(chunk[:n])
+				piece = piece[n:]
+			}
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:12])
@@ -73,7 +98,7 @@ func inCallOrder(messages []model.Message) []model.Message {
 	return ordered
 }
 
-func word(message model.Message, ids *numbering) string {
+func word(message model.Message, ids *numbering) part {
 	heading, text := string(message.Role), message.Text
 	if message.Role == model.ToolRole {
 		heading = "result of " + ids.of(message.CallID)
@@ -83,16 +108,18 @@ func word(message model.Message, ids *numbering) string {
 	}
 	own, documents := splitDocuments(text)
 	if message.Role != model.Assistant && message.Words <= len(own) {
-		own = own[:message.Words] + steady(own[message.Words:])
+		if rest := steady(own[message.Words:]); rest != own[message.Words:] {
+			own = own[:message.Words] + rest
+		}
 	}
-	lines := []string{"[" + heading + "]", ids.inText(own) + documents}
+	pieces := part{"[" + heading + "]\n", ids.inText(own), documents}
 	for _, call := range message.Calls {
-		lines = append(lines, "[call "+ids.of(call.ID)+" to "+call.Name+"]", ids.inText(call.Args))
+		pieces = append(pieces, "\n[call "+ids.of(call.ID)+" to "+call.Name+"]\n", ids.inText(call.Args))
 	}
 	for _, image := range message.Images {
-		lines = append(lines, "[image "+Hash(string(image.JPEG))+"] "+ids.inText(image.Label))
+		pieces = append(pieces, "\n[image "+Hash(string(image.JPEG))+"] ", ids.inText(image.Label))
 	}
-	return strings.Join(lines, "\n")
+	return pieces
 }
 
 var (

@@ -50,7 +50,7 @@ func TestAReplayOverlooksOnlyTimingsAndItsOwnFile(t *testing.T) {
 	} {
 		args := fmt.Sprintf(`{"command":%q}`, c.command)
 		was, now := afterCall(c.tool, args, c.was), afterCall(c.tool, args, c.now)
-		player := NewPlayer(api.Recording{Calls: Pack([]Call{{Agent: "a", Key: was.Key, Parts: was.Parts}})}, "", "ci/replies.json")
+		player := NewPlayer(api.Recording{Calls: Pack([]Call{{Agent: "a", Key: was.Key, Parts: was.Parts()}})}, "", "ci/replies.json")
 		if found := player.Find(now) != nil; found != c.same {
 			t.Errorf("%+v: found is %t", c, found)
 		}

@@ -1,8 +1,9 @@
 package session
 
 import (
-	"hash/crc32"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/cadre/cadre/internal/model"
 )
@@ -20,7 +21,7 @@ func (t *Turn) noteReply(reply model.Message) {
 		digest = checksum(reply.Text)
 	}
 	for _, call := range reply.Calls {
-		digest += checksum(call.Name + call.Args)
+		digest += checksum(call.Name) ^ checksum(call.Args)
 	}
 	t.Trail = append(t.Trail[max(len(t.Trail)-maxPeriod*repeats(maxPeriod)+1, 0):], digest)
 }
@@ -32,7 +33,7 @@ func (t *Turn) noteResult(result string) {
 	}
 }
 
-func checksum(words string) uint32 { return crc32.ChecksumIEEE([]byte(words)) }
+func checksum(words string) uint32 { return uint32(xxhash.Sum64String(words)) }
 
 // loopPeriod returns the steps of the loop in which a trail ends, or 0 if it ends in none.
 func loopPeriod(trail []uint32) int {

@@ -123,6 +123,7 @@ func (q *memoryQueue) fill() {
 		q.working++
 		q.workers.Go(func() {
 			defer cancel()
+			growStack(0)
 			q.finish(sessionID, q.engine.Work(ctx, sessionID, inMemory{}))
 		})
 	}
@@ -142,4 +143,13 @@ func (q *memoryQueue) finish(sessionID string, failed bool) {
 		close(q.emptied)
 		q.emptied = nil
 	}
+}
+
+// growStack gives a new goroutine the stack that a worker needs. It would
+// else grow in steps, each of which must adjust every frame of a deep call.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [24 << 10]byte
+	return room[i]
 }

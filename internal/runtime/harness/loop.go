@@ -32,6 +32,7 @@ type Loop struct {
 	Outside  tool.Outside
 	Retries  config.Retries
 	MaxSteps int
+	Parked   Parked
 	// OnDelta receives a reply's text as it arrives. It must not block.
 	OnDelta func(store.Delta)
 }
@@ -76,6 +77,9 @@ func (l *Loop) Advance(ctx context.Context, job engine.Job) error {
 		default:
 			err = w.doOutside(ctx)
 		}
+	}
+	if err == nil {
+		l.Parked.leave(&w.session, w.history())
 	}
 	if errors.Is(err, sessions.ErrStale) || errors.Is(err, gate.ErrTurnedAway) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		return nil
@@ -141,10 +145,10 @@ func (w *worker) commit(change sessions.Change) sessions.Change {
 			}
 		}
 		defer func() { w.session = *s }()
-		if !w.lease.Holds(s) {
+		if !w.lease.Holds(s) && !waitsForThreads(s) {
 			return nil
 		}
-		if err := w.catchUp(t, s); err != nil {
+		if err := w.catchUp(t, s); err != nil || !w.lease.Holds(s) {
 			return err
 		}
 		w.session = *s
@@ -177,7 +181,7 @@ func (w *worker) followMachine(t *sessions.Tree, s *store.Session) error {
 // catchUp reads the messages that the worker has not seen. Requests are built
 // only from what the store returns, so a restart cannot change their bytes.
 func (w *worker) catchUp(t *sessions.Tree, s *store.Session) error {
-	if s.ContextStart != w.session.ContextStart {
+	if s.ContextStart != w.session.ContextStart || s.ContextStart+len(w.context) > s.Messages { // fewer, if the database was restored
 		w.context, w.session.ContextStart = nil, s.ContextStart
 	}
 	from := s.ContextStart + len(w.context)

@@ -18,18 +18,17 @@ const longConversation = 64
 // resume takes a session. A long conversation is first read from a snapshot;
 // messages are never changed, so the transaction reads only those added since.
 func (w *worker) resume(ctx context.Context, sessionID string) error {
-	var known []model.Message
-	start := -1
+	known, start := w.Parked.take(sessionID), -1
 	take := w.releasing(func(t *sessions.Tree, s *store.Session) error {
-		*w = worker{Loop: w.Loop, drain: w.drain, claim: w.claim, context: known} // forget what an attempt that was undone has done
-		w.session.ContextStart = max(start, 0)
+		*w = worker{Loop: w.Loop, drain: w.drain, claim: w.claim, context: known.messages} // forget what an attempt that was undone has done
+		w.session.ContextStart = known.start
 		return w.take(t, s)
 	})
 	err := sessions.Update(ctx, w.DB, sessionID, func(t *sessions.Tree, s *store.Session) error {
 		if ours, err := w.claim.Take(t.Tx); !ours || err != nil {
 			return cmp.Or(err, sessions.ErrStale)
 		}
-		if start = -1; s.AtWork() && s.Messages-s.ContextStart > longConversation {
+		if start = -1; s.AtWork() && known.lacks(s) > longConversation {
 			start = s.ContextStart
 			return nil
 		}
@@ -38,11 +37,20 @@ func (w *worker) resume(ctx context.Context, sessionID string) error {
 	if start < 0 || err != nil {
 		return err
 	}
-	known, err = store.Get(ctx, w.DB, func(r *store.Reader) ([]model.Message, error) { return r.Messages(sessionID, start) })
+	known.start = start
+	known.messages, err = store.Get(ctx, w.DB, func(r *store.Reader) ([]model.Message, error) { return r.Messages(sessionID, start) })
 	if err != nil {
 		return err
 	}
 	return sessions.Update(ctx, w.DB, sessionID, take)
+}
+
+// lacks counts the messages of a session's context that are yet to be read.
+func (c conversation) lacks(s *store.Session) int {
+	if c.start != s.ContextStart {
+		return s.Messages - s.ContextStart
+	}
+	return s.Messages - c.start - len(c.messages)
 }
 
 // Recover closes what a worker has left open when its process or its node was lost.

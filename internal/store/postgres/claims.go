@@ -69,7 +69,7 @@ func lockClaim(tx *store.Tx, c Claim) (unchanged, again bool, err error) {
 		again bool
 	}
 	now, err := stmt.OrZero(memo.One(tx.Conn(), func(r *row) []any { return append(r.fields(), &r.again) },
-		memo.Read{Query: "SELECT " + claimColumns + ", again FROM claims c WHERE session_id = ? FOR UPDATE", Args: []any{c.SessionID}}))
+		memo.Read{Query: "SELECT " + claimColumns + ", again FROM claims c WHERE session_id = ? FOR UPDATE", Key: c.SessionID}))
 	return err == nil && now.JobID == c.JobID && now.NodeID == c.NodeID, now.again, err
 }
 

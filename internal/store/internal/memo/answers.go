@@ -13,14 +13,14 @@ const (
 	maxRows, maxRowBytes = 512, 8 << 10
 )
 
-// answers has those of one query, by their first parameter.
+// answers has those of one query, by their key.
 type answers struct {
 	query string
 	byKey map[string]*answer
 }
 
 type answer struct {
-	args []any
+	Read
 	// stored has its rows as the database last gave or took them, if it has.
 	stored []stmt.Values
 	// decoded is a *[]T, from its first use on. It has the connection's own changes too.
@@ -37,7 +37,7 @@ func (a *answer) add(row stmt.Row) error {
 
 func (a *answer) large() bool {
 	// The parameters may be a client's words for something that does not exist.
-	return len(a.stored) > maxRows || isLarge(a.args) || slices.ContainsFunc(a.stored, isLarge)
+	return len(a.stored) > maxRows || len(a.Key) > maxRowBytes || isLarge(stmt.Values{a.Second}) || slices.ContainsFunc(a.stored, isLarge)
 }
 
 func isLarge(values stmt.Values) bool { return size(values) > maxRowBytes }
@@ -57,7 +57,7 @@ func rowsOf[T any](a *answer, fields func(*T) []any) (*[]T, error) {
 }
 
 func (c *Conn) find(read Read) *answer {
-	if a := c.byQuery[read.Query].of(read.key()); a != nil && slices.Equal(a.args, read.Args) {
+	if a := c.byQuery[read.Query].of(read.Key); a != nil && a.Second == read.Second {
 		return a
 	}
 	return nil
@@ -70,23 +70,23 @@ func (as *answers) of(key string) *answer {
 	return as.byKey[key]
 }
 
-func (c *Conn) remember(read Read, a *answer) {
-	as := c.byQuery[read.Query]
+func (c *Conn) remember(a *answer) {
+	as := c.byQuery[a.Query]
 	if as == nil {
 		if c.byQuery == nil {
 			c.byQuery, c.byTable = map[string]*answers{}, map[string][]*answers{}
 		}
-		as = &answers{query: read.Query}
-		c.byQuery[read.Query] = as
-		for _, table := range reachOf(read.Query).names {
+		as = &answers{query: a.Query}
+		c.byQuery[a.Query] = as
+		for _, table := range reachOf(a.Query).names {
 			c.byTable[table] = append(c.byTable[table], as)
 		}
 	}
 	if as.byKey == nil || len(as.byKey) >= maxAnswers {
 		as.byKey = map[string]*answer{}
 	}
-	if as.byKey[read.key()] = a; a.large() {
-		delete(as.byKey, read.key())
+	if as.byKey[a.Key] = a; a.large() {
+		delete(as.byKey, a.Key)
 	}
 }
 

@@ -21,7 +21,7 @@ func (counter *Counter[T]) Add(c *Conn, id string, day int64, amounts ...int64) 
 	copy(added[:], amounts)
 	table := reachOf(counter.Statement).only
 	c.forgetTable(table, counter.Total)
-	if a, rows := amendable(c, counter.Fields, counter.Total, id); rows != nil && len(*rows) == 1 && (!counter.Daily || a.args[1].(int64) <= day) {
+	if a, rows := amendable(c, counter.Fields, counter.Total, id); rows != nil && len(*rows) == 1 && (!counter.Daily || a.Second.(int64) <= day) {
 		counter.Apply(&(*rows)[0], added)
 	}
 	row, count := rowKey{id, day}, len(amounts)

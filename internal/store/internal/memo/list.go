@@ -9,7 +9,7 @@ type List[T any] struct {
 	Fields func(*T) []any
 }
 
-func (l *List[T]) read(key string) Read { return Read{l.Query, []any{key}} }
+func (l *List[T]) read(key string) Read { return Read{Query: l.Query, Key: key} }
 
 // Of returns the rows of a key.
 func (l *List[T]) Of(c *Conn, key string) ([]T, error) { return All(c, l.Fields, l.read(key)) }

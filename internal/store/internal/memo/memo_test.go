@@ -85,7 +85,7 @@ func (w world) act(c *memo.Conn, dice *rand.Rand) error {
 		maps.DeleteFunc(w.sums, func(id string, _ [days]int64) bool { _, kept := w.things[id]; return !kept })
 		return c.Exec("DELETE FROM sums WHERE id NOT IN (SELECT id FROM things)")
 	case 8:
-		return c.Expect(things.Row(id), memo.Read{Query: sums.Total, Args: []any{id, day}}, memo.Read{Query: ofBoth}, memo.Read{Query: notes.Query, Args: []any{id}})
+		return c.Expect(things.Row(id), memo.Read{Query: sums.Total, Key: id, Second: day}, memo.Read{Query: ofBoth}, memo.Read{Query: notes.Query, Key: id})
 	case 9:
 		var got thing
 		if err := things.Load(c, id, &got); exists || !errors.Is(err, stmt.ErrNotFound) {
@@ -94,7 +94,7 @@ func (w world) act(c *memo.Conn, dice *rand.Rand) error {
 		return nil
 	case 10:
 		row := w.sums[id]
-		return recalls(c, memo.Read{Query: sums.Total, Args: []any{id, day}}, sum(row[day:]))
+		return recalls(c, memo.Read{Query: sums.Total, Key: id, Second: day}, sum(row[day:]))
 	case 11:
 		return recalls(c, memo.Read{Query: ofBoth}, w.total())
 	case 12, 13:
@@ -116,7 +116,7 @@ func (w world) act(c *memo.Conn, dice *rand.Rand) error {
 		return cmp.Or(err, same("a row that may lag", got, stored))
 	}
 	want := slices.DeleteFunc(slices.Sorted(maps.Keys(w.things)), func(other string) bool { return other == id || w.things[other].size <= n })
-	return recalls(c, memo.Read{Query: bySize, Args: []any{id, n}}, want...)
+	return recalls(c, memo.Read{Query: bySize, Key: id, Second: n}, want...)
 }
 
 func (w world) total() (total int64) {

@@ -1,19 +1,29 @@
 package memo
 
-import "github.com/cadre/cadre/internal/store/internal/stmt"
+import (
+	"strings"
 
-// Read is a query with its parameters, which are strings and integers. Its answer depends only on those and on its
-// tables, and has no BLOB column. Of the reads that differ only after their first parameter, the latest is remembered.
+	"github.com/cadre/cadre/internal/store/internal/stmt"
+)
+
+// Read is a query with up to two parameters. Its answer depends only on those and on its
+// tables, and has no BLOB column. Of the reads that differ only in Second, the latest is remembered.
 type Read struct {
 	Query string
-	Args  []any
+	// Key is the first parameter, if the query has one.
+	Key string
+	// Second is a string, an integer or nil.
+	Second any
 }
 
-func (r Read) key() (key string) {
-	if len(r.Args) > 0 {
-		key = r.Args[0].(string)
+func (r Read) args() []any {
+	switch {
+	case r.Second != nil:
+		return []any{r.Key, r.Second}
+	case strings.Contains(r.Query, "?"):
+		return []any{r.Key}
 	}
-	return key
+	return nil
 }
 
 // All is stmt.All, from memory if it can be.
@@ -58,9 +68,9 @@ func (c *Conn) ask(read Read) (a *answer, err error) {
 	}
 	switch a = c.find(read); {
 	case a == nil:
-		a = &answer{args: read.Args}
-		if err = c.Query(read.Query, read.Args, a.add); err == nil {
-			c.remember(read, a)
+		a = &answer{Read: read}
+		if err = c.Query(read.Query, read.args(), a.add); err == nil {
+			c.remember(a)
 		}
 	case a.trip > c.trips:
 		err = c.answered(c.db.Flush())
@@ -72,10 +82,10 @@ func (c *Conn) ask(read Read) (a *answer, err error) {
 func (c *Conn) Expect(reads ...Read) (err error) {
 	for i := 0; i < len(reads) && c.ahead != nil && err == nil; i++ {
 		if read := reads[i]; c.find(read) == nil {
-			a := &answer{args: read.Args, trip: c.trips + 1}
+			a := &answer{Read: read, trip: c.trips + 1}
 			if err = c.makeWayFor(read.Query, ""); err == nil {
-				err = c.ahead.QueryLater(read.Query, read.Args, a.add)
-				c.remember(read, a)
+				err = c.ahead.QueryLater(read.Query, read.args(), a.add)
+				c.remember(a)
 			}
 		}
 	}
@@ -87,5 +97,5 @@ func (c *Conn) Recalled() []Read { return c.recalled }
 
 // Know remembers an answer that the caller knows without asking. Its rows must refer to nothing.
 func Know[T any](c *Conn, read Read, rows ...T) {
-	c.remember(read, &answer{args: read.Args, decoded: &rows})
+	c.remember(&answer{Read: read, decoded: &rows})
 }

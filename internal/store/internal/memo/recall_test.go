@@ -12,7 +12,7 @@ func TestNothingLargeIsRemembered(t *testing.T) {
 	const query = "SELECT note FROM things WHERE id = ?"
 	c, long := New(nil), strings.Repeat("x", maxRowBytes+1)
 	remember := func(key string, rows ...stmt.Values) {
-		c.remember(Read{query, []any{key}}, &answer{args: []any{key}, stored: rows})
+		c.remember(&answer{Read: Read{Query: query, Key: key}, stored: rows})
 	}
 
 	remember(long)

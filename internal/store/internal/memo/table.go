@@ -32,7 +32,7 @@ func NewTable[T any](name, fixed, changing string, fields func(*T) []any, inUse 
 }
 
 // Row is the read of one row.
-func (t *Table[T]) Row(id string) Read { return Read{t.byID, []any{id}} }
+func (t *Table[T]) Row(id string) Read { return Read{Query: t.byID, Key: id} }
 
 // Load reads a row into a T, or returns stmt.ErrNotFound.
 func (t *Table[T]) Load(c *Conn, id string, into *T) error {
@@ -53,7 +53,7 @@ func (t *Table[T]) Insert(c *Conn, id string, row *T) error {
 	w.isNew = true
 	assign(w.row, row)
 	c.forgetTable(t.name, t.byID)
-	c.remember(Read{t.byID, w.args}, w.answer)
+	c.remember(w.answer)
 	h := c.heldFor(t.name)
 	h.byRow[rowKey{id: id}] = w
 	return c.append(h, w)
@@ -95,7 +95,7 @@ type rowWrite[T any] struct {
 
 func (t *Table[T]) unknown(id string) *rowWrite[T] {
 	rows := make([]T, 1)
-	return &rowWrite[T]{Table: t, answer: &answer{args: []any{id}, decoded: &rows}, row: &rows[0]}
+	return &rowWrite[T]{Table: t, answer: &answer{Read: t.Row(id), decoded: &rows}, row: &rows[0]}
 }
 
 func (w *rowWrite[T]) save(c *Conn) (err error) {
@@ -105,14 +105,14 @@ func (w *rowWrite[T]) save(c *Conn) (err error) {
 		err = w.saveChanges(c.db)
 	}
 	if !w.inUse(w.row) || w.large() {
-		c.forget(w.byID, w.args[0].(string))
+		c.forget(w.byID, w.Key)
 	}
 	return err
 }
 
 func (w *rowWrite[T]) saveNew(db stmt.Conn) error {
-	values, err := stmt.ValuesOf(w.fields(w.row))
-	if err != nil {
+	values := stmt.Values(w.fields(w.row))
+	if err := values.Convert(); err != nil {
 		return err
 	}
 	w.stored = []stmt.Values{values}
@@ -121,7 +121,8 @@ func (w *rowWrite[T]) saveNew(db stmt.Conn) error {
 
 // saveChanges sets only the columns that differ, since to set one costs a visit to its indexes even where nothing changes.
 func (w *rowWrite[T]) saveChanges(db stmt.Conn) error {
-	values, err := stmt.ValuesOf(w.fields(w.row)[w.fixed:])
+	values := stmt.Values(w.fields(w.row)[w.fixed:])
+	err := values.Convert()
 	if err != nil {
 		return err
 	}
@@ -135,7 +136,7 @@ func (w *rowWrite[T]) saveChanges(db stmt.Conn) error {
 	if changed == 0 {
 		return nil
 	}
-	if err = db.Exec(w.updateOf(changed), append(args, w.args[0])...); err == nil && w.stored != nil {
+	if err = db.Exec(w.updateOf(changed), append(args, w.Key)...); err == nil && w.stored != nil {
 		copy(w.stored[0][w.fixed:], values)
 	}
 	return err

@@ -104,6 +104,9 @@ func replaceStrings(doc []byte, replace func(out, content []byte) []byte) (out [
 			break
 		}
 		if end-start >= minText {
+			if out == nil {
+				out = make([]byte, 0, minText) // which is what most documents shrink to
+			}
 			out, copied = replace(append(out, doc[copied:start]...), doc[start:end]), end
 		}
 		at = end + 1

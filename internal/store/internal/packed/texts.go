@@ -95,7 +95,7 @@ func (t *Texts) remember(found text) {
 	t.recent = append(t.recent, found)
 }
 
-// Pack stores the long strings of a document, and returns it with references in their place.
+// Pack stores the long strings of a document, and returns it with references in their place. It keeps none of its bytes.
 func (t *Texts) Pack(doc Doc) ([]byte, error) {
 	if len(doc.JSON) < minText {
 		return doc.JSON, nil
@@ -160,12 +160,12 @@ func (p *packer) store(content []byte) int64 {
 	if p.err != nil || p.recall(p.runID, digest) != nil || preparing && len(content) > maxWarmBytes {
 		return digest
 	}
-	compressed := p.Warm.compress(p.runID, digest, content)
+	own := p.Warm.compress(p.runID, digest, content)
 	if !preparing {
 		p.err = p.Conn.Exec("INSERT INTO texts (run_id, digest, content) VALUES (?, ?, ?) ON CONFLICT (run_id, digest) DO NOTHING",
-			p.runID, digest, compressed)
+			p.runID, digest, own.compressed)
 		if p.err == nil {
-			p.remember(text{p.runID, digest, content})
+			p.remember(text{p.runID, digest, own.content})
 		}
 	}
 	return digest

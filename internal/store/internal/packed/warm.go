@@ -42,14 +42,19 @@ func (w *Warm) content(runID string, digest int64) []byte {
 	return known.content
 }
 
-func (w *Warm) compress(runID string, digest int64, content []byte) []byte {
+// compress returns a text in both forms, which share no bytes with content.
+func (w *Warm) compress(runID string, digest int64, content []byte) warmText {
 	if w == nil || len(content) > maxWarmBytes {
-		return compressor.EncodeAll(content, nil)
+		return bothForms(content)
 	}
 	known, ok := w.texts.Get(warmKey{runID, digest})
 	if !ok {
-		known = warmText{bytes.Clone(content), compressor.EncodeAll(content, nil)}
+		known = bothForms(content)
 		w.texts.Add(warmKey{runID, digest}, known)
 	}
-	return known.compressed
+	return known
+}
+
+func bothForms(content []byte) warmText {
+	return warmText{bytes.Clone(content), compressor.EncodeAll(content, nil)}
 }

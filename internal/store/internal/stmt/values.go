@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"reflect"
+	"slices"
 )
 
 // Value converts a parameter to one of the types that a driver takes.
@@ -35,12 +36,17 @@ type Values []any
 type RawRow interface{ Values() (Values, error) }
 
 // ValuesOf is Value for each of some fields.
-func ValuesOf(fields []any) (values Values, err error) {
-	values = make(Values, len(fields))
-	for i := 0; i < len(fields) && err == nil; i++ {
-		values[i], err = Value(fields[i])
+func ValuesOf(fields []any) (Values, error) {
+	values := Values(slices.Clone(fields))
+	return values, values.Convert()
+}
+
+// Convert puts the Value of each field in its place.
+func (v Values) Convert() (err error) {
+	for i := 0; i < len(v) && err == nil; i++ {
+		v[i], err = Value(v[i])
 	}
-	return values, err
+	return err
 }
 
 // Scan implements Row.
