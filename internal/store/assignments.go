@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/cadre/cadre/api"
@@ -45,8 +46,11 @@ func (tx *Tx) InsertAssignment(a Assignment) error {
 
 // OpenAssignment returns the assignment that a child has yet to resolve.
 func (r *Reader) OpenAssignment(child *Session) (Assignment, error) {
-	open, err := openAssignments.Of(r.conn.Conn, child.RootID)
-	return stmt.First(slices.DeleteFunc(open, func(a Assignment) bool { return a.ChildID != child.ID }), err)
+	open, err := openAssignments.Peek(r.conn.Conn, child.RootID)
+	if i := slices.IndexFunc(open, func(a Assignment) bool { return a.ChildID == child.ID }); i >= 0 {
+		return open[i], nil
+	}
+	return Assignment{}, cmp.Or(err, ErrNotFound)
 }
 
 // LastAssignment returns the latest that a child was given.
@@ -57,7 +61,7 @@ func (r *Reader) LastAssignment(child *Session) (Assignment, error) {
 
 // NewestOpenThread returns the id of one child whose assignment is open, or "".
 func (r *Reader) NewestOpenThread(owner *Session) (childID string, err error) {
-	open, err := openAssignments.Of(r.conn.Conn, owner.RootID)
+	open, err := openAssignments.Peek(r.conn.Conn, owner.RootID)
 	for _, a := range open {
 		if a.OwnerID == owner.ID {
 			childID = max(childID, a.ChildID)
@@ -68,7 +72,7 @@ func (r *Reader) NewestOpenThread(owner *Session) (childID string, err error) {
 
 // CountOpenAssignments counts a tree's unresolved assignments.
 func (r *Reader) CountOpenAssignments(rootID string) (int, error) {
-	open, err := openAssignments.Of(r.conn.Conn, rootID)
+	open, err := openAssignments.Peek(r.conn.Conn, rootID)
 	return len(open), err
 }
 

@@ -28,7 +28,7 @@ func (tx *Tx) TakeInputs(sessionID string) ([]session.Message, error) {
 
 // UnreadInputs returns what a session's inbox holds, in the order sent.
 func (r *Reader) UnreadInputs(sessionID string) ([]session.Message, error) {
-	bodies, err := inboxes.Of(r.conn.Conn, sessionID)
+	bodies, err := inboxes.Peek(r.conn.Conn, sessionID)
 	if err != nil {
 		return nil, err
 	}

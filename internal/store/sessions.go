@@ -6,6 +6,7 @@ import (
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/rules/session"
 	"github.com/cadre/cadre/internal/store/internal/memo"
+	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
 const (
@@ -53,6 +54,15 @@ func (r *Reader) Session(id string) (*Session, error) {
 	return s, err
 }
 
+// PeekSession is Session without its copy of 2 KiB. What it returns is only to be read, and only in this transaction.
+func (tx *Tx) PeekSession(id string) (*Session, error) {
+	s, err := sessionRows.Peek(tx.conn.Conn, id)
+	if err == nil {
+		tx.conn.meet(s)
+	}
+	return s, err
+}
+
 func (c *conn) meet(s *Session) {
 	c.texts.NoteRun(s.ID, s.RunID)
 	c.habits.meet(s.ID, outlineOf(s))
@@ -82,7 +92,11 @@ func (r *Reader) Sessions(match SessionFilter, cursor Cursor) ([]Session, error)
 
 // RunSessions returns all the sessions of a run, oldest first.
 func (r *Reader) RunSessions(runID string) ([]Session, error) {
-	return all(r.conn, sessionFields, selectSessions+" WHERE run_id = ? ORDER BY id", runID)
+	run, err := orZero(recallOne(r.conn, (*Run).fields, selectRun, runID))
+	if err != nil {
+		return nil, err
+	}
+	return stmt.Append(make([]Session, 0, run.Sessions), r.conn.Conn, sessionFields, selectSessions+" WHERE run_id = ? ORDER BY id", runID)
 }
 
 // SessionsThatMayAsk returns the oldest sessions, from an id on, that hold a call

@@ -7,10 +7,14 @@ import (
 	"runtime/metrics"
 )
 
-// heapHeadroom is the least that a server may allocate between two collections.
-// Its live heap is a few MiB, so by default it would collect about once for each
-// team run. Unlike a fixed GOGC, this adds nothing to a heap that has grown.
-const heapHeadroom = 48 << 20
+// A server may allocate headroomTimes its live heap between two collections, within these bounds.
+// That heap is a few MiB, or some tens under load, so by default it would collect after every few
+// team runs. Unlike a fixed GOGC, this adds nothing to a heap that has outgrown the upper bound.
+const (
+	headroomTimes = 5
+	leastHeadroom = 48 << 20
+	mostHeadroom  = 112 << 20
+)
 
 // keepHeadroom sets the collector's pace after each collection, until ctx ends.
 func keepHeadroom(ctx context.Context) {
@@ -25,5 +29,6 @@ func keepHeadroom(ctx context.Context) {
 
 func gcPercent(liveBytes uint64) int {
 	const runtimeMinimum = 4 << 20 // which the percentage multiplies too
-	return int(max(100*heapHeadroom/max(liveBytes, runtimeMinimum), 100))
+	headroom := min(max(headroomTimes*liveBytes, leastHeadroom), mostHeadroom)
+	return int(max(100*headroom/max(liveBytes, runtimeMinimum), 100))
 }

@@ -72,7 +72,10 @@ func Reaches(r *store.Reader, s *store.Session, machineID string) (bool, error) 
 func sharedMachine(t *sessions.Tree, s *store.Session) (string, error) {
 	if s.IsThread() {
 		owner, err := t.Peek(s.ParentID)
-		return owner.MachineID, err
+		if err != nil {
+			return "", err
+		}
+		return owner.MachineID, nil
 	}
 	run, err := t.Tx.Run(s.RunID)
 	if err != nil {

@@ -16,18 +16,12 @@ import (
 // ErrStale means that a worker no longer holds its session. It must write nothing more.
 var ErrStale = errors.New("the session has passed to another worker")
 
-// Tree is one locked ownership tree. It loads each session once, and saves
-// those that may have changed when the function that was given it returns.
+// Tree is one locked ownership tree. It loads once each session that is to be
+// changed, and saves those when the function that was given it returns.
 type Tree struct {
 	Tx       *store.Tx
 	head     store.TreeHead
-	sessions map[string]*loaded
-}
-
-// loaded is a session that a transaction has read.
-type loaded struct {
-	*store.Session
-	changed bool // it was asked for with Get
+	sessions map[string]*store.Session
 }
 
 // Change is a change to a session and its tree.
@@ -39,7 +33,7 @@ func Edit(tx *store.Tx, sessionID string, change Change) error {
 	if err != nil {
 		return notFound(err, sessionID)
 	}
-	t := &Tree{Tx: tx, head: head, sessions: map[string]*loaded{sessionID: {Session: s, changed: true}}}
+	t := &Tree{Tx: tx, head: head, sessions: map[string]*store.Session{sessionID: s}}
 	if err := change(t, s); err != nil {
 		return err
 	}
@@ -105,23 +99,22 @@ func (l Lease) Update(ctx context.Context, db *store.DB, change Change) error {
 
 // Get returns a session of the tree, to be changed.
 func (t *Tree) Get(sessionID string) (*store.Session, error) {
-	s, err := t.Peek(sessionID)
+	if s, ok := t.sessions[sessionID]; ok {
+		return s, nil
+	}
+	s, err := t.Tx.Session(sessionID)
 	if err == nil {
-		t.sessions[sessionID].changed = true
+		t.sessions[sessionID] = s
 	}
 	return s, err
 }
 
-// Peek returns a session of the tree, only to be read.
+// Peek returns a session of the tree as it is now, only to be read.
 func (t *Tree) Peek(sessionID string) (*store.Session, error) {
 	if s, ok := t.sessions[sessionID]; ok {
-		return s.Session, nil
+		return s, nil
 	}
-	s, err := t.Tx.Session(sessionID)
-	if err == nil {
-		t.sessions[sessionID] = &loaded{Session: s}
-	}
-	return s, err
+	return t.Tx.PeekSession(sessionID)
 }
 
 // Lineage returns s and the sessions above it, the root first, only to be read.
@@ -159,9 +152,7 @@ func (t *Tree) LastSeq() int64 { return t.head.LastSeq }
 
 func (t *Tree) save() {
 	for _, s := range t.sessions {
-		if s.changed {
-			t.Tx.UpdateSession(s.Session)
-		}
+		t.Tx.UpdateSession(s)
 	}
 	t.Tx.UpdateTree(&t.head)
 }

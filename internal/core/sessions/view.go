@@ -70,13 +70,15 @@ func ViewRun(r *store.Reader, run store.Run) (api.Run, error) {
 	}
 	sessions, err := shownSessions(r, &view)
 	view.PendingActions = []api.PendingAction{}
-	for _, s := range sessions {
+	view.Sessions = slices.Grow(view.Sessions, len(sessions))
+	for i := range sessions {
+		s := &sessions[i]
 		view.PendingActions = append(view.PendingActions, s.Actions()...)
 		view.Sessions = append(view.Sessions, api.RunSession{
 			ID: s.ID, AgentName: s.AgentName, ParentSessionID: s.ParentID, HandoffFrom: s.HandoffFrom,
 			Label: s.Options.Label, Branch: s.Options.Branch, CardID: s.Options.CardID, Digest: s.Options.Digest, Title: s.Title, Model: s.Model,
 			Status: s.Status, StopReason: s.StopReason, Error: s.Error,
-			OutageSince: outageSince(&s), Tool: runningTool(&s), ModelCalls: s.ModelCalls, ReusedCalls: s.ReusedCalls, TokenUsage: s.Usage, ConsumedMicroUSD: s.Consumed,
+			OutageSince: outageSince(s), Tool: runningTool(s), ModelCalls: s.ModelCalls, ReusedCalls: s.ReusedCalls, TokenUsage: s.Usage, ConsumedMicroUSD: s.Consumed,
 			Grader: s.Options.Grader, Checking: s.Outcome.Round != nil, Rounds: s.Outcome.Rounds, EscalatedTo: s.Outcome.Model, Verdict: s.Verdict().Brief(),
 		})
 	}

@@ -2,8 +2,8 @@ package sqlite
 
 import "context"
 
-// checkpointEvery counts transactions. It is about a seventh of those that fill the log.
-const checkpointEvery = 512
+// checkpointEvery counts transactions. It is about a third of those that fill the log.
+const checkpointEvery = 1024
 
 // checkpointer copies the log into the database beside the writer. Only the
 // writer's own checkpoint can catch up and let the log start over, and this

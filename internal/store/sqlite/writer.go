@@ -14,6 +14,10 @@ import (
 // maxBatch bounds the transactions that share one fsync, and so the wait of the first.
 const maxBatch = 128
 
+// smallBatch is the size up to which a batch waits for the workers that it has started. A larger one
+// shows that the cores are busy, and to give way then would put the writer behind every other goroutine.
+const smallBatch = 32
+
 // write is a transaction that waits for the writer.
 type write struct {
 	ctx context.Context
@@ -144,7 +148,7 @@ func (b *batch) admit(waiting <-chan *write) {
 				return
 			}
 		default:
-			if !b.dispatched {
+			if !b.dispatched || len(b.writes) > smallBatch {
 				return
 			}
 			b.dispatched = false

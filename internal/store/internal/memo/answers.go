@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// maxAnswers is how many a query may have, before it starts afresh. It is several for each worker.
-	maxAnswers = 1024
+	// generation is how many answers a query may gain before it drops those that were not used meanwhile.
+	generation = 768
 	// maxRows bounds an answer that is remembered, and maxRowBytes the texts of its parameters and of each row.
 	maxRows, maxRowBytes = 512, 8 << 10
 )
@@ -16,7 +16,8 @@ const (
 // answers has those of one query, by their key.
 type answers struct {
 	query string
-	byKey map[string]*answer
+	// byKey has this generation, and older the rest of the last.
+	byKey, older map[string]*answer
 }
 
 type answer struct {
@@ -67,7 +68,26 @@ func (as *answers) of(key string) *answer {
 	if as == nil {
 		return nil
 	}
-	return as.byKey[key]
+	a := as.byKey[key]
+	if a == nil {
+		if a = as.older[key]; a != nil {
+			as.put(a)
+		}
+	}
+	return a
+}
+
+func (as *answers) put(a *answer) {
+	if as.byKey == nil || len(as.byKey) >= generation {
+		as.byKey, as.older = make(map[string]*answer, len(as.byKey)), as.byKey
+	}
+	delete(as.older, a.Key)
+	as.byKey[a.Key] = a
+}
+
+func (as *answers) drop(key string) {
+	delete(as.byKey, key)
+	delete(as.older, key)
 }
 
 func (c *Conn) remember(a *answer) {
@@ -82,17 +102,16 @@ func (c *Conn) remember(a *answer) {
 			c.byTable[table] = append(c.byTable[table], as)
 		}
 	}
-	if as.byKey == nil || len(as.byKey) >= maxAnswers {
-		as.byKey = map[string]*answer{}
-	}
-	if as.byKey[a.Key] = a; a.large() {
-		delete(as.byKey, a.Key)
+	if a.large() {
+		as.drop(a.Key)
+	} else {
+		as.put(a)
 	}
 }
 
 func (c *Conn) forget(query, key string) {
 	if as := c.byQuery[query]; as != nil {
-		delete(as.byKey, key)
+		as.drop(key)
 	}
 }
 
@@ -100,7 +119,7 @@ func (c *Conn) forget(query, key string) {
 func (c *Conn) forgetTable(table, spared string) {
 	for _, as := range c.byTable[table] {
 		if as.query != spared {
-			as.byKey = nil
+			as.byKey, as.older = nil, nil
 		}
 	}
 }

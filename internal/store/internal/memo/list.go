@@ -11,8 +11,8 @@ type List[T any] struct {
 
 func (l *List[T]) read(key string) Read { return Read{Query: l.Query, Key: key} }
 
-// Of returns the rows of a key.
-func (l *List[T]) Of(c *Conn, key string) ([]T, error) { return All(c, l.Fields, l.read(key)) }
+// Peek returns the rows of a key. They are only to be read, and only until the next change to them.
+func (l *List[T]) Peek(c *Conn, key string) ([]T, error) { return recall(c, l.Fields, l.read(key)) }
 
 // Start notes that a key is new, and so has no rows.
 func (l *List[T]) Start(c *Conn, key string) { Know[T](c, l.read(key)) }

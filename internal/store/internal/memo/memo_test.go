@@ -105,8 +105,7 @@ func (w world) act(c *memo.Conn, dice *rand.Rand) error {
 		delete(w.notes, id)
 		return notes.Exec(c, id, func([]string) []string { return nil }, "DELETE FROM notes_of WHERE id = ?", id)
 	case 15, 16:
-		got, err := notes.Of(c, id)
-		defer clear(got) // which must not reach the memory
+		got, err := notes.Peek(c, id)
 		return cmp.Or(err, same("a list", fmt.Sprint(got), fmt.Sprint(w.notes[id])))
 	case 17:
 		got, err := stmt.OrZero(stmt.One(things.Lagging(c), (*thing).fields, things.Row(id).Query, id))

@@ -36,15 +36,23 @@ func (t *Table[T]) Row(id string) Read { return Read{Query: t.byID, Key: id} }
 
 // Load reads a row into a T, or returns stmt.ErrNotFound.
 func (t *Table[T]) Load(c *Conn, id string, into *T) error {
+	row, err := t.Peek(c, id)
+	if err == nil {
+		assign(into, row)
+	}
+	return err
+}
+
+// Peek is Load without the copy. The row is only to be read, and only in this transaction.
+func (t *Table[T]) Peek(c *Conn, id string) (*T, error) {
 	rows, err := recall(c, t.fields, t.Row(id))
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case len(rows) == 0:
-		return stmt.ErrNotFound
+		return nil, stmt.ErrNotFound
 	}
-	assign(into, &rows[0])
-	return nil
+	return &rows[0], nil
 }
 
 // Insert holds back a new row.

@@ -44,8 +44,13 @@ func ExecNow(c Conn, queries ...string) error {
 }
 
 // All returns every row of a query. fields says where in a T each column goes.
-func All[T any](c Conn, fields func(*T) []any, query string, args ...any) (values []T, err error) {
-	err = c.Query(query, args, func(row Row) error {
+func All[T any](c Conn, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	return Append(nil, c, fields, query, args...)
+}
+
+// Append is All for a caller that has made room for the rows.
+func Append[T any](values []T, c Conn, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	err := c.Query(query, args, func(row Row) error {
 		values = append(values, *new(T))
 		return row.Scan(fields(&values[len(values)-1])...)
 	})
