@@ -104,7 +104,11 @@ func closeEntry(t *sessions.Tree, s *store.Session, before store.Entry, state ap
 }
 
 // Record charges a price that is known beforehand, and that Afford or Require has allowed.
+// What is free gets no entry: the ledger outlives its runs, and by default half of it would be tool calls at no cost.
 func Record(t *sessions.Tree, s *store.Session, component api.Component, item string, amount int64) error {
+	if amount == 0 {
+		return nil
+	}
 	entry := newEntry(t, s, component, item)
 	entry.State, entry.HoldMicroUSD, entry.AmountMicroUSD = api.EntrySettled, amount, amount
 	return add(t, s, entry)

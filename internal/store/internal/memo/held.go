@@ -22,6 +22,8 @@ type write interface{ save(*Conn) error }
 type heldWrites struct {
 	table  string
 	writes []write
+	// ofTasks is set for a table to which tasks add.
+	ofTasks bool
 	// byRow has those into which a later change to their row can still be merged.
 	byRow map[rowKey]write
 }
@@ -101,8 +103,13 @@ func size(values stmt.Values) (total int) {
 	return total
 }
 
-// Save writes all that is held back.
-func (c *Conn) Save() error { return c.saveIf(func(*heldWrites) bool { return true }) }
+// Save writes all that is held back. The rows of tasks come last, which gives the helper time.
+func (c *Conn) Save() error {
+	if err := c.saveIf(func(h *heldWrites) bool { return c.Helper != nil && !h.ofTasks }); err != nil {
+		return err
+	}
+	return c.saveIf(func(*heldWrites) bool { return true })
+}
 
 func (c *Conn) saveIf(due func(*heldWrites) bool) (err error) {
 	for i := 0; i < len(c.held) && err == nil; i++ {

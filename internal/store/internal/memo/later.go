@@ -23,7 +23,7 @@ func (c *Conn) Later(fn func(stmt.Conn) error, tables ...string) *Task {
 	for _, table := range tables {
 		c.forgetTable(table, "")
 		h := c.heldFor(table)
-		h.writes = append(h.writes, taskRows{t, table})
+		h.writes, h.ofTasks = append(h.writes, taskRows{t, table}), true
 	}
 	return t
 }
