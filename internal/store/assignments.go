@@ -33,9 +33,9 @@ func (a *Assignment) fields() []any {
 	return []any{&a.OwnerID, &a.Ordinal, &a.ChildID, &a.RootID, &a.Member, &a.ToolCallID, &a.Task}
 }
 
-// openAssignments are those of a tree, in no order. A team's concurrency bounds them.
+// openAssignments are those of a tree, each owner's in the order sent. A team's concurrency bounds them.
 var openAssignments = &memo.List[Assignment]{
-	Query: "SELECT " + assignmentColumns + " FROM assignments WHERE root_id = ? AND state = 'open'", Fields: (*Assignment).fields,
+	Query: "SELECT " + assignmentColumns + " FROM assignments WHERE root_id = ? AND state = 'open' ORDER BY ordinal", Fields: (*Assignment).fields,
 }
 
 // InsertAssignment adds an open assignment.
@@ -59,15 +59,16 @@ func (r *Reader) LastAssignment(child *Session) (Assignment, error) {
 		"SELECT "+assignmentColumns+" FROM assignments WHERE owner_id = ? AND child_id = ? ORDER BY ordinal DESC LIMIT 1", child.ParentID, child.ID)
 }
 
-// NewestOpenThread returns the id of one child whose assignment is open, or "".
-func (r *Reader) NewestOpenThread(owner *Session) (childID string, err error) {
+// OpenThreads returns the ids of the children whose assignments are open, in the order sent.
+func (r *Reader) OpenThreads(owner *Session) ([]string, error) {
 	open, err := openAssignments.Peek(r.conn.Conn, owner.RootID)
+	childIDs := make([]string, 0, len(open))
 	for _, a := range open {
 		if a.OwnerID == owner.ID {
-			childID = max(childID, a.ChildID)
+			childIDs = append(childIDs, a.ChildID)
 		}
 	}
-	return childID, err
+	return childIDs, err
 }
 
 // CountOpenAssignments counts a tree's unresolved assignments.

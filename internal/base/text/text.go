@@ -22,7 +22,7 @@ func Clip(s string, limit int) string {
 
 // Line is Clip on one line, with each run of white space as one space.
 func Line(s string, limit int) string {
-	line, chars := make([]byte, 0, min(len(s), 2*limit)), -1
+	line, chars := make([]byte, 0, 256), -1
 	for word := range strings.FieldsSeq(Clip(s, 4*limit)) {
 		if line, chars = append(append(line, ' '), word...), chars+1+utf8.RuneCountInString(word); chars > limit {
 			break

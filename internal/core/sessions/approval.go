@@ -11,7 +11,6 @@ import (
 	"github.com/cadre/cadre/internal/reach/webfetch"
 	"github.com/cadre/cadre/internal/rules/agent"
 	"github.com/cadre/cadre/internal/rules/session"
-	"github.com/cadre/cadre/internal/rules/team"
 	"github.com/cadre/cadre/internal/store"
 )
 
@@ -130,13 +129,12 @@ func pendingActions(r *store.Reader, load func(string) (*store.Session, error), 
 	if s.Assignments == 0 {
 		return actions, nil
 	}
-	threads, err := r.Threads(s.ID)
+	open, err := r.OpenThreads(s)
 	if err != nil {
 		return nil, err
 	}
-	_, open := team.Wait{}.Split(threads)
-	for _, thread := range open {
-		child, err := load(thread.SessionID)
+	for _, childID := range open {
+		child, err := load(childID)
 		if err != nil {
 			return nil, err
 		}

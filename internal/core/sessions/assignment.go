@@ -102,13 +102,12 @@ func (t *Tree) resolve(child *store.Session, quietly bool) error {
 }
 
 func (t *Tree) eachOpenThread(owner *store.Session, fn func(*store.Session) error) error {
-	threads, err := t.Threads(owner)
+	open, err := t.Tx.OpenThreads(owner)
 	if err != nil {
 		return err
 	}
-	_, open := team.Wait{}.Split(threads)
-	for _, thread := range open {
-		child, err := t.Get(thread.SessionID)
+	for _, childID := range open {
+		child, err := t.Get(childID)
 		if err == nil {
 			err = fn(child)
 		}

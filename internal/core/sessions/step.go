@@ -84,14 +84,13 @@ func (t *Tree) threadsFor(owner *store.Session, in session.Input) ([]team.Thread
 	if _, ended := in.(session.ThreadEnded); !ended || !owner.AwaitsAll() {
 		return t.Threads(owner)
 	}
-	otherID, err := t.Tx.NewestOpenThread(owner)
-	if err != nil {
+	open, err := t.Tx.OpenThreads(owner)
+	if len(open) == 0 || err != nil {
 		return nil, err
 	}
-	if otherID != "" {
-		if other, err := t.Peek(otherID); err != nil || other.AtWork() {
-			return []team.Thread{{SessionID: otherID}}, err
-		}
+	newestID := open[len(open)-1]
+	if newest, err := t.Peek(newestID); err != nil || newest.AtWork() {
+		return []team.Thread{{SessionID: newestID}}, err
 	}
 	return t.Threads(owner)
 }

@@ -14,7 +14,7 @@ type sentRequest struct {
 
 // constrainedTo returns the tool whose arguments are the reply's format, or "".
 func (s sentRequest) constrainedTo() string {
-	if !bytes.Contains(s.body, []byte(`"response_format":`)) { // far quicker than a parse
+	if !bytes.Contains(s.body, []byte(`_format":`)) { // far quicker than a parse, from so rare a byte
 		return ""
 	}
 	return gjson.GetBytes(s.body, "response_format.json_schema.name").Str

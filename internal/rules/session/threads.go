@@ -80,7 +80,7 @@ func (in ThreadStalled) apply(d *step) {
 func (s *Session) parked() bool { return s.Wait != nil && !s.AtWork() && !s.Ended() }
 
 // AwaitsAll reports whether the session is parked until its last thread has ended.
-// Any one thread that is at work can then stand for all in State.Threads.
+// State.Threads then needs none that has ended, and any one that is at work can stand for all.
 func (s *Session) AwaitsAll() bool {
 	return s.parked() && s.StopReason == api.StopAwaitingDelegation && !s.Wait.Any && len(s.Wait.Agents) == 0
 }
