@@ -17,6 +17,8 @@ type Effects struct {
 	Queued []Ref    // sessions that have work
 	Woken  []string // runs that have a new wake
 	Moved  []string // cards that have changed column
+	// Started counts the workers that have begun ahead of the commit: see DB.Anticipate.
+	Started int
 
 	// These are told to every node.
 	Aborted    []string // sessions whose call in flight must end

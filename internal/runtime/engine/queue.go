@@ -78,12 +78,14 @@ func (q *memoryQueue) anticipate(effects *store.Effects) {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	before := q.working
 	for _, ref := range effects.Queued {
 		if q.slots[ref.SessionID] == nil {
 			q.add(ref.SessionID)
 			q.slots[ref.SessionID].cause = effects
 		}
 	}
+	effects.Started = q.working - before
 }
 
 func (q *memoryQueue) committed(effects *store.Effects) {

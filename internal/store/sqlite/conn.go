@@ -42,9 +42,9 @@ type statement struct {
 // connectionPragmas hold on every connection. On macOS, only fullfsync takes a commit past the drive's own cache.
 var connectionPragmas = []string{"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "temp_store(MEMORY)"}
 
-// creationPragmas shape a new database. A row does not span pages unless it must, so
-// smaller pages would waste more at their ends, and be more levels deep.
-var creationPragmas = []string{"page_size(8192)", "auto_vacuum(INCREMENTAL)"}
+// creationPragmas shape a new database. A commit writes some 25 pages however little it changes in each.
+// Pages of twice the size would save 5% of the space, and make a run by itself 5% slower.
+var creationPragmas = []string{"page_size(4096)", "auto_vacuum(INCREMENTAL)"}
 
 func newConn(path string, pragmas ...string) (*conn, error) {
 	return openConn(path, slices.Concat(connectionPragmas, pragmas))

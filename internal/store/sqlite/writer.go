@@ -4,19 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/cadre/cadre/internal/store"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
-// maxBatch bounds the transactions that share one fsync, and so the wait of the first.
-const maxBatch = 128
-
-// smallBatch is the size up to which a batch waits for the workers that it has started. A larger one
-// shows that the cores are busy, and to give way then would put the writer behind every other goroutine.
-const smallBatch = 32
+const (
+	// maxBatch bounds the transactions that share one fsync, and so the wait of the first.
+	maxBatch = 128
+	// smallBatch is the size up to which a batch waits for the workers that it has started. A larger one
+	// shows that the cores are busy, and to give way then would put the writer behind every other goroutine.
+	smallBatch = 32
+	// workerWait bounds that wait. It takes microseconds, unless a worker ends without a write.
+	workerWait = time.Millisecond
+)
 
 // write is a transaction that waits for the writer.
 type write struct {
@@ -98,8 +101,9 @@ func (d *Driver) commitBatch(first *write, waiting <-chan *write) {
 	begun := err == nil
 	for i := 0; i < len(b.writes); i++ { //nolint:intrange // admit adds to them
 		if err == nil {
-			err = b.apply(i)
-			b.dispatched = b.dispatched || b.writes[i].effects != nil && len(b.writes[i].effects.Queued) > 0
+			if err = b.apply(i); b.writes[i].effects != nil {
+				b.awaited += b.writes[i].effects.Started
+			}
 		}
 		// Those in line share a failure to begin, and not each a wait for it.
 		if len(b.writes) < maxBatch && (err == nil || !begun) {
@@ -133,27 +137,34 @@ type batch struct {
 	*Driver
 	writes     []*write
 	savepoints bool
-	// dispatched is set if workers have been started since the writer last gave way to them.
-	dispatched bool
+	// awaited counts the workers that its writes have started, less the writes that have come since.
+	awaited int
 }
 
-// admit adds the next write in line, if there is one. The first write of a worker that has just
-// been started is a moment away, and to wait for that saves it a commit of its own.
+// admit adds the next write in line, if there is one.
 func (b *batch) admit(waiting <-chan *write) {
-	for {
-		select {
-		case next := <-waiting:
-			if next.claimed.CompareAndSwap(false, true) {
-				b.writes = append(b.writes, next)
-				return
-			}
-		default:
-			if !b.dispatched || len(b.writes) > smallBatch {
-				return
-			}
-			b.dispatched = false
-			runtime.Gosched()
+	for next := b.next(waiting); next != nil; next = b.next(waiting) {
+		if b.awaited = max(b.awaited-1, 0); next.claimed.CompareAndSwap(false, true) {
+			b.writes = append(b.writes, next)
+			return
 		}
+	}
+}
+
+// next may return nil. The first write of a worker that has just been
+// started is a moment away, and to wait for that saves it a commit of its own.
+func (b *batch) next(waiting <-chan *write) *write {
+	if len(waiting) > 0 {
+		return <-waiting
+	}
+	if b.awaited == 0 || len(b.writes) > smallBatch {
+		return nil
+	}
+	select {
+	case next := <-waiting:
+		return next
+	case <-time.After(workerWait):
+		return nil
 	}
 }
 
