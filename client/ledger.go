@@ -16,7 +16,7 @@ type LedgerFilter struct {
 	State     api.EntryState
 }
 
-// Ledger lists what was reserved and charged, an entry for each call.
+// Ledger lists what was reserved and charged, an entry for each model call and each other charge.
 func (c *Client) Ledger(filter LedgerFilter) List[api.LedgerEntry] {
 	query := url.Values{}
 	set(query, "payer_id", filter.PayerID)

@@ -44,6 +44,10 @@ func TestStoredJSONIsThatOfTheStandardLibrary(t *testing.T) {
 				if got, err := plainjson.Marshal(given); err != nil || string(got)+"\n" != standard.String() {
 					t.Fatalf("a %T is written as\n%s (%v), and not as\n%s", given, got, err, &standard)
 				}
+				var lent string
+				if err := plainjson.Lend(given, func(data []byte) error { lent = string(data); return nil }); err != nil || lent+"\n" != standard.String() {
+					t.Fatalf("a %T is lent as\n%s (%v), and not as\n%s", given, lent, err, &standard)
+				}
 			}
 
 			got, want := reflect.New(kind).Interface(), reflect.New(kind).Interface()

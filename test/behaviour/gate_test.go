@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/cadre/cadre/api"
+	"github.com/cadre/cadre/client"
 	"github.com/cadre/cadre/internal/config"
 	"github.com/cadre/cadre/internal/model"
 	"github.com/cadre/cadre/internal/provider/scripted"
@@ -112,6 +113,24 @@ func TestAWindowSetsTheTierAndThePrice(t *testing.T) {
 	Equal(t, "tier and cost", []any{w.Model.Requests()[0].ServiceTier, s.ConsumedMicroUSD}, []any{"flex", int64(200)})
 	_, err := w.Client.CreateSession(w.Ctx, api.SessionCreate{AgentID: "solo", Message: "Go.", Window: api.WindowPriority})
 	Refused(t, err, api.CodeWindowUnavailable, "priority")
+}
+
+func TestTheLedgerHasNoEntryForWhatIsFree(t *testing.T) {
+	t.Parallel()
+	for price, want := range map[int64][]api.Component{
+		0: {api.ComponentModel, api.ComponentModel},
+		7: {api.ComponentModel, api.ComponentTool, api.ComponentModel},
+	} {
+		w := New(t, Steps(Do(scripted.Call("list_agents", Args{})), Say("Done.")), Options{Config: func(c *config.Config) { c.Prices.ToolCall = price }})
+		w.Agent("solo")
+		s := w.Run("solo")
+
+		var got []api.Component
+		for _, entry := range Must(w.Client.Ledger(client.LedgerFilter{RunID: s.RunID}).Page(w.Ctx, 10, ""))(t).Data {
+			got = append(got, entry.Component)
+		}
+		Equal(t, "the entries", got, want)
+	}
 }
 
 func TestSpendIsBrokenDownFourWays(t *testing.T) {

@@ -3,6 +3,7 @@ package behaviour
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/cadre/cadre/api"
@@ -32,5 +33,26 @@ func TestALongConversationIsResumedWholeWithAndWithoutARestart(t *testing.T) {
 		Equal(t, "messages", len(after), len(before)+2)
 		Equal(t, "earlier messages", after[:len(before)], before)
 		w.Restart()
+	}
+}
+
+// A lead's conversation stays in memory while its threads work, unless it is long.
+func TestALeadThatGathersResultsSendsAllThatItSentBefore(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{10, 70_000} {
+		round := Do(Send("member", strings.Repeat("x", size)), Wait())
+		w := New(t, Cast{"lead": Steps(round, Do(Send("member", "More."), Wait()), Say("Merged."), Say("Again."))}.Script, Options{})
+		w.Agent("lead", Leading(w.Agent("member")))
+		s := w.Run("lead")
+		w.Restart()
+		Must(w.Client.SendMessage(w.Ctx, s.ID, api.MessageCreate{Message: "Go on."}))(t)
+		w.Settle()
+
+		requests := w.Requests("lead")
+		Equal(t, "requests", len(requests), 4)
+		stored := last(requests).Messages
+		for i, request := range requests[:3] {
+			Equal(t, "a request's messages", request.Messages, stored[:1+3*i])
+		}
 	}
 }

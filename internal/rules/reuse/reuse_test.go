@@ -20,6 +20,21 @@ func afterCall(tool, args, result string) Request {
 	}})
 }
 
+// Keys are stored, and are in the recordings that users keep.
+func TestARequestKeepsItsKey(t *testing.T) {
+	request := Of(model.Model{Name: "m", Provider: model.Provider{Name: "p"}}, model.Request{
+		System: "Be brief.", Tools: []model.Tool{{Name: "read", Description: "Reads.", Parameters: json.RawMessage(`{"type":"object"}`)}},
+		Messages: []model.Message{
+			{Role: model.User, Words: 3, Text: "Go. Attached documents\n- \"a\" (5 bytes)\n<document name=\"a\">x", Images: []model.Image{{JPEG: []byte("j"), Label: "A page"}}},
+			{Role: model.Assistant, Calls: []model.ToolCall{{ID: "c", Name: "read", Args: "{}"}}},
+			{Role: model.ToolRole, CallID: "c", Text: "No.", IsError: true},
+		},
+	})
+	if want := "500b29030c01cacf73f6fc84"; request.Key != want || Hash(request.Parts()...) != want {
+		t.Errorf("the key is %s, for %q", request.Key, request.Parts())
+	}
+}
+
 func TestOnlyCadresOwnIDsAreNoDifference(t *testing.T) {
 	for prefix, same := range map[string]bool{"ses_": true, `\ncall_`: true, "crd_": true, "ord_": false, "user_": false, "_": false} {
 		a, b := afterCall("read", "{}", prefix+"01ARZ3NDEKTSV4RRFFQ69G5FAV"), afterCall("read", "{}", prefix+"01ARZ3NDEKTSV4RRFFQ69G5FAW")

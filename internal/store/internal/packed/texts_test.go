@@ -1,6 +1,7 @@
 package packed_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"strings"
@@ -28,10 +29,13 @@ func roundTrip(t rapid.TB, db *store.DB, docs ...string) (kept, stored int) {
 		reader.NoteRun("s", "run")
 		back := make([]packed.Doc, len(docs))
 		for i, doc := range docs {
-			back[i].SessionID = "s"
-			if back[i].JSON, err = writer.Pack(packed.Doc{SessionID: "s", JSON: []byte(doc)}); err != nil {
+			lent := []byte(doc)
+			body, err := writer.Pack(packed.Doc{SessionID: "s", JSON: lent})
+			if err != nil {
 				return err
 			}
+			back[i] = packed.Doc{SessionID: "s", JSON: bytes.Clone(body)}
+			clear(lent) // as its owner may
 			kept += len(back[i].JSON)
 			if size := packed.Size(back[i].JSON); size > len(doc) || 2*size < len(doc) {
 				t.Errorf("%q is said to have %d bytes", doc, size)
