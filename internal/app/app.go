@@ -61,6 +61,7 @@ type App struct {
 	vault   *vault.Vault
 	gate    *gate.Gate
 	hub     *live.Hub
+	parked  harness.Parked
 	boards  board.Manager
 	outbox  *webhook.Outbox
 	sender  *webhook.Sender
@@ -98,6 +99,7 @@ func Open(ctx context.Context, o Options) (_ *App, err error) {
 		return nil, err
 	}
 	a.vault, a.gate, a.hub = vault.New(a.db, vaultKey(cfg, o)), gate.New(a.db, o.Getenv, cfg.Retries.IdleTimeout), live.NewHub(a.db, o.Clock)
+	a.parked = harness.NewParked(a.db)
 	if a.own, err = a.newProfile(cfg, a.terminal.models, o.Getenv); err != nil {
 		return nil, errors.Join(err, a.db.Close())
 	}

@@ -40,7 +40,7 @@ func (a *App) newProfile(cfg *config.Config, models *catalog.Catalog, getenv fun
 	p.loop = &harness.Loop{
 		DB: a.db, Gate: meter, Models: models, Outside: outside,
 		Tools:   tool.Runner{Router: router, Boards: a.boards, Price: cfg.Prices.ToolCall, AskBash: askBash},
-		Retries: cfg.Retries, MaxSteps: cfg.Limits.MaxSteps, Parked: harness.NewParked(), OnDelta: a.hub.Delta,
+		Retries: cfg.Retries, MaxSteps: cfg.Limits.MaxSteps, Parked: a.parked, OnDelta: a.hub.Delta,
 	}
 	return p, nil
 }

@@ -92,7 +92,7 @@ func (r *Reader) Sessions(match SessionFilter, cursor Cursor) ([]Session, error)
 
 // RunSessions returns all the sessions of a run, oldest first.
 func (r *Reader) RunSessions(runID string) ([]Session, error) {
-	run, err := orZero(recallOne(r.conn, (*Run).fields, selectRun, runID))
+	run, err := orZero(recallOne(r.conn, (*Run).fields, selectRun, runID)) // to make room at once, since a session is 2 KiB
 	if err != nil {
 		return nil, err
 	}

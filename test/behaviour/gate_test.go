@@ -115,7 +115,7 @@ func TestAWindowSetsTheTierAndThePrice(t *testing.T) {
 	Refused(t, err, api.CodeWindowUnavailable, "priority")
 }
 
-func TestTheLedgerHasNoEntryForWhatIsFree(t *testing.T) {
+func TestTheLedgerHasNoEntryForAFreeToolCall(t *testing.T) {
 	t.Parallel()
 	for price, want := range map[int64][]api.Component{
 		0: {api.ComponentModel, api.ComponentModel},

@@ -104,7 +104,7 @@ func closeEntry(t *sessions.Tree, s *store.Session, before store.Entry, state ap
 }
 
 // Record charges a price that is known beforehand, and that Afford or Require has allowed.
-// What is free gets no entry: the ledger outlives its runs, and by default half of it would be tool calls at no cost.
+// A price of 0 gets no entry: the ledger outlives its runs, and by default half of it would be tool calls at no cost.
 func Record(t *sessions.Tree, s *store.Session, component api.Component, item string, amount int64) error {
 	if amount == 0 {
 		return nil

@@ -79,7 +79,7 @@ func (l *Loop) Advance(ctx context.Context, job engine.Job) error {
 		}
 	}
 	if err == nil {
-		l.Parked.leave(&w.session, w.history())
+		l.Parked.leave(&w.session, w.context)
 	}
 	if errors.Is(err, sessions.ErrStale) || errors.Is(err, gate.ErrTurnedAway) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		return nil
@@ -145,7 +145,7 @@ func (w *worker) commit(change sessions.Change) sessions.Change {
 			}
 		}
 		defer func() { w.session = *s }()
-		if !w.lease.Holds(s) && !waitsForThreads(s) {
+		if !w.lease.Holds(s) && !w.Parked.wants(s) { // for the next worker, if not for this one
 			return nil
 		}
 		if err := w.catchUp(t, s); err != nil || !w.lease.Holds(s) {
@@ -181,7 +181,7 @@ func (w *worker) followMachine(t *sessions.Tree, s *store.Session) error {
 // catchUp reads the messages that the worker has not seen. Requests are built
 // only from what the store returns, so a restart cannot change their bytes.
 func (w *worker) catchUp(t *sessions.Tree, s *store.Session) error {
-	if s.ContextStart != w.session.ContextStart || s.ContextStart+len(w.context) > s.Messages { // fewer, if the database was restored
+	if s.ContextStart != w.session.ContextStart {
 		w.context, w.session.ContextStart = nil, s.ContextStart
 	}
 	from := s.ContextStart + len(w.context)

@@ -45,14 +45,6 @@ func (w *worker) resume(ctx context.Context, sessionID string) error {
 	return sessions.Update(ctx, w.DB, sessionID, take)
 }
 
-// lacks counts the messages of a session's context that are yet to be read.
-func (c conversation) lacks(s *store.Session) int {
-	if c.start != s.ContextStart {
-		return s.Messages - s.ContextStart
-	}
-	return s.Messages - c.start - len(c.messages)
-}
-
 // Recover closes what a worker has left open when its process or its node was lost.
 // Nobody knows what became of its calls, so their holds are charged in full.
 func Recover(t *sessions.Tree, s *store.Session) error {

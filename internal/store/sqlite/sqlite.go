@@ -25,7 +25,7 @@ var writerPragmas = []string{
 	// In KiB: room for the pages of a full batch, which would else spill to the log early.
 	"cache_size = -8192",
 	// In pages. A checkpoint copies each page once, however often the log has it.
-	"wal_autocheckpoint = 8192",
+	"wal_autocheckpoint = 8000",
 	// In bytes: the log shrinks back after a transaction that made it larger.
 	"journal_size_limit = 67108864",
 	// A deleted row leaves no bytes in a page that stays in use. Shrink removes the free pages.

@@ -17,7 +17,7 @@ const (
 	// smallBatch is the size up to which a batch waits for the workers that it has started. A larger one
 	// shows that the cores are busy, and to give way then would put the writer behind every other goroutine.
 	smallBatch = 32
-	// workerWait bounds that wait. It takes microseconds, unless a worker ends without a write.
+	// workerWait bounds the wait for each. It takes microseconds, unless the worker ends without a write.
 	workerWait = time.Millisecond
 )
 
@@ -151,7 +151,7 @@ func (b *batch) admit(waiting <-chan *write) {
 	}
 }
 
-// next may return nil. The first write of a worker that has just been
+// next returns the next write in line, or nil. The first write of a worker that has just been
 // started is a moment away, and to wait for that saves it a commit of its own.
 func (b *batch) next(waiting <-chan *write) *write {
 	if len(waiting) > 0 {

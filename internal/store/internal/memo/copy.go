@@ -8,8 +8,8 @@ import (
 )
 
 // A row is copied on its way into the memory and out, so that nothing a caller does to it can change
-// what is remembered. A step copies several, so the fields that refer to anything are listed once for each
-// type, and only those that are set cost time. The general libraries visit every field.
+// what is remembered. Only Peek lends the memory's own. A step copies several, so the fields that refer to anything
+// are listed once for each type, and only those that are set cost time. The general libraries visit every field.
 
 // assign is *to = *from, after which the two share nothing.
 func assign[T any](to, from *T) {
