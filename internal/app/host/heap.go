@@ -13,7 +13,7 @@ import (
 const (
 	headroomTimes = 5
 	leastHeadroom = 48 << 20
-	mostHeadroom  = 112 << 20
+	mostHeadroom  = 96 << 20
 )
 
 // keepHeadroom sets the collector's pace after each collection, until ctx ends.
