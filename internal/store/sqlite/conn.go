@@ -1,12 +1,10 @@
 package sqlite
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
 	"syscall"
-	"unsafe"
 
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
@@ -27,6 +25,7 @@ type conn struct {
 	db         uintptr
 	statements map[string]*statement
 	parameters parameters
+	gatherer   uintptr
 	// lost is a failure in a batch after which SQLite may have rolled back by
 	// itself. Any further statement would then be committed on its own.
 	lost    error
@@ -83,20 +82,16 @@ func (c *conn) planOnce() {
 // create calls a function of SQLite that takes a text and makes a handle.
 func (c *conn) create(text string, call func(text, out uintptr) int32) (handle uintptr, err error) {
 	const bytes = 8
-	inC, err := libc.CString(text)
+	copied, err := libc.CString(text)
 	if err != nil {
 		return 0, err
 	}
-	defer libc.Xfree(c.tls, inC)
+	defer libc.Xfree(c.tls, copied)
 	out := c.tls.Alloc(bytes)
 	defer c.tls.Free(bytes)
-	code := call(inC, out)
-	if written := libc.GoBytes(out, bytes); unsafe.Sizeof(handle) == bytes {
-		handle = uintptr(binary.NativeEndian.Uint64(written))
-	} else {
-		handle = uintptr(binary.NativeEndian.Uint32(written))
-	}
-	return handle, c.check(code)
+	*inC[uintptr](out) = 0
+	code := call(copied, out)
+	return *inC[uintptr](out), c.check(code)
 }
 
 func (c *conn) close() {
@@ -105,6 +100,7 @@ func (c *conn) close() {
 	}
 	lib.Xsqlite3_close_v2(c.tls, c.db) // fails only on a handle that is none
 	c.parameters.free(c.tls)
+	libc.Xfree(c.tls, c.gatherer)
 	c.tls.Close()
 }
 

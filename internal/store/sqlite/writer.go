@@ -185,6 +185,7 @@ func (b *batch) commit() error {
 	if err := b.saveOrRedo(b.writes); err != nil {
 		return err
 	}
+	defer b.writer.gatherLog()()
 	return b.writer.commit()
 }
 
