@@ -77,7 +77,7 @@ func BenchmarkNodes(b *testing.B) {
 	for _, setup := range []struct {
 		roundTrip     time.Duration
 		workers, runs int
-	}{{0, 16, 250}, {2 * time.Millisecond, 1, 18}, {2 * time.Millisecond, 16, 150}} {
+	}{{0, 16, 250}, {2 * time.Millisecond, 1, 50}, {2 * time.Millisecond, 16, 150}} {
 		b.Run(fmt.Sprintf("delay=%s/workers=%d", setup.roundTrip, setup.workers), func(b *testing.B) {
 			for b.Loop() {
 				var sides []*side
