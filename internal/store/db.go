@@ -79,11 +79,12 @@ func (db *DB) Close() (err error) {
 type Reader struct {
 	conn *conn
 	// Now is the time at which the snapshot or transaction began.
-	Now time.Time
+	Now   time.Time
+	clock clock.Clock
 }
 
 func (db *DB) newReader(c stmt.Conn) *Reader {
-	r := &Reader{conn: newConn(c, db.sites), Now: db.now()}
+	r := &Reader{conn: newConn(c, db.sites), Now: db.now(), clock: db.clock}
 	r.conn.texts.Warm, r.conn.habits = db.warm, db.habits
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/cadre/cadre/internal/base/clock"
 	"github.com/cadre/cadre/internal/store/internal/memo"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
@@ -48,7 +49,7 @@ type Sites struct {
 func (db *DB) Driver() Driver { return db.driver }
 
 // NewReader lets a driver run the store's queries on a connection of its own.
-func NewReader(c stmt.Conn) *Reader { return &Reader{conn: newConn(c, nil)} }
+func NewReader(c stmt.Conn) *Reader { return &Reader{conn: newConn(c, nil), clock: clock.System{}} }
 
 // Conn returns the connection, for a driver's queries on tables of its own.
 func (r *Reader) Conn() *memo.Conn { return r.conn.Conn }
@@ -88,6 +89,6 @@ type Image struct {
 func (db *DB) ReadImage(ctx context.Context, fn func(Image) error) error {
 	takenAt := db.now()
 	return db.driver.ReadFile(ctx, func(c stmt.Conn, file File) error {
-		return fn(Image{&Reader{conn: newConn(c, nil), Now: takenAt}, file})
+		return fn(Image{&Reader{conn: newConn(c, nil), Now: takenAt, clock: db.clock}, file})
 	})
 }

@@ -115,18 +115,21 @@ func (tx *Tx) CountRunSession(runID string) error {
 // Busy reports whether anything is queued, running, due to wake or about to be
 // reported: in one run, or in any if runID is empty. A run is busy too while its
 // cards wait in line on a board at which others are at work.
-func (r *Reader) Busy(runID string) (bool, error) {
-	const imminent = "(wake_at <= ? OR kind = 'tick')"
-	now := asTime{&r.Now}
+func (r *Reader) Busy(runID string) (busy bool, err error) {
+	var nextWake time.Time
+	fields := func(busy *bool) []any { return []any{busy, asTime{&nextWake}} }
 	if runID == "" {
-		return one(r.conn, scalar[bool], `SELECT EXISTS (SELECT 1 FROM sessions WHERE stop_reason = '')
-			OR EXISTS (SELECT 1 FROM wakes WHERE `+imminent+")", now)
+		busy, err = one(r.conn, fields, `SELECT EXISTS (SELECT 1 FROM sessions WHERE stop_reason = '')
+			OR EXISTS (SELECT 1 FROM wakes WHERE kind = 'tick'), (SELECT MIN(wake_at) FROM wakes)`)
+	} else {
+		busy, err = one(r.conn, fields, `SELECT EXISTS (SELECT 1 FROM sessions WHERE run_id = ?1 AND stop_reason = '')
+			OR EXISTS (SELECT 1 FROM wakes WHERE run_id = ?1 AND kind = 'tick')
+			OR EXISTS (SELECT 1 FROM cards c WHERE run_id = ?1 AND `+waitsOnBoard+` AND (
+				EXISTS (SELECT 1 FROM sessions s WHERE s.board_id = c.board_id AND s.board_id <> '' AND s.stop_reason = '')
+				OR EXISTS (SELECT 1 FROM wakes WHERE subject_id = c.board_id))), (SELECT MIN(wake_at) FROM wakes WHERE run_id = ?1)`, runID)
 	}
-	return one(r.conn, scalar[bool], `SELECT EXISTS (SELECT 1 FROM sessions WHERE run_id = ? AND stop_reason = '')
-		OR EXISTS (SELECT 1 FROM wakes WHERE run_id = ? AND `+imminent+`)
-		OR EXISTS (SELECT 1 FROM cards c WHERE run_id = ? AND `+waitsOnBoard+` AND (
-			EXISTS (SELECT 1 FROM sessions s WHERE s.board_id = c.board_id AND s.board_id <> '' AND s.stop_reason = '')
-			OR EXISTS (SELECT 1 FROM wakes WHERE subject_id = c.board_id)))`, runID, runID, now, runID)
+	// Not r.Now: the rows may be those of a commit since then, which has set a wake for its own, later time.
+	return busy || !nextWake.IsZero() && !nextWake.After(r.clock.Now()), err
 }
 
 // RunEnd returns when the last of a run's sessions ended, and a mark that changes whenever one ends anew.

@@ -39,6 +39,7 @@ type statement struct {
 }
 
 // connectionPragmas hold on every connection. On macOS, only fullfsync takes a commit past the drive's own cache.
+// With less than synchronous(FULL), a commit has no sync, and gatherLog would lose its pages.
 var connectionPragmas = []string{"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "temp_store(MEMORY)"}
 
 // creationPragmas shape a new database. A commit writes some 25 pages however little it changes in each.

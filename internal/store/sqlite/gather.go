@@ -8,10 +8,11 @@ import (
 	lib "modernc.org/sqlite/lib"
 )
 
-// SQLite appends each page to its log with two system calls, and has no setting for that. They were
-// a fourteenth of a run's time. So for the length of a commit, the log's file gets methods that
-// gather neighbouring writes into one. They end at the commit's sync, which sends what is gathered
-// first. Only after that sync does SQLite tell other connections of the pages.
+// SQLite appends each page to its log with two system calls, and has no setting for that. Those would take
+// a fourteenth of a run's time. So for the length of a commit, the log's file gets methods that gather
+// neighbouring writes into one. The first sync sends what is gathered, and gives the file its own methods
+// back. Only after a sync does SQLite tell other connections of the pages. In a log that starts afresh,
+// the first sync is that of its header, so that one commit is not gathered.
 
 // gatherer is in memory outside Go's heap. The log's file points at its first field, and so at all of it.
 type gatherer struct {
@@ -21,7 +22,7 @@ type gatherer struct {
 	// offset is where the used bytes of data belong in the file.
 	offset int64
 	used   int32
-	// SQLite writes less than 128 KiB in one call, and a page has at most 64.
+	// SQLite's own method takes less than 128 KiB, and the largest page, of 64 KiB, must fit.
 	data [120 << 10]byte
 }
 
@@ -33,7 +34,7 @@ type (
 // gatherLog lasts until the log is synced or end is called. The connection must be synchronous(FULL).
 // After a failure, what is left unsent belongs to a transaction that is undone.
 func (c *conn) gatherLog() (end func()) {
-	file, _ := c.create("main", func(name, out uintptr) int32 { // without a log there is nothing to gather
+	file, _ := c.create("main", func(name, out uintptr) int32 { // a failure gives 0, and only costs time
 		return lib.Xsqlite3_file_control(c.tls, c.db, name, lib.SQLITE_FCNTL_JOURNAL_POINTER, out)
 	})
 	if c.gatherer == 0 {

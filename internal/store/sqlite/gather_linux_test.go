@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -10,6 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"modernc.org/libc"
+	lib "modernc.org/sqlite/lib"
+
+	"github.com/cadre/cadre/internal/store"
+	"github.com/cadre/cadre/internal/store/internal/marks"
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
@@ -50,12 +56,13 @@ func TestACommitOfManyPagesIsOneWrite(t *testing.T) {
 		succeed(t, err)
 		return count
 	}
-	c, _ := openTexts(t)
-	succeed(t, c.begin())
-	succeed(t, c.Exec("INSERT INTO texts VALUES (1, ?)", strings.Repeat("x", 20*4096)))
+	db := openLined(t)
+	succeed(t, asOneBatch(db, marks.Write("first"))[0]) // which starts the log
 
 	before := writes()
-	succeed(t, commitGathered(c))
+	succeed(t, asOneBatch(db, func(tx *store.Tx) error {
+		return tx.Conn().Exec("INSERT INTO setups (id, body) VALUES ('long', ?)", strings.Repeat("x", 20*4096))
+	})[0])
 
 	// Go's runtime may write too, to wake its poller.
 	if got := writes() - before; got < 1 || got > 5 {
@@ -97,5 +104,42 @@ func TestEachGatheredCommitIsSeenByOthersAndSurvivesACrash(t *testing.T) {
 		succeed(t, os.CopyFS(crashed, os.DirFS(filepath.Dir(path))))
 		succeed(t, os.Remove(filepath.Join(crashed, "db-shm"))) // so that the log's checksums are checked
 		check("a copy of the files", openFile(t, filepath.Join(crashed, "db")))
+	}
+}
+
+// failingOnce is the methods of a log whose first write finds the disk full.
+var failingOnce struct {
+	own, methods lib.Tsqlite3_io_methods
+	failed       bool
+}
+
+func writeAfterOneFailure(tls *libc.TLS, file, data uintptr, size int32, offset int64) int32 {
+	if !failingOnce.failed {
+		failingOnce.failed = true
+		return lib.SQLITE_FULL
+	}
+	return fromC[transfer](failingOnce.own.FxWrite)(tls, file, data, size, offset)
+}
+
+func TestACommitFailsIfAnyOfItsGatheredWritesDoes(t *testing.T) {
+	t.Parallel()
+	c, path := openTexts(t)
+	succeed(t, c.begin())
+	succeed(t, c.Exec("INSERT INTO texts VALUES (1, ?)", strings.Repeat("x", 3*len(gatherer{}.data))))
+	end := c.gatherLog()
+	g := inC[gatherer](c.gatherer)
+	failingOnce.own, failingOnce.failed = *inC[lib.Tsqlite3_io_methods](g.own), false
+	failingOnce.methods = failingOnce.own
+	failingOnce.methods.FxWrite = toC[transfer](writeAfterOneFailure)
+	own := g.own
+	g.own = toC(&failingOnce.methods)
+
+	err := c.commit()
+
+	g.own = own
+	end()
+	c.rollback()
+	if rows, _ := stmt.One(openFile(t, path), stmt.Scalar[int], "SELECT COUNT(*) FROM texts"); !errors.Is(err, store.ErrFull) || rows != 0 {
+		t.Errorf("the commit gave %v, and left %d rows", err, rows)
 	}
 }
