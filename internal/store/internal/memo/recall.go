@@ -40,14 +40,23 @@ func All[T any](c *Conn, fields func(*T) []any, read Read) (copies []T, err erro
 
 // One is stmt.One, from memory if it can be.
 func One[T any](c *Conn, fields func(*T) []any, read Read) (none T, err error) {
+	row, err := recallFirst(c, fields, read)
+	if err != nil {
+		return none, err
+	}
+	return copyOf(row), nil
+}
+
+// recallFirst returns the memory's own first row, or stmt.ErrNotFound.
+func recallFirst[T any](c *Conn, fields func(*T) []any, read Read) (*T, error) {
 	rows, err := recall(c, fields, read)
 	switch {
 	case err != nil:
-		return none, err
+		return nil, err
 	case len(rows) == 0:
-		return none, stmt.ErrNotFound
+		return nil, stmt.ErrNotFound
 	}
-	return copyOf(&rows[0]), nil
+	return &rows[0], nil
 }
 
 func recall[T any](c *Conn, fields func(*T) []any, read Read) ([]T, error) {

@@ -45,14 +45,7 @@ func (t *Table[T]) Load(c *Conn, id string, into *T) error {
 
 // Peek is Load without the copy. The row is only to be read, and only in this transaction.
 func (t *Table[T]) Peek(c *Conn, id string) (*T, error) {
-	rows, err := recall(c, t.fields, t.Row(id))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(rows) == 0:
-		return nil, stmt.ErrNotFound
-	}
-	return &rows[0], nil
+	return recallFirst(c, t.fields, t.Row(id))
 }
 
 // Insert holds back a new row.
