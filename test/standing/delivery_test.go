@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -143,6 +144,23 @@ func TestAReceiversAnswerIsHeeded(t *testing.T) {
 	Must(w.Client.UpdateWebhook(w.Ctx, hook.ID, api.WebhookUpdate{Enabled: new(true)}))(t)
 	w.Settle()
 	r.expect(t, hook, api.WebhookTest, api.WebhookTest)
+}
+
+func TestAKeptConnectionThatTheReceiverClosesCostsNoAttempt(t *testing.T) {
+	t.Parallel()
+	r := newReceiver(t)
+	w := newOffice(t, Cast{}.Script, r.Server)
+	hook := w.hook(r)
+	var used sync.Map
+	r.answerWith(func(_ http.ResponseWriter, req *http.Request) {
+		if _, again := used.LoadOrStore(req.RemoteAddr, true); again {
+			panic(http.ErrAbortHandler) // as when its idle time ends just as a request arrives
+		}
+	})
+	for range 3 {
+		d := w.ping(hook)
+		Equal(t, "status, attempts and error", []any{d.Status, d.Attempts, d.Error}, []any{api.DeliveryDelivered, 1, ""})
+	}
 }
 
 func TestTheGuardKeepsAWebhookFromAnAddressThatIsNotAllowed(t *testing.T) {

@@ -46,6 +46,8 @@ func (s *Sender) post(ctx context.Context, hook store.Webhook, d store.Delivery)
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "Cadre")
+	// A receiver drops repeats, so net/http may send this again if a kept connection turns out to be closed. The empty header is not sent.
+	req.Header["Idempotency-Key"] = nil
 	keys.sign(req.Header, d, s.Clock.Now())
 	resp, err := s.Transport.RoundTrip(req)
 	if errors.Is(err, context.DeadlineExceeded) {
