@@ -86,7 +86,16 @@ func orZero[T any](value T, err error) (T, error) { return stmt.OrZero(value, er
 func insert(table, columns string) string { return stmt.Insert(table, columns) }
 
 // pack returns a value as JSON, with its long strings moved to the table texts.
-func (c *conn) pack(sessionID string, value any) (body string, err error) {
+func (c *conn) pack(sessionID string, value any) (string, error) {
+	body, err := c.takeTexts(sessionID, value)
+	if c.texts.Unsaved() {
+		c.toPack()
+	}
+	return body, err
+}
+
+// takeTexts is pack for a caller that will save the texts.
+func (c *conn) takeTexts(sessionID string, value any) (body string, err error) {
 	err = plainjson.Lend(value, func(data []byte) (err error) {
 		data, err = c.texts.Pack(packed.Doc{SessionID: sessionID, JSON: data})
 		body = string(data)

@@ -50,14 +50,6 @@ func readsBackAsIs(m model.Message) bool {
 		!slices.ContainsFunc(m.Calls, func(c model.ToolCall) bool { return !valid(c.ID) || !valid(c.Name) || !valid(c.Args) })
 }
 
-// Prepare does beside the writer some of the work of storing a message of a run.
-func (db *DB) Prepare(runID string, message model.Message) {
-	_ = plainjson.Lend(message, func(data []byte) error { // the transaction will meet an error again
-		db.warm.Prepare(runID, data)
-		return nil
-	})
-}
-
 // LastReply returns the model's last words in a session, or "". A reply that took
 // several calls, each going on from the last, is returned whole.
 func (r *Reader) LastReply(s *Session) (words string, err error) {

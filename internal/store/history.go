@@ -7,8 +7,8 @@ import (
 	"github.com/cadre/cadre/internal/store/internal/stmt"
 )
 
-// unpacked has the messages and events of a transaction that are yet to be packed. The
-// embedded database's writer leaves that to another core, once the transaction has ended.
+// unpacked has the messages and events of a transaction that are yet to be packed. The embedded
+// database's writer leaves that to another core once the transaction has ended, and with it the compression of all its texts.
 type unpacked struct {
 	task     *memo.Task
 	messages []*appendedMessage
@@ -34,7 +34,7 @@ func (c *conn) packHistory(rows stmt.Conn) error {
 	c.unpacked, c.texts.Conn = unpacked{}, rows
 	defer func() { c.texts.Conn = c.Conn }()
 	for _, m := range pending.messages {
-		body, err := c.pack(m.sessionID, &m.Message)
+		body, err := c.takeTexts(m.sessionID, &m.Message)
 		if err == nil {
 			err = rows.Exec("INSERT INTO messages (session_id, ordinal, body) VALUES (?, ?, ?)", m.sessionID, m.ordinal, body)
 		}
@@ -54,5 +54,5 @@ func (c *conn) packHistory(rows stmt.Conn) error {
 		}
 		events = events[:0]
 	}
-	return nil
+	return c.texts.Save()
 }

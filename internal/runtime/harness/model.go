@@ -222,7 +222,6 @@ func (w *worker) replied(attempt *gate.Attempt, call modelCall) sessions.Change 
 	attempt.IsStep, attempt.Verbatim = true, reply.Message.Text == attempt.Reply.Message.Text && w.session.Turn.Continuations == 0
 	w.mintIDs(reply.Message.Calls)
 	calls := w.toolsFor(call.view).Check(reply)
-	w.DB.Prepare(w.session.RunID, reply.Message)
 	replied := session.Replied{Message: reply.Message, Truncated: reply.Truncated, Flaw: flaw}.Parsed()
 	return func(t *sessions.Tree, s *store.Session) error {
 		s.Prefix, s.View = attempt.Prefix(), call.view

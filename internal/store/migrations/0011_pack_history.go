@@ -60,6 +60,9 @@ func packTree(texts *packed.Texts, rootID string) (moved int, err error) {
 		if err = c.Exec("DELETE FROM events WHERE root_id = ? AND tree_seq <= ?", rootID, events[len(events)-1].TreeSeq); err == nil {
 			err = texts.WriteEvents(rootID, events)
 		}
+		if err == nil {
+			err = texts.Save()
+		}
 		moved += len(events)
 	}
 	return moved, err
@@ -86,6 +89,9 @@ func packColumn(texts *packed.Texts, table, key, column, sessionID string) error
 				return err
 			}
 			after = r.ordinal
+		}
+		if err := texts.Save(); err != nil {
+			return err
 		}
 	}
 }

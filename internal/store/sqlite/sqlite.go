@@ -32,8 +32,10 @@ var writerPragmas = []string{
 	"secure_delete = FAST",
 }
 
-// fdatasync is as durable as fsync, and skips the file's timestamps.
-func init() { _, _ = sqlite.Fdatasync(true) } // a system without it keeps fsync
+func init() {
+	_, _ = sqlite.Fdatasync(true) // which is as durable as fsync, and skips the file's timestamps; a system without it keeps fsync
+	separateCaches()
+}
 
 // Driver is an open embedded database.
 type Driver struct {

@@ -42,6 +42,8 @@ type Texts struct {
 	// runs has the run of each session met so far.
 	runs   map[string]string
 	recent []text
+	// unsaved are those that Pack has taken out of documents.
+	unsaved []text
 }
 
 // text is a stored string, with its JSON escapes.
@@ -73,7 +75,7 @@ func (t *Texts) SameRun(sessionID, otherID string) {
 }
 
 // Forget must follow a rollback to a savepoint.
-func (t *Texts) Forget() { t.recent = nil }
+func (t *Texts) Forget() { t.recent, t.unsaved = nil, nil }
 
 func (t *Texts) runOf(sessionID string) (string, error) {
 	runID, known := t.runs[sessionID]
@@ -95,7 +97,7 @@ func (t *Texts) remember(found text) {
 	t.recent = append(t.recent, found)
 }
 
-// Pack stores the long strings of a document, and returns it with references in their place. It keeps none of its bytes.
+// Pack returns a document with references in place of its long strings, which Save must then store. It keeps none of its bytes.
 func (t *Texts) Pack(doc Doc) ([]byte, error) {
 	if len(doc.JSON) < minText {
 		return doc.JSON, nil
@@ -112,14 +114,29 @@ func (t *Texts) Pack(doc Doc) ([]byte, error) {
 			out = bytes.ReplaceAll(out, known.content, appendRef(nil, asIs, known.digest, Size(known.content)))
 		}
 	}
-	return out, p.err
+	return out, nil
 }
 
-// packer packs one document, and keeps its first failure.
+// Unsaved reports whether Save has anything to do.
+func (t *Texts) Unsaved() bool { return len(t.unsaved) > 0 }
+
+// Save compresses and stores the texts that have been packed since the last time.
+func (t *Texts) Save() (err error) {
+	room := scratches.Get().(*scratch)
+	defer scratches.Put(room)
+	for i := 0; i < len(t.unsaved) && err == nil; i++ {
+		text := t.unsaved[i]
+		err = t.Conn.Exec("INSERT INTO texts (run_id, digest, content) VALUES (?, ?, ?) ON CONFLICT (run_id, digest) DO NOTHING",
+			text.runID, text.digest, compressor.EncodeAll(text.content, room.compressed[:0]))
+	}
+	t.unsaved = nil
+	return err
+}
+
+// packer packs one document.
 type packer struct {
 	*Texts
 	runID string
-	err   error
 }
 
 // packString looks into a string that is itself JSON, as a call's arguments are.
@@ -131,7 +148,7 @@ func (p *packer) packString(out, s []byte) []byte {
 	if inner = replaceStrings(inner, p.packText); len(inner) < minText {
 		return appendQuoted(out, inner)
 	}
-	return appendRef(out, quoted, p.store(inner), len(s))
+	return appendRef(out, quoted, p.take(inner), len(s))
 }
 
 // packText finds a text that was met earlier inside a longer one, as an answer is inside news of it.
@@ -146,27 +163,21 @@ func (p *packer) packText(out, s []byte) []byte {
 		}
 	}
 	if longest.content == nil {
-		return appendRef(out, asIs, p.store(s), len(s))
+		return appendRef(out, asIs, p.take(s), len(s))
 	}
 	before, after, _ := bytes.Cut(s, longest.content)
 	return p.packText(appendRef(p.packText(out, before), asIs, longest.digest, len(longest.content)), after)
 }
 
-// store returns the digest of a text. 64 bits are ample to tell apart those of one run.
-func (p *packer) store(content []byte) int64 {
+// take returns the digest of a text. 64 bits are ample to tell apart those of one run.
+func (p *packer) take(content []byte) int64 {
 	sum := sha256.Sum256(content)
 	digest := int64(binary.BigEndian.Uint64(sum[:]))
-	preparing := p.Conn == nil
-	if p.err != nil || p.recall(p.runID, digest) != nil || preparing && len(content) > maxWarmBytes {
-		return digest
-	}
-	own := p.Warm.compress(p.runID, digest, content)
-	if !preparing {
-		p.err = p.Conn.Exec("INSERT INTO texts (run_id, digest, content) VALUES (?, ?, ?) ON CONFLICT (run_id, digest) DO NOTHING",
-			p.runID, digest, own.compressed)
-		if p.err == nil {
-			p.remember(text{p.runID, digest, own.content})
-		}
+	if p.recall(p.runID, digest) == nil {
+		own := text{p.runID, digest, bytes.Clone(content)}
+		p.unsaved = append(p.unsaved, own)
+		p.remember(own)
+		p.Warm.add(own)
 	}
 	return digest
 }

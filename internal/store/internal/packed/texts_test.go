@@ -41,6 +41,9 @@ func roundTrip(t rapid.TB, db *store.DB, docs ...string) (kept, stored int) {
 				t.Errorf("%q is said to have %d bytes", doc, size)
 			}
 		}
+		if err := writer.Save(); err != nil {
+			return err
+		}
 		if err := reader.Unpack(back); err != nil {
 			return err
 		}
