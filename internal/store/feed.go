@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,8 +47,11 @@ type TreeEvent struct {
 	Decoded api.EventData `json:"-"`
 }
 
-// StopsRoot reports whether the event is the stop of a top-level session.
-func (e TreeEvent) StopsRoot() bool { return e.Type == api.EventSessionIdle && e.SessionID == e.RootID }
+// MayQuieten reports whether one of the events is the stop of a top-level session, with no work queued in its place.
+func (e *Effects) MayQuieten(event *TreeEvent) bool {
+	return event.Type == api.EventSessionIdle && event.SessionID == event.RootID &&
+		!slices.ContainsFunc(e.Queued, func(ref Ref) bool { return ref.RunID == event.RunID })
+}
 
 // Span is the events that a tree has gained: those after one tree_seq, up to another.
 type Span struct {
@@ -55,7 +59,7 @@ type Span struct {
 	RunID  string `json:"run"`
 	After  int64  `json:"after"`
 	Last   int64  `json:"last"`
-	// Stopped is set if one is the root's session.idle.
+	// Stopped is set if Effects.MayQuieten holds for one.
 	Stopped bool `json:"stopped,omitempty"`
 }
 

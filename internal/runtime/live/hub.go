@@ -80,8 +80,8 @@ func (h *Hub) WatchRun(runID string) (changed <-chan struct{}, cancel func()) {
 	return sub.signal, cancel
 }
 
-// WatchStops is WatchRun for the changes that usually leave a run quiet: the
-// stop of a top-level session, and those that have no event.
+// WatchStops is WatchRun for the changes that usually leave a run quiet: see
+// store.Effects.MayQuieten. Those that have no event count too.
 func (h *Hub) WatchStops(runID string) (stopped <-chan struct{}, cancel func()) {
 	sub, cancel := h.subscribe(stopsOf(runID), nil)
 	return sub.signal, cancel
@@ -112,7 +112,7 @@ func (h *Hub) committed(effects *store.Effects) {
 	}
 	for _, event := range effects.Events {
 		h.publish(event.RootID, item{event: event.Event, first: event.TreeSeq, last: event.TreeSeq})
-		h.signalRun(event.RunID, event.StopsRoot())
+		h.signalRun(event.RunID, effects.MayQuieten(&event))
 	}
 	for _, runID := range effects.Runs {
 		h.signalRun(runID, true)

@@ -45,7 +45,7 @@ func noticeOf(effects *store.Effects) notice {
 		if i < 0 {
 			i, n.Spans = len(n.Spans), append(n.Spans, store.Span{RootID: event.RootID, RunID: event.RunID, After: event.TreeSeq - 1})
 		}
-		n.Spans[i].Last, n.Spans[i].Stopped = event.TreeSeq, n.Spans[i].Stopped || event.StopsRoot()
+		n.Spans[i].Last, n.Spans[i].Stopped = event.TreeSeq, n.Spans[i].Stopped || effects.MayQuieten(&event)
 	}
 	return n
 }
