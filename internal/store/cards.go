@@ -43,18 +43,25 @@ func (r *Reader) CardByKey(boardID, key string) (card.Card, error) {
 
 // CardFilter narrows a list of a board's cards. An empty field matches all.
 type CardFilter struct {
-	BoardID, AssigneeID, RunID string
-	Status                     api.CardStatus
-	NewestFirst                bool
+	BoardID, AssigneeID, RunID, Item string
+	Status                           api.CardStatus
+	NewestFirst                      bool
 }
 
-// Cards lists cards.
-func (r *Reader) Cards(match CardFilter, cursor Cursor) ([]card.Card, error) {
-	var f filter
+func (match CardFilter) filter() (f filter) {
 	f.where("board_id = ?", match.BoardID)
 	f.where("status = ?", string(match.Status))
 	f.where("assignee_id = ?", match.AssigneeID)
 	f.where("run_id = ?", match.RunID)
+	if match.Item != "" {
+		f.where("state LIKE ?", `%"item":"`+match.Item+`"%`)
+	}
+	return f
+}
+
+// Cards lists cards.
+func (r *Reader) Cards(match CardFilter, cursor Cursor) ([]card.Card, error) {
+	f := match.filter()
 	clauses, args := f.page(cursor, !match.NewestFirst)
 	return all(r.conn, cardFields, selectCards+clauses, args...)
 }
@@ -122,10 +129,11 @@ func (r *Reader) NextReadyCard(boardID, agentID, after string) (string, error) {
 		ORDER BY id LIMIT 1`, boardID, agentID, after))
 }
 
-// CountOpenCards counts a run's cards on a board that are todo or doing, less those that one session holds.
-func (r *Reader) CountOpenCards(boardID, runID, holderID string) (int, error) {
-	return one(r.conn, scalar[int],
-		"SELECT COUNT(*) FROM cards WHERE board_id = ? AND status IN ('todo', 'doing') AND run_id = ? AND holder_id <> ?", boardID, runID, holderID)
+// CountOpenCards counts the cards that are todo or doing, less those that one session holds.
+func (r *Reader) CountOpenCards(match CardFilter, holderID string) (int, error) {
+	f := match.filter()
+	f.where("holder_id <> ?", holderID)
+	return one(r.conn, scalar[int], "SELECT COUNT(*) FROM cards WHERE status IN ('todo', 'doing') AND "+strings.Join(f.conditions, " AND "), f.args...)
 }
 
 // CardInLine returns the first of a run's cards that waits for its assignee or for a digest.

@@ -112,6 +112,9 @@ func (tx *Tx) CountRunSession(runID string) error {
 	return nil
 }
 
+// UncountSession takes one back, for a session that is over.
+func (tx *Tx) UncountSession(runID string) { runSessions.Add(tx.conn.Conn, runID, 0, -1) }
+
 // Busy reports whether anything is queued, running, due to wake or about to be
 // reported: in one run, or in any if runID is empty. A run is busy too while its
 // cards wait in line on a board at which others are at work.

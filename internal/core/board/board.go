@@ -75,7 +75,7 @@ func (b *locked) record(before, c card.Card, by card.Actor, op string) error {
 	c.Untrusted = c.Untrusted || by.Untrusted
 	c.Requested = c.Requested || by.Requester && op != opComment
 	if c.Unreported && c.Recipient == "" {
-		c.Recipient = b.Listener(c.RunID)
+		c.Recipient = b.Listener(c)
 	}
 	change := api.CardChange{Seq: b.Seq, CardID: c.ID, Author: by.Author, Op: op, Status: c.Status, Assignee: orNull(c.Assignee.Name), CreatedAt: b.tx.Now}
 	if err := b.tx.SaveCard(&before, &c); err != nil {

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -85,8 +86,8 @@ func (b *locked) draft(by card.Actor, req api.CardCreate) (c card.Card, isNew bo
 			return c, false, err
 		}
 		key = keyPrefix + req.Key
-		if inEval { // or a variant would be given the finished cards of another
-			key = by.RunID + " " + req.Key
+		if inEval { // or a trial would be given the finished cards of another
+			key = cmp.Or(by.Item, by.RunID) + " " + req.Key
 		}
 	case by.Member.ID != "":
 		key = by.Author + " " + req.Title

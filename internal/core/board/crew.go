@@ -104,7 +104,7 @@ func (b *locked) launchCrew(before card.Card, assignee api.AgentVersion) (err er
 		return err
 	}
 	launch := sessions.Launch{Agent: assignee, Title: c.Title, BoardID: b.ID, Options: session.Options{
-		CardID: c.ID, Goal: c.Goal, Origin: c.Origin, Metadata: map[string]any{"board": map[string]any{"board_id": b.ID, "card_id": c.ID}},
+		CardID: c.ID, DocumentScope: c.Item, Goal: c.Goal, Origin: c.Origin, Metadata: map[string]any{"board": map[string]any{"board_id": b.ID, "card_id": c.ID}},
 		Overrides: agent.Inherit(assignee.AgentSpec, api.Overrides{}, owner.Spec.Model),
 	}}
 	if assignee.Isolation == api.IsolationWorktree {
@@ -169,7 +169,7 @@ func (b *locked) brief(c card.Card, blockers []card.Card) (session.Message, erro
 	}
 	// A card that has moved to another run has left its documents behind.
 	files := slices.DeleteFunc(slices.Clone(c.Files), func(name string) bool {
-		_, missing := b.tx.RunFile(c.RunID, name)
+		_, missing := b.tx.RunFile(cmp.Or(c.Item, c.RunID), name)
 		return missing != nil
 	})
 	return session.Message{Text: say("brief", "card", c, "blockers", blockers, "comments", comments), From: b.ID, Files: files}, err
@@ -201,8 +201,11 @@ func held(r *store.Reader, s *store.Session) ([]card.Card, error) {
 	return slices.DeleteFunc(cards, func(c card.Card) bool { return c.Holder != s.ID || !c.Open() }), err
 }
 
-// Reminder returns what to tell a crew session that is ending its turn with a card open, or "".
+// Reminder returns what to tell crew that is ending its turn with a card open, or a batch's item that has yet to hear of one, or "".
 func Reminder(r *store.Reader, s *store.Session) (string, error) {
+	if s.Options.BatchID != "" && s.BoardID != "" {
+		return remindItem(r, s)
+	}
 	if s.Options.CardID == "" {
 		return "", nil
 	}
@@ -211,6 +214,15 @@ func Reminder(r *store.Reader, s *store.Session) (string, error) {
 		return "", err
 	}
 	return say("reminder", "card", cards[0].ID), err
+}
+
+func remindItem(r *store.Reader, s *store.Session) (string, error) {
+	news, newsErr := NewsFor(r, s)
+	out, err := hasCardsOut(r, s)
+	if err := cmp.Or(newsErr, err); err != nil || !out && !slices.ContainsFunc(news.cards, func(c card.Card) bool { return c.Unreported }) {
+		return "", err
+	}
+	return say("item_reminder"), nil
 }
 
 // Restate words the cards that a session holds, for after its context is summarised.

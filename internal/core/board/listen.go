@@ -11,7 +11,7 @@ import (
 
 // News is what a coordinator that waits with wake_on_board has not been told yet.
 type News struct {
-	// Unfinished counts its run's cards that others have yet to finish. A blocked
+	// Unfinished counts the cards of its run, or its item, that others have yet to finish. A blocked
 	// one is left out: it waits for one of these, or for the coordinator itself.
 	Unfinished int
 	cards      []card.Card
@@ -22,12 +22,15 @@ func (n News) Any() bool { return len(n.cards) > 0 }
 
 // NewsFor returns what has happened on a session's board since it was last told.
 func NewsFor(r *store.Reader, s *store.Session) (news News, err error) {
-	if news.Unfinished, err = r.CountOpenCards(s.BoardID, s.RunID, s.ID); err != nil {
+	if news.Unfinished, err = r.CountOpenCards(store.CardFilter{BoardID: s.BoardID, RunID: s.RunID, Item: s.Options.DocumentScope}, s.ID); err != nil {
 		return news, err
 	}
 	changed, err := r.ChangedCards(s.BoardID, s.BoardSeen, s.ID)
 	// Each change goes to one recipient, and some have gone to another.
 	news.cards = slices.DeleteFunc(changed, func(c card.Card) bool {
+		if c.Item != s.Options.DocumentScope {
+			return true
+		}
 		if c.Open() || c.Unreported {
 			return c.Recipient != "" && c.Recipient != s.ID
 		}
@@ -38,10 +41,14 @@ func NewsFor(r *store.Reader, s *store.Session) (news News, err error) {
 	return news, err
 }
 
+func listenerOf(s *store.Session, reading bool) card.Listener {
+	return card.Listener{SessionID: s.ID, RunID: s.RunID, Item: s.Options.DocumentScope, Reading: reading}
+}
+
 // Listen has the board's next write wake a session, and give it the news in place of a digest.
 func (m Manager) Listen(tx *store.Tx, s *store.Session) error {
 	return m.edit(tx, s.BoardID, func(b *locked) error {
-		b.SetListener(card.Listener{SessionID: s.ID, RunID: s.RunID})
+		b.SetListener(listenerOf(s, false))
 		return nil
 	})
 }
@@ -56,7 +63,7 @@ func (m Manager) TakeNews(tx *store.Tx, s *store.Session, news News) (cards []an
 		cards = append(cards, told)
 	}
 	return cards, m.edit(tx, s.BoardID, func(b *locked) error {
-		b.SetListener(card.Listener{SessionID: s.ID, RunID: s.RunID, Reading: true})
+		b.SetListener(listenerOf(s, true))
 		s.BoardSeen = b.Seq
 		untrusted := slices.ContainsFunc(news.cards, func(c card.Card) bool { return c.Untrusted })
 		return cmp.Or(sessions.MarkUntrusted(tx, s.RunID, untrusted), b.tell(news.cards, s.ID))

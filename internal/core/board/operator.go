@@ -119,7 +119,7 @@ func (o Operator) Update(cardID string, req api.CardUpdate) (api.Card, error) {
 		if why, err := b.runRefusal(after.RunID); err != nil {
 			return err
 		} else if why != "" && after.Holder == "" {
-			after.RunID = ""
+			after.LeaveRun()
 		}
 		if after.Title != c.Title || after.Body != c.Body {
 			if _, err := b.tellHolder(after, by, say("edited", "card", after)); err != nil {

@@ -89,8 +89,8 @@ func Look(tx *store.Tx, s *store.Session, req Read) (any, error) {
 		return nil, err
 	}
 	match := store.CardFilter{BoardID: b.ID, AssigneeID: assignee.ID}
-	if inEval { // the results of other variants are on the same board
-		match.RunID = s.RunID
+	if inEval { // the results of other trials are on the same board
+		match.RunID, match.Item = s.RunID, by.Item
 	}
 	view := overview{BoardID: b.ID, You: by.Member.Name, Cards: []summary{}}
 	limit := min(cmp.Or(req.Limit, DefaultReadLimit), MaxReadLimit)

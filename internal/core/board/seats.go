@@ -131,7 +131,8 @@ func actorOf(r *store.Reader, owner store.Agent, s *store.Session) (card.Actor, 
 	self, memberErr := member(r, owner, s.AgentID)
 	run, runErr := r.Run(s.RunID)
 	by := card.Actor{
-		Author: s.ID, Member: self, RunID: s.RunID, Owner: s.AgentID == owner.ID && s.Role == api.RoleCoordinator,
+		Author: s.ID, Member: self, RunID: s.RunID, Item: s.Options.DocumentScope,
+		Owner:     s.AgentID == owner.ID && s.Role == api.RoleCoordinator,
 		Requester: s.ID == run.SessionID && s.Options.CardID == "" && !s.Options.Digest, Untrusted: run.Untrusted,
 	}
 	if s.Options.Goal.IsSet() || s.Options.Branch != "" {

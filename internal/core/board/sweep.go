@@ -46,7 +46,7 @@ func (b *locked) dropListeners() (err error) {
 	b.Listeners = slices.DeleteFunc(b.Listeners, func(listener card.Listener) bool {
 		s, readErr := b.tx.Session(listener.SessionID)
 		err = cmp.Or(err, readErr)
-		return s.Ended() || listener.Reading && !s.AtWork()
+		return s.Ended() || listener.Reading && !s.AtWork() && s.Options.BatchID == ""
 	})
 	return err
 }

@@ -49,6 +49,9 @@ func (m Manager) Write(tx *store.Tx, s *store.Session, w Write) (written Written
 		if err != nil {
 			return err
 		}
+		if s.Options.BatchID != "" { // no digest can answer for an item
+			b.SetListener(listenerOf(s, true))
+		}
 		if w.Op == opUpdate && w.Status == api.CardDone && w.CardID == s.Options.CardID && s.HasInput() {
 			return refusal.New(card.Changed, "A message came while you worked, and follows this result. Act on it, and then move the card to done.")
 		}
@@ -61,7 +64,7 @@ func (m Manager) Write(tx *store.Tx, s *store.Session, w Write) (written Written
 		if w.CardID, written.Created = c.ID, &isNew; err != nil || !isNew {
 			return err
 		}
-		if c.Files, err = document.Known(tx.Reader, s.RunID, w.Files); err != nil {
+		if c.Files, err = document.Known(tx.Reader, s.DocumentScope(), w.Files); err != nil {
 			return err
 		}
 		c.Goal.Asked = w.Outcome

@@ -86,6 +86,9 @@ func tallyOf(r *store.Reader, b store.Batch) (t tally, err error) {
 			cost += row.CostMicroUSD
 		}
 	}
+	if t.Unfinished == 0 {
+		cost = t.ConsumedMicroUSD // which has their hand-offs and crew too
+	}
 	t.conclude(cost, times)
 	return t, nil
 }

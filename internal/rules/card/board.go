@@ -51,8 +51,10 @@ type BoardState struct {
 type Listener struct {
 	SessionID string `json:"session_id"`
 	RunID     string `json:"run_id"`
+	// Item is as a card's. The listener hears only of cards that have the same.
+	Item string `json:"item,omitempty"`
 	// Reading is set while it works on the last news. It may wait again, so its
-	// run's next news is kept from a digest until it stops.
+	// run's next news is kept from a digest until it stops. An item's is kept until it ends.
 	Reading bool `json:"reading,omitempty"`
 }
 
@@ -101,15 +103,16 @@ func (b *BoardState) EndDigest(failure string) bool {
 	return b.Attention != ""
 }
 
-// Listener returns the session that is told of a run's card in place of a digest: a listener
-// of that run, else any, else "".
-func (b *BoardState) Listener(runID string) string {
-	if b.Keeps(runID) {
-		return ""
-	}
+// Listener returns the session that is told of a card in place of a digest: a listener
+// of its run, else any, else "". The news is kept while one of its run is reading.
+func (b *BoardState) Listener(c Card) string {
 	found := ""
 	for _, listener := range b.Listeners {
-		if !listener.Reading && (found == "" || listener.RunID == runID) {
+		switch own := listener.RunID == c.RunID; {
+		case listener.Item != c.Item:
+		case listener.Reading && own:
+			return ""
+		case !listener.Reading && (found == "" || own):
 			found = listener.SessionID
 		}
 	}

@@ -65,10 +65,12 @@ type Card struct {
 	CreatedAt, UpdatedAt time.Time
 }
 
-// State is the part of a card that no query looks into. It is stored as JSON.
+// State is the part of a card that no index has. It is stored as JSON.
 type State struct {
 	BlockedBy []string `json:"blocked_by,omitempty"`
-	// Files names documents of its run, which its crew is given.
+	// Item is the document scope of the batch's item that it works for, if any. Only that item waits for it.
+	Item string `json:"item,omitempty"`
+	// Files names documents of its run or its item, which its crew is given.
 	Files          []string       `json:"files,omitempty"`
 	Woken          string         `json:"woken,omitempty"`
 	WakeCount      int            `json:"wake_count,omitempty"`
@@ -103,9 +105,9 @@ type Member struct{ ID, Name string }
 type Actor struct {
 	// Author is a session's id, a key's id or "system".
 	Author string
-	// Member and RunID are set for a session.
-	Member Member
-	RunID  string
+	// Member and RunID are set for a session, and Item for one that works for a batch's item.
+	Member      Member
+	RunID, Item string
 	// Owner is set for a session that coordinates the board.
 	Owner bool
 	// SubmitsOnly is the card whose crew it is, if that card is done only once the
@@ -173,12 +175,16 @@ func (c *Card) dispossess(by Actor) {
 	c.Holder = ""
 }
 
-// causedBy moves the card to the actor's run, which then pays for its crew.
+// causedBy moves the card to the actor's run, which then pays for its crew, and to its item.
+// A digest of the same run leaves the card with its item, and so with its files.
 func (c *Card) causedBy(by Actor) {
-	if by.RunID != "" {
-		c.RunID = by.RunID
+	if by.RunID != "" && by.RunID != c.RunID || by.Item != "" {
+		c.RunID, c.Item = by.RunID, by.Item
 	}
 }
+
+// LeaveRun has the card's next crew start a run of its own.
+func (c *Card) LeaveRun() { c.RunID, c.Item = "", "" }
 
 // CheckText refuses a body, note or comment that is too long.
 func CheckText(name, text string) error {

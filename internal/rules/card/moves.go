@@ -13,7 +13,7 @@ import (
 
 // Create puts a drafted card in its first column.
 func Create(c Card, by Actor, facts Facts) (Card, error) {
-	c.Status, c.RunID = api.CardTodo, by.RunID
+	c.Status, c.RunID, c.Item = api.CardTodo, by.RunID, by.Item
 	if len(facts.CancelledBlockers) > 0 {
 		return c, refusal.New(ValidationFailed, "blocked_by names %s, which is cancelled and will never be done. Leave it out.", facts.CancelledBlockers[0])
 	}
@@ -42,7 +42,9 @@ func Update(c Card, by Actor, to api.CardStatus, note string, facts Facts) (Card
 		}
 	default:
 		c.dispossess(by)
-		c.Assignee, c.Holder, c.RunID = by.Member, by.Author, cmp.Or(c.RunID, by.RunID)
+		if c.Assignee, c.Holder = by.Member, by.Author; c.RunID == "" {
+			c.causedBy(by)
+		}
 	}
 	switch {
 	case to == api.CardDone && by.SubmitsOnly == c.ID && c.ID != "":
@@ -181,7 +183,7 @@ func Release(c Card, facts Facts) (Card, bool) {
 // finished leaves its run, so that the round has a cap of its own.
 func Reopen(c Card, by Actor) Card {
 	if c.Closed() || c.AwaitsMerge {
-		c.RunID = ""
+		c.LeaveRun()
 	}
 	c.WakeCount = 0
 	c.dispossess(by)

@@ -20,7 +20,7 @@ const (
 type AnswerChecked struct {
 	// News is what a supervisor must first read of its agents. If it is set, the rest is not.
 	News string
-	// OpenCard words a card that crew has left open.
+	// OpenCard words a card that crew has left open, or that a batch's item has not waited for.
 	OpenCard string
 	// Neglected has the run's documents, if none has been read and nobody else is left to read one.
 	Neglected []string
@@ -44,7 +44,9 @@ func (in AnswerChecked) apply(d *step) {
 	case len(d.Threads) > 0:
 		d.collect(all, "", false)
 	case in.OpenCard != "" && !d.Turn.CardReminded:
-		d.Turn.CardReminded = true
+		if d.Turn.CardReminded = true; d.Options.BatchID != "" {
+			d.StructuredOutput = nil // it was given without the card's result
+		}
 		d.sendBack(in.OpenCard)
 	case len(in.Neglected) > 0 && d.Turn.SentBack:
 		d.StructuredOutput = nil

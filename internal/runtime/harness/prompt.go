@@ -22,7 +22,7 @@ func systemPrompt(own string, tools tool.Set, s *store.Session) string {
 		parts = append(parts, say("team"))
 	}
 	if keepsBoard {
-		parts = append(parts, say("board"))
+		parts = append(parts, say("board", "item", s.Options.BatchID != ""))
 	}
 	if tools.Supervises {
 		parts = append(parts, listSeats("You can start agents of these definitions:", tools.Delegates), say("agents"))

@@ -33,6 +33,10 @@ func boardWrite(in invocation) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	write.HasAssignee, write.Outcome = given.Assignee != nil, asked
+	row, files, err := in.takeRow(write.Files)
+	if err != nil {
+		return nil, err
+	}
+	write.Body, write.Files, write.HasAssignee, write.Outcome = write.Body+row, files, given.Assignee != nil, asked
 	return in.runner.Boards.Write(in.tree.Tx, in.session, write)
 }

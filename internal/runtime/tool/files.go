@@ -34,14 +34,11 @@ var resultRef = regexp.MustCompile(`^result:([a-z][a-z0-9_-]*)(?:#([0-9]{1,6}))?
 func (in invocation) compose(words string, files []string) (session.Message, error) {
 	r, s := in.tree.Tx.Reader, in.session
 	input := session.Message{Text: words, From: s.ID}
-	if s.Options.BatchID != "" && slices.Contains(files, batch.ItemName) { // a row of a list looks like any document
-		item, err := r.RunningItem(s.Options.BatchID, s.ID)
-		if err != nil {
-			return input, err
-		} else if item.Input != "" {
-			input.Paths, input.Embedded = []string{batch.ItemName}, document.Tagged(batch.ItemName, item.Input)
-			files = slices.DeleteFunc(slices.Clone(files), func(name string) bool { return name == batch.ItemName })
-		}
+	row, files, err := in.takeRow(files)
+	if err != nil {
+		return input, err
+	} else if row != "" {
+		input.Paths, input.Embedded = []string{batch.ItemName}, row
 	}
 	paths, err := workspacePaths(r, s.DocumentScope(), files)
 	if err != nil {
@@ -66,6 +63,19 @@ func (in invocation) compose(words string, files []string) (session.Message, err
 	}
 	input.Files, err = document.Known(r, s.DocumentScope(), input.Files)
 	return input, err
+}
+
+// takeRow returns a batch's row in place of its name, if that is among some files. To a model it looks like any document.
+func (in invocation) takeRow(files []string) (row string, others []string, err error) {
+	s := in.session
+	if s.Options.BatchID == "" || !slices.Contains(files, batch.ItemName) {
+		return "", files, nil
+	}
+	item, err := in.tree.Tx.RunningItem(s.Options.BatchID, s.ID)
+	if err != nil || item.Input == "" {
+		return "", files, err
+	}
+	return document.Tagged(batch.ItemName, item.Input), slices.DeleteFunc(slices.Clone(files), func(name string) bool { return name == batch.ItemName }), nil
 }
 
 func (in invocation) embedResult(name, label, number string) (string, error) {
