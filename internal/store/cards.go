@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	changingCardColumns = "title, status, assignee_id, run_id, holder_id, unreported, recipient_id, updated_at, state, note, body"
+	changingCardColumns = "title, status, assignee_id, run_id, item, holder_id, unreported, recipient_id, updated_at, state, note, body"
 	cardColumns         = "id, board_id, create_key, created_at, " + changingCardColumns
 	selectCards         = "SELECT " + cardColumns + ", COALESCE((SELECT name FROM agents a WHERE a.id = assignee_id), '') FROM cards"
 )
@@ -21,7 +21,7 @@ var (
 
 func changingCardFields(c *card.Card) []any {
 	return []any{
-		&c.Title, &c.Status, &c.Assignee.ID, &c.RunID, &c.Holder, &c.Unreported, &c.Recipient, asTime{&c.UpdatedAt}, asJSON{&c.State}, &c.Note, &c.Body,
+		&c.Title, &c.Status, &c.Assignee.ID, &c.RunID, &c.Item, &c.Holder, &c.Unreported, &c.Recipient, asTime{&c.UpdatedAt}, asJSON{&c.State}, &c.Note, &c.Body,
 	}
 }
 
@@ -43,25 +43,22 @@ func (r *Reader) CardByKey(boardID, key string) (card.Card, error) {
 
 // CardFilter narrows a list of a board's cards. An empty field matches all.
 type CardFilter struct {
-	BoardID, AssigneeID, RunID, Item string
-	Status                           api.CardStatus
-	NewestFirst                      bool
-}
-
-func (match CardFilter) filter() (f filter) {
-	f.where("board_id = ?", match.BoardID)
-	f.where("status = ?", string(match.Status))
-	f.where("assignee_id = ?", match.AssigneeID)
-	f.where("run_id = ?", match.RunID)
-	if match.Item != "" {
-		f.where("state LIKE ?", `%"item":"`+match.Item+`"%`)
-	}
-	return f
+	BoardID, AssigneeID, RunID string
+	Status                     api.CardStatus
+	NewestFirst                bool
+	// Item takes the place of BoardID and RunID, whose indexes would have all of its batch's cards read.
+	Item string
 }
 
 // Cards lists cards.
 func (r *Reader) Cards(match CardFilter, cursor Cursor) ([]card.Card, error) {
-	f := match.filter()
+	var f filter
+	if f.where("item = ? AND item <> ''", match.Item); match.Item == "" {
+		f.where("board_id = ?", match.BoardID)
+		f.where("run_id = ?", match.RunID)
+	}
+	f.where("status = ?", string(match.Status))
+	f.where("assignee_id = ?", match.AssigneeID)
 	clauses, args := f.page(cursor, !match.NewestFirst)
 	return all(r.conn, cardFields, selectCards+clauses, args...)
 }
@@ -101,11 +98,11 @@ func (r *Reader) Dependents(cardID string) ([]card.Card, error) {
 	return r.unordered("id IN (SELECT card_id FROM blockers WHERE blocker_id = ?)", cardID)
 }
 
-// ChangedCards returns the cards that anyone but one author has written to since
+// ChangedCards returns the cards of an item, or of none, that anyone but one author has written to since
 // a board's seq, oldest first. A wake is no write.
-func (r *Reader) ChangedCards(boardID string, afterSeq int64, author string) ([]card.Card, error) {
-	return r.unordered("id IN (SELECT card_id FROM card_changes WHERE board_id = ? AND seq > ? AND author <> ? AND op <> 'wake')",
-		boardID, afterSeq, author)
+func (r *Reader) ChangedCards(boardID, item string, afterSeq int64, author string) ([]card.Card, error) {
+	return r.unordered("item = ? AND id IN (SELECT card_id FROM card_changes WHERE board_id = ? AND seq > ? AND author <> ? AND op <> 'wake')",
+		item, boardID, afterSeq, author)
 }
 
 // OpenCardsOf returns an agent's cards that are not closed, on every board.
@@ -129,11 +126,16 @@ func (r *Reader) NextReadyCard(boardID, agentID, after string) (string, error) {
 		ORDER BY id LIMIT 1`, boardID, agentID, after))
 }
 
-// CountOpenCards counts the cards that are todo or doing, less those that one session holds.
-func (r *Reader) CountOpenCards(match CardFilter, holderID string) (int, error) {
-	f := match.filter()
-	f.where("holder_id <> ?", holderID)
-	return one(r.conn, scalar[int], "SELECT COUNT(*) FROM cards WHERE status IN ('todo', 'doing') AND "+strings.Join(f.conditions, " AND "), f.args...)
+// CountOpenCards counts a run's cards on a board that are todo or doing, less those of its items and those that one session holds.
+func (r *Reader) CountOpenCards(boardID, runID, holderID string) (int, error) {
+	return one(r.conn, scalar[int],
+		"SELECT COUNT(*) FROM cards WHERE board_id = ? AND status IN ('todo', 'doing') AND run_id = ? AND item = '' AND holder_id <> ?", boardID, runID, holderID)
+}
+
+// CountOpenCardsOfItem does so for an item, and leaves out a card with no assignee too, for which its batch would wait without end.
+func (r *Reader) CountOpenCardsOfItem(item, holderID string) (int, error) {
+	return one(r.conn, scalar[int],
+		"SELECT COUNT(*) FROM cards WHERE item = ? AND item <> '' AND status IN ('todo', 'doing') AND assignee_id <> '' AND holder_id <> ?", item, holderID)
 }
 
 // CardInLine returns the first of a run's cards that waits for its assignee or for a digest.

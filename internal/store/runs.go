@@ -112,7 +112,7 @@ func (tx *Tx) CountRunSession(runID string) error {
 	return nil
 }
 
-// UncountSession takes one back, for a session that is over.
+// UncountSession offsets one CountRunSession.
 func (tx *Tx) UncountSession(runID string) { runSessions.Add(tx.conn.Conn, runID, 0, -1) }
 
 // Busy reports whether anything is queued, running, due to wake or about to be

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/provider/scripted"
+	"github.com/cadre/cadre/internal/rules/card"
 	"github.com/cadre/cadre/internal/rules/team"
 	. "github.com/cadre/cadre/internal/testkit/apptest"
 )
@@ -55,7 +56,8 @@ var (
 	guess       = Do(scripted.Call("submit_output", Args{"echo": "a guess"}))
 )
 
-func waiting(scripted.Request) scripted.Reply { return waitOnBoard }
+func waiting(scripted.Request) scripted.Reply  { return waitOnBoard }
+func guessing(scripted.Request) scripted.Reply { return guess }
 
 func withBoard(t *testing.T, lead scripted.Script) *World {
 	w := New(t, Cast{"solo": lead, "checker": checking}.Script, Options{})
@@ -77,6 +79,12 @@ func TestEachItemHearsOfItsOwnCardsAndNoOthers(t *testing.T) {
 	t.Parallel()
 	for name, next := range map[string]func(scripted.Request) scripted.Reply{
 		"it waits": waiting,
+		"it reads the board": func(req scripted.Request) scripted.Reply {
+			if Step(req) == 1 {
+				return Do(scripted.Call("board_read", Args{}))
+			}
+			return waitOnBoard
+		},
 		"it answers too soon": func(req scripted.Request) scripted.Reply {
 			if Step(req) == 1 {
 				return guess
@@ -86,7 +94,7 @@ func TestEachItemHearsOfItsOwnCardsAndNoOthers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w, names := withBoard(t, carding("", next)), numbered(6)
+			w, names := withBoard(t, carding("the same key", next)), numbered(6)
 			items := named(names[:3]...)
 			for _, name := range names[3:] {
 				items = append(items, api.BatchItem{FileID: upload(w, name+".txt", "A lease.").ID})
@@ -102,6 +110,17 @@ func TestEachItemHearsOfItsOwnCardsAndNoOthers(t *testing.T) {
 	}
 }
 
+var mayAsk = WithTools(`{"configs":{"ask_operator":{"permission":"allow"}}}`)
+
+// answerWhenAtRest answers a batch's question once its cards are done, and any digest has had its time.
+func answerWhenAtRest(w *World, b api.Batch) {
+	w.T.Helper()
+	run, _ := rest(w, b)
+	Equal(w.T, "the run", run.StopReason, api.StopAwaitingAnswer)
+	asked := run.PendingActions[0]
+	Must(w.Client.AnswerQuestion(w.Ctx, asked.SessionID, api.Answers{ToolCallID: asked.ToolCallID, Answers: []byte(`"Yes."`)}))(w.T)
+}
+
 func TestAnItemsNewsIsKeptWhileItWaitsForAPerson(t *testing.T) {
 	t.Parallel()
 	w := New(t, Cast{"checker": checking, "solo": carding("", func(req scripted.Request) scripted.Reply {
@@ -110,13 +129,10 @@ func TestAnItemsNewsIsKeptWhileItWaitsForAPerson(t *testing.T) {
 		}
 		return waitOnBoard
 	})}.Script, Options{})
-	w.Agent("solo", Leading(w.Agent("checker")), WithBoard, WithTools(`{"configs":{"ask_operator":{"permission":"allow"}}}`))
+	w.Agent("solo", Leading(w.Agent("checker")), WithBoard, mayAsk)
 	b := start(w, draft(w, api.BatchCreate{}, named("n1")), plenty)
-	run, _ := rest(w, b)
-	Equal(t, "the run", run.StopReason, api.StopAwaitingAnswer)
 
-	asked := run.PendingActions[0]
-	Must(w.Client.AnswerQuestion(w.Ctx, asked.SessionID, api.Answers{ToolCallID: asked.ToolCallID, Answers: []byte(`"Yes."`)}))(t)
+	answerWhenAtRest(w, b)
 
 	_, rows := rest(w, b)
 	Equal(t, "the answers", echoes(t, rows), []string{"n1"})
@@ -124,7 +140,7 @@ func TestAnItemsNewsIsKeptWhileItWaitsForAPerson(t *testing.T) {
 
 func TestTheCardsOfAnItemThatWillNotWaitGoToADigest(t *testing.T) {
 	t.Parallel()
-	w := withBoard(t, carding("", func(scripted.Request) scripted.Reply { return guess }))
+	w := withBoard(t, carding("", guessing))
 
 	run, rows := rest(w, start(w, draft(w, api.BatchCreate{}, named("n1", "n2")), plenty))
 
@@ -159,11 +175,80 @@ func TestTheTrialsOfAnEvalShareNoCardAndCountTheirCrewsCost(t *testing.T) {
 	Equal(t, "the cost of a pass", *Must(w.Client.Eval(w.Ctx, eval.ID))(t).Variants[0].CostPerPassMicroUSD, run.ConsumedMicroUSD/4)
 }
 
-func TestTheCrewOfFinishedItemsDoesNotUseUpTheRunsSessions(t *testing.T) {
+// One at a time, so that each item's card has a digest of its own.
+func TestALongBatchMeetsNeitherTheLimitOnSessionsNorThatOnDigests(t *testing.T) {
 	t.Parallel()
-	w, names := withBoard(t, carding("", waiting)), numbered(team.MaxRunSessions+1)
+	w, names := withBoard(t, carding("", guessing)), numbered(team.MaxRunSessions+1)
 
-	_, rows := rest(w, start(w, draft(w, api.BatchCreate{}, named(names...)), 100*plenty))
+	run, _ := rest(w, start(w, draft(w, api.BatchCreate{Concurrency: 1}, named(names...)), 100*plenty))
 
-	Equal(t, "the answers", echoes(t, rows), names)
+	Equal(t, "the run, and the calls of its crew", []any{run.StopReason, len(w.Requests("checker"))}, []any{api.StopEndTurn, 2 * len(names)})
+}
+
+func TestAnItemSharesAWorkspaceWithItsCrewAndNoOtherItem(t *testing.T) {
+	t.Parallel()
+	w := New(t, Cast{"solo": carding("", waiting), "checker": checking}.Script, Options{})
+	w.Agent("solo", Leading(w.Agent("checker", WithTools("null"))), WithBoard, WithTools("null"))
+
+	_, rows := rest(w, start(w, draft(w, api.BatchCreate{Concurrency: 1}, named("n1", "n2")), plenty))
+
+	Equal(t, "the answers", echoes(t, rows), []string{"n1", "n2"})
+	leads, crew := w.Sessions("solo"), w.Sessions("checker")
+	Equal(t, "the crew's machines", []string{*crew[0].ComputerID, *crew[1].ComputerID}, []string{*leads[0].ComputerID, *leads[1].ComputerID})
+	Equal(t, "the items share one", *leads[0].ComputerID == *leads[1].ComputerID, false)
+}
+
+func TestAnItemDoesNotWaitForACardThatNobodyHas(t *testing.T) {
+	t.Parallel()
+	w := withBoard(t, Steps(Do(scripted.Call("board_write", Args{"op": "create", "title": "For a person"})), waitOnBoard, guess))
+
+	run, rows := rest(w, start(w, draft(w, api.BatchCreate{Concurrency: 1}, named("n1", "n2")), plenty))
+
+	Equal(t, "the batch", []any{run.StopReason, echoes(t, rows)}, []any{api.StopEndTurn, []string{"a guess", "a guess"}})
+}
+
+func TestAnItemHearsOfACardThatItsThreadHasMade(t *testing.T) {
+	t.Parallel()
+	lead := carding("", waiting)
+	w := New(t, Cast{
+		"checker": checking,
+		"solo": func(ctx context.Context, req scripted.Request) scripted.Reply {
+			if Step(req) == 0 && !isDigest(req) {
+				return Do(Send("helper", "Have it checked."), Wait())
+			}
+			return lead(ctx, req)
+		},
+		"helper": func(_ context.Context, req scripted.Request) scripted.Reply {
+			if Step(req) == 0 {
+				return Do(scripted.Call("board_write", Args{"op": "create", "title": "Check it", "body": `{"name":"n1"}`, "assignee": "checker"}), scripted.Call("ask_operator", Args{"prompt": "Go on?"}))
+			}
+			return Say("Filed.")
+		},
+	}.Script, Options{})
+	w.Agent("solo", Leading(w.Agent("checker"), w.Agent("helper", mayAsk)), WithBoard)
+	b := start(w, draft(w, api.BatchCreate{}, named("n1")), plenty)
+
+	answerWhenAtRest(w, b)
+
+	_, rows := rest(w, b)
+	Equal(t, "the answers", echoes(t, rows), []string{"n1"})
+}
+
+func TestAnItemThatCannotWaitIsNotToldTo(t *testing.T) {
+	t.Parallel()
+	w := New(t, Cast{"solo": carding("", guessing), "checker": checking, "lead": Steps(guess)}.Script, Options{})
+	w.Agent("lead", Leading(w.Agent("checker"), w.Agent("solo")), WithBoard)
+
+	rest(w, start(w, draft(w, api.BatchCreate{}, named("n1")), plenty))
+
+	Equal(t, "its calls, and its crew's", []int{len(w.Requests("solo")), len(w.Requests("checker"))}, []int{2, 2})
+}
+
+func TestARowThatIsTooLongForACardIsRefusedAsThat(t *testing.T) {
+	t.Parallel()
+	w := withBoard(t, carding("", guessing))
+
+	rest(w, start(w, draft(w, api.BatchCreate{}, named(strings.Repeat("n", card.MaxTextChars))), plenty))
+
+	Contains(t, w.Requests("solo")[1].Last().Text, "With the item, the body has over 20000 characters")
 }

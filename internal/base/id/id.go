@@ -2,6 +2,8 @@
 package id
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"strings"
 	"time"
 
@@ -44,6 +46,12 @@ const (
 
 // New returns a fresh identifier of this kind.
 func (k Kind) New() string { return string(k) + ulid.Make().String() }
+
+// For returns the identifier that a name always has, as if made at a time.
+func (k Kind) For(name string, t time.Time) string {
+	sum := sha256.Sum256([]byte(name))
+	return string(k) + ulid.MustNew(ulid.Timestamp(t), bytes.NewReader(sum[:])).String()
+}
 
 // Earliest returns an identifier that sorts before those made from a time on.
 func (k Kind) Earliest(t time.Time) string {

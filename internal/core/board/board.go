@@ -90,7 +90,7 @@ func (b *locked) record(before, c card.Card, by card.Actor, op string) error {
 		}
 	}
 	if op != opWake {
-		if err := b.wakeListeners(); err != nil {
+		if err := b.wakeListeners(before, c); err != nil {
 			return err
 		}
 	}

@@ -86,7 +86,7 @@ func (b *locked) draft(by card.Actor, req api.CardCreate) (c card.Card, isNew bo
 			return c, false, err
 		}
 		key = keyPrefix + req.Key
-		if inEval { // or a trial would be given the finished cards of another
+		if inEval || by.Item != "" { // or an item, or a variant's digest, would be given the finished cards of another
 			key = cmp.Or(by.Item, by.RunID) + " " + req.Key
 		}
 	case by.Member.ID != "":

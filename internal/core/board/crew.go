@@ -140,6 +140,9 @@ func (b *locked) launch(launch sessions.Launch, payer card.Card, untrusted bool)
 	if err := sessions.MarkUntrusted(b.tx, payer.RunID, untrusted); err != nil {
 		return nil, err
 	}
+	if payer.Item != "" { // a run's limit on sessions is no limit on a batch's items
+		b.tx.UncountSession(payer.RunID)
+	}
 	return sessions.StartInRun(b.tx, launch, payer.RunID)
 }
 
@@ -201,11 +204,8 @@ func held(r *store.Reader, s *store.Session) ([]card.Card, error) {
 	return slices.DeleteFunc(cards, func(c card.Card) bool { return c.Holder != s.ID || !c.Open() }), err
 }
 
-// Reminder returns what to tell crew that is ending its turn with a card open, or a batch's item that has yet to hear of one, or "".
+// Reminder returns what to tell a crew session that is ending its turn with a card open, or "".
 func Reminder(r *store.Reader, s *store.Session) (string, error) {
-	if s.Options.BatchID != "" && s.BoardID != "" {
-		return remindItem(r, s)
-	}
 	if s.Options.CardID == "" {
 		return "", nil
 	}
@@ -214,15 +214,6 @@ func Reminder(r *store.Reader, s *store.Session) (string, error) {
 		return "", err
 	}
 	return say("reminder", "card", cards[0].ID), err
-}
-
-func remindItem(r *store.Reader, s *store.Session) (string, error) {
-	news, newsErr := NewsFor(r, s)
-	out, err := hasCardsOut(r, s)
-	if err := cmp.Or(newsErr, err); err != nil || !out && !slices.ContainsFunc(news.cards, func(c card.Card) bool { return c.Unreported }) {
-		return "", err
-	}
-	return say("item_reminder"), nil
 }
 
 // Restate words the cards that a session holds, for after its context is summarised.

@@ -109,10 +109,6 @@ func (b *locked) closeReports() error {
 		if err := b.tx.SaveCard(&before, &c); err != nil {
 			return err
 		}
-		// As with the item's own sessions, the run's limit on them is no limit on items.
-		if recipient.Options.BatchID != "" && c.Woken != "" {
-			b.tx.UncountSession(recipient.RunID)
-		}
 	}
 	return nil
 }
@@ -249,7 +245,7 @@ func (b *locked) inherit(options *session.Options, runID string) error {
 	if err != nil || first.AgentID != b.AgentID {
 		return err
 	}
-	open, err := b.tx.CountOpenCards(store.CardFilter{BoardID: b.ID, RunID: runID}, first.ID)
+	open, err := b.tx.CountOpenCards(b.ID, runID, first.ID)
 	options.Overrides, options.OutputSchema = first.Options.Overrides, first.Options.OutputSchema
 	if first.Options.CardID == "" {
 		options.Goal, options.Origin = first.Options.Goal, first.ID

@@ -13,7 +13,7 @@ const maxLookedAt = 200
 
 // IsFinalWord reports whether a session that ends its turn claims to have done
 // its task. Crew does so by moving its card to done. A board's owner does not
-// while its cards are out: the digest that follows them is judged instead. None follows a batch's item.
+// while its cards are out: the digest that follows them is judged instead. None answers for a batch's item.
 func IsFinalWord(r *store.Reader, s *store.Session) (bool, error) {
 	if s.Options.CardID != "" {
 		note, err := SubmittedNote(r, s)
@@ -22,19 +22,13 @@ func IsFinalWord(r *store.Reader, s *store.Session) (bool, error) {
 	if s.BoardID == "" || s.Role != api.RoleCoordinator || s.Options.BatchID != "" {
 		return true, nil
 	}
-	out, err := hasCardsOut(r, s)
-	return !out, err
-}
-
-// hasCardsOut reports whether others have open cards of a session's run, or of its item.
-func hasCardsOut(r *store.Reader, s *store.Session) (bool, error) {
 	for _, status := range []api.CardStatus{api.CardDoing, api.CardTodo} {
-		cards, err := r.Cards(store.CardFilter{BoardID: s.BoardID, RunID: s.RunID, Item: s.Options.DocumentScope, Status: status}, store.Cursor{Limit: maxLookedAt})
+		cards, err := r.Cards(store.CardFilter{RunID: s.RunID, Status: status}, store.Cursor{Limit: maxLookedAt})
 		if err != nil || slices.ContainsFunc(cards, func(c card.Card) bool { return c.Assignee.ID != "" && c.Holder != s.ID }) {
-			return err == nil, err
+			return false, err
 		}
 	}
-	return false, nil
+	return true, nil
 }
 
 // SubmittedNote returns the note with which crew has asked for its card to be done, or "".

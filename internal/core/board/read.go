@@ -88,9 +88,9 @@ func Look(tx *store.Tx, s *store.Session, req Read) (any, error) {
 	if err := cmp.Or(memberErr, err); err != nil {
 		return nil, err
 	}
-	match := store.CardFilter{BoardID: b.ID, AssigneeID: assignee.ID}
-	if inEval { // the results of other trials are on the same board
-		match.RunID, match.Item = s.RunID, by.Item
+	match := store.CardFilter{BoardID: b.ID, AssigneeID: assignee.ID, Item: by.Item}
+	if inEval { // the results of other variants are on the same board
+		match.RunID = s.RunID
 	}
 	view := overview{BoardID: b.ID, You: by.Member.Name, Cards: []summary{}}
 	limit := min(cmp.Or(req.Limit, DefaultReadLimit), MaxReadLimit)

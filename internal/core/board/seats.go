@@ -133,7 +133,7 @@ func actorOf(r *store.Reader, owner store.Agent, s *store.Session) (card.Actor, 
 	by := card.Actor{
 		Author: s.ID, Member: self, RunID: s.RunID, Item: s.Options.DocumentScope,
 		Owner:     s.AgentID == owner.ID && s.Role == api.RoleCoordinator,
-		Requester: s.ID == run.SessionID && s.Options.CardID == "" && !s.Options.Digest, Untrusted: run.Untrusted,
+		Requester: (s.ID == run.SessionID || s.Options.BatchID != "") && s.Options.CardID == "" && !s.Options.Digest, Untrusted: run.Untrusted,
 	}
 	if s.Options.Goal.IsSet() || s.Options.Branch != "" {
 		by.SubmitsOnly = s.Options.CardID

@@ -27,6 +27,8 @@ type Write struct {
 	Files     []string       `json:"files"`
 	// HasAssignee tells a null assignee, which unassigns, from none at all.
 	HasAssignee bool `json:"-"`
+	// Row is that of a batch's item, if its files named it. It is added to a new card's body.
+	Row string `json:"-"`
 	// Outcome has passed the rules for what a model may ask.
 	Outcome *outcome.Asked `json:"-"`
 }
@@ -49,8 +51,8 @@ func (m Manager) Write(tx *store.Tx, s *store.Session, w Write) (written Written
 		if err != nil {
 			return err
 		}
-		if s.Options.BatchID != "" { // no digest can answer for an item
-			b.SetListener(listenerOf(s, true))
+		if err := b.keepNewsForItem(s); err != nil {
+			return err
 		}
 		if w.Op == opUpdate && w.Status == api.CardDone && w.CardID == s.Options.CardID && s.HasInput() {
 			return refusal.New(card.Changed, "A message came while you worked, and follows this result. Act on it, and then move the card to done.")
@@ -60,7 +62,10 @@ func (m Manager) Write(tx *store.Tx, s *store.Session, w Write) (written Written
 		} else if w.Op != opCreate {
 			return b.change(by, w)
 		}
-		c, isNew, err := b.draft(by, api.CardCreate{Key: w.Key, Title: w.Title, Body: w.Body, Assignee: w.Assignee, BlockedBy: w.BlockedBy})
+		if w.Row != "" && card.CheckText("body", w.Body+w.Row) != nil {
+			return refusal.New(card.ValidationFailed, "With the item, the body has over %d characters. Copy only the part that is needed, or use send_to_agent.", card.MaxTextChars)
+		}
+		c, isNew, err := b.draft(by, api.CardCreate{Key: w.Key, Title: w.Title, Body: w.Body + w.Row, Assignee: w.Assignee, BlockedBy: w.BlockedBy})
 		if w.CardID, written.Created = c.ID, &isNew; err != nil || !isNew {
 			return err
 		}

@@ -92,11 +92,24 @@ func sharedMachine(t *sessions.Tree, s *store.Session) (string, error) {
 		return mountedFor(run, s), nil
 	case run.MachineID != "":
 		return run.MachineID, nil
+	case s.Options.DocumentScope != "":
+		return itemMachine(t.Tx, run, s.Options.DocumentScope)
 	case b.MachineID != "":
 		return b.MachineID, nil
 	}
 	b.MachineID, err = create(t.Tx, store.Machine{})
 	return b.MachineID, cmp.Or(err, t.Tx.UpdateBoard(&b))
+}
+
+// itemMachine returns the machine that a batch's item shares with its crew, in place of their board's.
+// Any of them may be the first to need it.
+func itemMachine(tx *store.Tx, run store.Run, scope string) (string, error) {
+	machineID := id.Machine.For(scope, run.CreatedAt)
+	_, err := tx.Machine(machineID)
+	if errors.Is(err, store.ErrNotFound) {
+		err = tx.InsertMachine(store.Machine{ID: machineID, CreatedAt: tx.Now})
+	}
+	return machineID, err
 }
 
 // mountedFor returns the run's mounted folder, unless the session is a handoff,

@@ -49,7 +49,7 @@ func Needed(r *store.Reader, dataDir, home string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if root.Ended() && root.BoardID == "" { // as a batch's item has, long before its run
+	if root.Ended() && (root.BoardID == "" || root.Options.DocumentScope != "") { // as a batch's item has, long before its run
 		return false, nil
 	}
 	return r.Busy(s.RunID)

@@ -54,6 +54,8 @@ type Card struct {
 	// RunID is the run that pays for its sessions. It is empty for a person's
 	// card that has started none.
 	RunID string
+	// Item is the document scope of the batch's item that it works for, if any. Only that item hears of it.
+	Item string
 	// Holder is the session at work on the card: the crew that it started, or
 	// whichever claimed it.
 	Holder string
@@ -65,11 +67,9 @@ type Card struct {
 	CreatedAt, UpdatedAt time.Time
 }
 
-// State is the part of a card that no index has. It is stored as JSON.
+// State is the part of a card that no query looks into. It is stored as JSON.
 type State struct {
 	BlockedBy []string `json:"blocked_by,omitempty"`
-	// Item is the document scope of the batch's item that it works for, if any. Only that item waits for it.
-	Item string `json:"item,omitempty"`
 	// Files names documents of its run or its item, which its crew is given.
 	Files          []string       `json:"files,omitempty"`
 	Woken          string         `json:"woken,omitempty"`
@@ -113,7 +113,7 @@ type Actor struct {
 	// SubmitsOnly is the card whose crew it is, if that card is done only once the
 	// session has ended: its outcome must be checked, or its branch handed over.
 	SubmitsOnly string
-	// Requester is set for a person, a trigger and the first session of a run. It is
+	// Requester is set for a person, a trigger, a batch's item and the first session of a run. It is
 	// not for crew, digests and what they start, which the board itself set going.
 	Requester bool
 	// Untrusted is set for a trigger, and for a session of an untrusted run.

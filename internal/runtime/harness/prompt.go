@@ -5,10 +5,16 @@ import (
 	"strings"
 
 	"github.com/cadre/cadre/internal/base/text"
+	"github.com/cadre/cadre/internal/rules/agent"
 	"github.com/cadre/cadre/internal/rules/team"
 	"github.com/cadre/cadre/internal/runtime/tool"
 	"github.com/cadre/cadre/internal/store"
 )
+
+// awaitsCards reports whether a session should wait for its cards, as a batch's item must since no digest answers for it.
+func awaitsCards(s *store.Session, tools tool.Set) bool {
+	return s.Options.BatchID != "" && s.BoardID != "" && tools.Has(agent.ToolWaitForAgents)
+}
 
 // systemPrompt adds to an agent's own prompt only its skills, its worktree and,
 // for a coordinator or an owner, its team.
@@ -22,7 +28,7 @@ func systemPrompt(own string, tools tool.Set, s *store.Session) string {
 		parts = append(parts, say("team"))
 	}
 	if keepsBoard {
-		parts = append(parts, say("board", "item", s.Options.BatchID != ""))
+		parts = append(parts, say("board", "item", awaitsCards(s, tools)))
 	}
 	if tools.Supervises {
 		parts = append(parts, listSeats("You can start agents of these definitions:", tools.Delegates), say("agents"))

@@ -139,7 +139,11 @@ func (w *worker) checkAnswer(t *sessions.Tree, s *store.Session) (in session.Ans
 			return in, err
 		}
 	}
-	if in.OpenCard, err = board.Reminder(t.Tx.Reader, s); err != nil {
+	remind := board.Reminder
+	if awaitsCards(s, w.setup.Tools) {
+		remind = board.ItemReminder
+	}
+	if in.OpenCard, err = remind(t.Tx.Reader, s); err != nil {
 		return in, err
 	}
 	if in.Neglected, err = neglectedDocuments(t, s); err == nil && s.Options.Goal.IsSet() {

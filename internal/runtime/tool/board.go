@@ -33,10 +33,9 @@ func boardWrite(in invocation) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	row, files, err := in.takeRow(write.Files)
-	if err != nil {
+	if write.Row, write.Files, err = in.takeRow(write.Files); err != nil {
 		return nil, err
 	}
-	write.Body, write.Files, write.HasAssignee, write.Outcome = write.Body+row, files, given.Assignee != nil, asked
+	write.HasAssignee, write.Outcome = given.Assignee != nil, asked
 	return in.runner.Boards.Write(in.tree.Tx, in.session, write)
 }
