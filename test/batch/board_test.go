@@ -146,13 +146,13 @@ func TestTheCardsOfAnItemThatWillNotWaitGoToADigest(t *testing.T) {
 
 	Equal(t, "the answers", echoes(t, rows), []string{"a guess", "a guess"})
 	Equal(t, "the run", run.StopReason, api.StopEndTurn)
-	var told string
+	var told []string
 	for _, req := range w.Requests("solo") {
 		if isDigest(req) {
-			told += req.Messages[0].Text
+			told = append(told, req.Messages[0].Text)
 		}
 	}
-	Contains(t, told, "checked n1", "checked n2")
+	Contains(t, strings.Join(told, ""), "checked n1", "checked n2")
 }
 
 func TestTheTrialsOfAnEvalShareNoCardAndCountTheirCrewsCost(t *testing.T) {
