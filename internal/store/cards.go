@@ -46,14 +46,19 @@ type CardFilter struct {
 	BoardID, AssigneeID, RunID string
 	Status                     api.CardStatus
 	NewestFirst                bool
-	// Item takes the place of BoardID and RunID, whose indexes would have all of its batch's cards read.
+	// Item needs BoardID, and takes the place of RunID.
 	Item string
 }
+
+// ofItem selects an item's cards on a board. It keeps the planner from the board's indexes, which have every item's.
+const ofItem = "item = ? AND item <> '' AND board_id || '' = ?"
 
 // Cards lists cards.
 func (r *Reader) Cards(match CardFilter, cursor Cursor) ([]card.Card, error) {
 	var f filter
-	if f.where("item = ? AND item <> ''", match.Item); match.Item == "" {
+	if match.Item != "" {
+		f = filter{[]string{ofItem}, []any{match.Item, match.BoardID}}
+	} else {
 		f.where("board_id = ?", match.BoardID)
 		f.where("run_id = ?", match.RunID)
 	}
@@ -133,9 +138,9 @@ func (r *Reader) CountOpenCards(boardID, runID, holderID string) (int, error) {
 }
 
 // CountOpenCardsOfItem does so for an item, and leaves out a card with no assignee too, for which its batch would wait without end.
-func (r *Reader) CountOpenCardsOfItem(item, holderID string) (int, error) {
+func (r *Reader) CountOpenCardsOfItem(boardID, item, holderID string) (int, error) {
 	return one(r.conn, scalar[int],
-		"SELECT COUNT(*) FROM cards WHERE item = ? AND item <> '' AND status IN ('todo', 'doing') AND assignee_id <> '' AND holder_id <> ?", item, holderID)
+		"SELECT COUNT(*) FROM cards WHERE "+ofItem+" AND status IN ('todo', 'doing') AND assignee_id <> '' AND holder_id <> ?", item, boardID, holderID)
 }
 
 // CardInLine returns the first of a run's cards that waits for its assignee or for a digest.

@@ -47,7 +47,7 @@ type TreeEvent struct {
 	Decoded api.EventData `json:"-"`
 }
 
-// MayQuieten reports whether one of the events is the stop of a top-level session, with no work queued in its place.
+// MayQuieten reports whether an event of the commit is the stop of a top-level session, with no work queued in its place.
 func (e *Effects) MayQuieten(event *TreeEvent) bool {
 	return event.Type == api.EventSessionIdle && event.SessionID == event.RootID &&
 		!slices.ContainsFunc(e.Queued, func(ref Ref) bool { return ref.RunID == event.RunID })

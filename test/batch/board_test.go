@@ -31,7 +31,8 @@ func isDigest(req scripted.Request) bool {
 	return strings.HasPrefix(req.Messages[0].Text, "Board digest.")
 }
 
-// carding puts its item on a card, and then does as next says until it has a note. It answers with all the notes that it was shown.
+// carding puts its item on a card, and then does as next says until it has a note, and when it is reminded.
+// It answers with all the notes that it was shown.
 func carding(key string, next func(scripted.Request) scripted.Reply) scripted.Script {
 	return func(_ context.Context, req scripted.Request) scripted.Reply {
 		var notes []string
@@ -41,7 +42,7 @@ func carding(key string, next func(scripted.Request) scripted.Reply) scripted.Sc
 			}
 		}
 		switch {
-		case len(notes) > 0 || isDigest(req):
+		case len(notes) > 0 && !strings.HasPrefix(req.Last().Text, "Your answer is final") || isDigest(req):
 			return Do(scripted.Call("submit_output", Args{"echo": strings.Join(slices.Compact(notes), " ")}))
 		case Step(req) == 0:
 			file := documentName.FindStringSubmatch(req.Messages[0].Text)[1]
@@ -112,7 +113,7 @@ func TestEachItemHearsOfItsOwnCardsAndNoOthers(t *testing.T) {
 
 var mayAsk = WithTools(`{"configs":{"ask_operator":{"permission":"allow"}}}`)
 
-// answerWhenAtRest answers a batch's question once its cards are done, and any digest has had its time.
+// answerWhenAtRest answers a batch's first question once its cards are done, and any digest has had its time.
 func answerWhenAtRest(w *World, b api.Batch) {
 	w.T.Helper()
 	run, _ := rest(w, b)
@@ -251,4 +252,25 @@ func TestARowThatIsTooLongForACardIsRefusedAsThat(t *testing.T) {
 	rest(w, start(w, draft(w, api.BatchCreate{}, named(strings.Repeat("n", card.MaxTextChars))), plenty))
 
 	Contains(t, w.Requests("solo")[1].Last().Text, "With the item, the body has over 20000 characters")
+}
+
+// No write to that board would wake it.
+func TestAnItemDoesNotWaitForACardOnAnotherBoard(t *testing.T) {
+	t.Parallel()
+	ask := scripted.Call("ask_operator", Args{"prompt": "Go on?"})
+	handOff := scripted.Call("send_to_agent", Args{"agent": "other", "message": "Have it checked.", "wait": false})
+	w := New(t, Cast{
+		"solo":  Steps(Do(handOff), Do(ask), waitOnBoard, guess),
+		"other": Steps(Do(scripted.Call("board_write", Args{"op": "create", "title": "Check it", "assignee": "asker"})), Say("Filed.")),
+		"asker": Steps(Do(ask)),
+	}.Script, Options{})
+	w.Agent("other", Leading(w.Agent("asker", mayAsk)), WithBoard)
+	w.Agent("solo", Leading(w.Agent("checker")), WithBoard, mayAsk, func(spec *api.AgentSpec) { spec.Handoffs.Mode = api.HandoffAny })
+	b := start(w, draft(w, api.BatchCreate{}, named("n1")), plenty)
+
+	answerWhenAtRest(w, b)
+
+	_, rows := rest(w, b)
+	Equal(t, "the calls of the card's crew", len(w.Requests("asker")), 1)
+	Equal(t, "the answers", echoes(t, rows), []string{"a guess"})
 }

@@ -26,7 +26,7 @@ func NewsFor(r *store.Reader, s *store.Session) (news News, err error) {
 	if item == "" {
 		news.Unfinished, err = r.CountOpenCards(s.BoardID, s.RunID, s.ID)
 	} else {
-		news.Unfinished, err = r.CountOpenCardsOfItem(item, s.ID)
+		news.Unfinished, err = r.CountOpenCardsOfItem(s.BoardID, item, s.ID)
 	}
 	if err != nil {
 		return news, err
