@@ -30,19 +30,17 @@ type Call struct {
 func (set Set) Check(reply model.Reply) []Call {
 	calls := make([]Call, len(reply.Message.Calls))
 	for i, call := range reply.Message.Calls {
-		args := []byte(call.Args)
-		if !json.Valid(args) {
+		if !json.Valid([]byte(call.Args)) {
 			if object, ok := literal.Whole(call.Args); ok {
-				args = []byte(object)
+				call.Args = object
 			}
 		}
 		if _, remote := set.Remote[call.Name]; !remote && !set.IsCustom(call.Name) && call.Name != agent.ToolSubmitOutput { // whose schemas are not ours
-			args = plainArgs(args, "assignee")
+			call.Args = plainArgs(call.Args, "assignee")
 		}
 		if call.Name == agent.ToolSendToAgent || call.Name == agent.ToolAgentDelegate {
-			schema.CompileAhead(args)
+			schema.CompileAhead([]byte(call.Args))
 		}
-		call.Args = string(args)
 		fault := set.judge(&call, reply.Truncated)
 		calls[i] = Call{ToolCall: call, Fault: fault}
 		if call.Name == agent.ToolAskOwner && len(calls) > 1 && calls[i].Fault == nil {
@@ -88,9 +86,9 @@ func (set Set) judge(call *model.ToolCall, truncated bool) *refusal.Refusal {
 
 // plainArgs rewrites arguments so that every reader takes them alike. A repeated key
 // is kept once. The nulls that models write for "none" are dropped, except that of keepNull.
-func plainArgs(args []byte, keepNull string) []byte {
+func plainArgs(args, keepNull string) string {
 	var fields map[string]json.RawMessage
-	if json.Unmarshal(args, &fields) != nil || fields == nil {
+	if json.Unmarshal([]byte(args), &fields) != nil || fields == nil {
 		return args
 	}
 	maps.DeleteFunc(fields, func(name string, value json.RawMessage) bool { return string(value) == "null" && name != keepNull })
@@ -98,5 +96,5 @@ func plainArgs(args []byte, keepNull string) []byte {
 	if err != nil {
 		return args
 	}
-	return plain
+	return string(plain)
 }
