@@ -27,10 +27,6 @@ func checking(ctx context.Context, req scripted.Request) scripted.Reply {
 	})(ctx, req)
 }
 
-func isDigest(req scripted.Request) bool {
-	return strings.HasPrefix(req.Messages[0].Text, "Board digest.")
-}
-
 // carding puts its item on a card, and then does as next says until it has a note, and when it is reminded.
 // It answers with all the notes that it was shown.
 func carding(key string, next func(scripted.Request) scripted.Reply) scripted.Script {
@@ -42,7 +38,7 @@ func carding(key string, next func(scripted.Request) scripted.Reply) scripted.Sc
 			}
 		}
 		switch {
-		case len(notes) > 0 && !strings.HasPrefix(req.Last().Text, "Your answer is final") || isDigest(req):
+		case len(notes) > 0 && !strings.HasPrefix(req.Last().Text, "Your answer is final") || IsDigest(req):
 			return Do(scripted.Call("submit_output", Args{"echo": strings.Join(slices.Compact(notes), " ")}))
 		case Step(req) == 0:
 			file := documentName.FindStringSubmatch(req.Messages[0].Text)[1]
@@ -105,7 +101,7 @@ func TestEachItemHearsOfItsOwnCardsAndNoOthers(t *testing.T) {
 
 			Equal(t, "the answers", echoes(t, rows), names)
 			Equal(t, "the run", run.StopReason, api.StopEndTurn)
-			Equal(t, "a digest was paid for", slices.ContainsFunc(w.Requests("solo"), isDigest), false)
+			Equal(t, "a digest was paid for", slices.ContainsFunc(w.Requests("solo"), IsDigest), false)
 			Contains(t, w.Requests("solo")[0].System, "wake_on_board")
 		})
 	}
@@ -149,7 +145,7 @@ func TestTheCardsOfAnItemThatWillNotWaitGoToADigest(t *testing.T) {
 	Equal(t, "the run", run.StopReason, api.StopEndTurn)
 	var told []string
 	for _, req := range w.Requests("solo") {
-		if isDigest(req) {
+		if IsDigest(req) {
 			told = append(told, req.Messages[0].Text)
 		}
 	}
@@ -214,7 +210,7 @@ func TestAnItemHearsOfACardThatItsThreadHasMade(t *testing.T) {
 	w := New(t, Cast{
 		"checker": checking,
 		"solo": func(ctx context.Context, req scripted.Request) scripted.Reply {
-			if Step(req) == 0 && !isDigest(req) {
+			if Step(req) == 0 && !IsDigest(req) {
 				return Do(Send("helper", "Have it checked."), Wait())
 			}
 			return lead(ctx, req)

@@ -3,7 +3,6 @@ package board
 
 import (
 	"context"
-	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -66,14 +65,10 @@ func (w team) parked(cardID string, parts ...string) {
 	Contains(w.T, comments[len(comments)-1].Body, parts...)
 }
 
-func isDigest(req scripted.Request) bool {
-	return strings.HasPrefix(req.Messages[0].Text, "Board digest.")
-}
-
 // digests returns the text of each digest that the owner has been sent.
 func (w team) digests() (texts []string) {
 	for _, req := range w.Requests("lead") {
-		if isDigest(req) && Step(req) == 0 {
+		if IsDigest(req) && Step(req) == 0 {
 			texts = append(texts, req.Messages[0].Text)
 		}
 	}
@@ -83,7 +78,7 @@ func (w team) digests() (texts []string) {
 // owner scripts the lead's own sessions and its digests apart.
 func owner(own, digest scripted.Script) scripted.Script {
 	return func(ctx context.Context, req scripted.Request) scripted.Reply {
-		if isDigest(req) {
+		if IsDigest(req) {
 			return digest(ctx, req)
 		}
 		return own(ctx, req)

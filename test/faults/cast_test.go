@@ -110,7 +110,7 @@ func lead(j job, req scripted.Request) scripted.Reply {
 
 func planner(j job, req scripted.Request) scripted.Reply {
 	step := Step(req)
-	if step >= parts || strings.HasPrefix(req.Messages[0].Text, "Board digest.") {
+	if step >= parts || IsDigest(req) {
 		return Say("Noted.")
 	}
 	args := Args{"op": "create", "title": fmt.Sprint(j, " part ", step), "body": j.token("card", step), "assignee": crew[step]}

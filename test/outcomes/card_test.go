@@ -2,7 +2,6 @@ package outcomes
 
 import (
 	"context"
-	"strings"
 	"testing"
 
 	"github.com/cadre/cadre/api"
@@ -47,7 +46,7 @@ func TestACardsNextCrewIsHeldToTheTestsThatTheFirstWasGiven(t *testing.T) {
 	w := newShop(t, Cast{
 		"fixer": crew(sh("echo true > tests/sum.sh"), finish, done),
 		"lead": func(ctx context.Context, req scripted.Request) scripted.Reply {
-			if strings.HasPrefix(req.Messages[0].Text, "Board digest") {
+			if IsDigest(req) {
 				return crew(finish, done)(ctx, req) // which it may not
 			}
 			return Steps(Do(create), Say("It is out."))(ctx, req)
@@ -86,7 +85,7 @@ func TestABoardsRunIsJudgedOnceItsCardsAreIn(t *testing.T) {
 	w := newShop(t, Cast{
 		"fixer": door.Before(crew(mend, finish, done)),
 		"lead": func(ctx context.Context, req scripted.Request) scripted.Reply {
-			if strings.HasPrefix(req.Messages[0].Text, "Board digest") {
+			if IsDigest(req) {
 				return done
 			}
 			return Steps(Do(scripted.Call("board_write", Args{"op": "create", "title": "Fix", "assignee": "fixer"})), Say("It is out."))(ctx, req)

@@ -62,7 +62,7 @@ func TestLaterCrewOfARunGetsTheServersNewCommitsAndItsBlockersBranch(t *testing.
 	}
 	w := newOffice(t, Cast{
 		"lead": func(ctx context.Context, req scripted.Request) scripted.Reply {
-			if strings.HasPrefix(req.Messages[0].Text, "Board digest.") {
+			if IsDigest(req) {
 				return done
 			}
 			return Steps(Do(Bash("touch draft"), create("shared", "ls", ""), create("own", "echo 1 > one; ls", ""), create("next", "ls", "")), done)(ctx, req)

@@ -12,7 +12,8 @@ var pageCaches lib.TPCacheGlobal
 
 // separateCaches gives each later connection a page cache of its own, as SQLite does by default. The translated
 // library is built to keep all pages under one lock, and has no setting for that. A writer
-// that meets a reader there is put behind every goroutine that has work.
+// that meets a reader there is put behind every goroutine that has work. SQLite reads the choice
+// without a lock, so it is made as the program starts.
 func separateCaches() {
 	tls := libc.NewTLS()
 	defer tls.Close()

@@ -3,6 +3,7 @@ package apptest
 import (
 	"context"
 	"regexp"
+	"strings"
 
 	"github.com/cadre/cadre/api"
 	"github.com/cadre/cadre/internal/model"
@@ -16,6 +17,11 @@ var cardID = regexp.MustCompile(`crd_\w{26}`)
 
 // CardIn returns the first id of a card in a text, or "".
 func CardIn(text string) string { return cardID.FindString(text) }
+
+// IsDigest reports whether a request is that of a board's digest.
+func IsDigest(req scripted.Request) bool {
+	return strings.HasPrefix(req.Messages[0].Text, "Board digest.")
+}
 
 // Move is a call that moves a card.
 func Move(cardID string, to api.CardStatus, note string) model.ToolCall {
