@@ -205,5 +205,9 @@ func TestASessionWhoseSiteIsLostCanBeCancelledAndLeavesNoJob(t *testing.T) {
 
 	Must(other.Client.CancelRun(other.Ctx, other.Session(id).RunID))(t)
 
-	Equal(t, "its status, and jobs", []any{other.Rest(id).Status, other.Postgres.Text(t, "SELECT COUNT(*) FROM river_job WHERE state = 'available'")}, []any{api.StatusCancelled, "0"})
+	status, jobs := other.Rest(id).Status, ""
+	for jobs != "0" && other.Ctx.Err() == nil { // a job is dropped just after the commit that ends its claim, with no signal
+		jobs = other.Postgres.Text(t, "SELECT COUNT(*) FROM river_job WHERE state = 'available'")
+	}
+	Equal(t, "its status, and jobs", []any{status, jobs}, []any{api.StatusCancelled, "0"})
 }
